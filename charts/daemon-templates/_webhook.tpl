@@ -1,0 +1,33 @@
+{{/* What the two webhook registrations share. There is no caBundle: the daemon writes it. */}}
+{{- define "kferry.webhook" -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+clientConfig:
+  {{- with .Values.external.webhookURL }}
+  {{- if not (hasPrefix "https://" .) }}
+  {{- fail "external.webhookURL must start with https://" }}
+  {{- end }}
+  url: {{ printf "%s/mutate" (trimSuffix "/" .) | quote }}
+  {{- else }}
+  service: {name: {{ .Chart.Name }}-webhook, namespace: {{ quote .Release.Namespace }}, port: 443, path: /mutate}
+  {{- end }}
+namespaceSelector:
+  {{- if kindIs "map" .Values.config.managedJobsNamespaceSelector }}
+  {{- toYaml .Values.config.managedJobsNamespaceSelector | nindent 2 }}
+  {{- else }}
+  matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, {{ quote .Release.Namespace }}]}
+  {{- end }}
+{{- end }}
+
+{{/* Takes `root` and `operations`. */}}
+{{- define "kferry.webhookRules" -}}
+rules:
+  {{- range $resource, $group := (include "kferry.kinds" .root | fromYaml).mutated }}
+  - apiGroups: [{{ quote $group }}]
+    apiVersions: [v1]
+    resources: [{{ $resource }}]
+    operations: {{ toJson $.operations }}
+    scope: Namespaced
+  {{- end }}
+{{- end }}

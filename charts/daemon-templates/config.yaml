@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Chart.Name }}
+  namespace: {{ quote .Release.Namespace }}
+  {{- include "kferry.labels" . | nindent 2 }}
+data:
+  config.yaml: |
+    {{- toYaml .Values.config | nindent 4 }}

@@ -1,0 +1,60 @@
+{{ include "crds.header" "dispatchpolicies.kferry.io" }}
+spec:
+  group: kferry.io
+  scope: Cluster
+  names:
+    kind: DispatchPolicy
+    plural: dispatchpolicies
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Fallback, type: string, jsonPath: .spec.fallback.localQueue}
+        {{- include "crds.conditionColumn" "Active" | nindent 8 }}
+        {{- include "crds.ageColumn" . | nindent 8 }}
+      schema:
+        openAPIV3Schema:
+          description: Refines how work is dispatched to the workers of the MultiKueueConfig of the same name.
+          type: object
+          properties:
+            {{- include "crds.objectFields" . | nindent 12 }}
+            spec:
+              type: object
+              default: {}
+              properties:
+                dispatcher:
+                  description: How the workers that are offered a Workload are chosen.
+                  type: string
+                  enum: [BestFit, AllAtOnce, Incremental, External]
+                  default: BestFit
+                requireNodeFit:
+                  description: Whether a worker that has quota but no node that fits rejects the Workload.
+                  type: boolean
+                  default: true
+                fallback:
+                  description: Runs on the hub what every worker rejects. If absent, nothing runs on the hub.
+                  type: object
+                  required: [localQueue]
+                  properties:
+                    localQueue:
+                      {description: A LocalQueue in the job's namespace that has no MultiKueue check., {{ include "crds.objectName" . }} }
+                    after:
+                      description: Also fall back when no worker has admitted the Workload for this long, such as 10m.
+                      {{- include "crds.duration" . | nindent 22 }}
+                onWorkerLost:
+                  description: >-
+                    What happens to work on a worker that stays unreachable. Redispatch runs it elsewhere, perhaps
+                    twice. Wait keeps waiting. Fence runs it elsewhere once the worker's agent must have stopped it.
+                  type: string
+                  enum: [Redispatch, Wait, Fence]
+                  default: Redispatch
+                workerLostTimeout:
+                  description: How long a worker may be unreachable, such as 15m. Defaults to multiKueue.workerLostTimeout.
+                  {{- include "crds.duration" . | nindent 18 }}
+            status:
+              type: object
+              properties:
+                {{- include "crds.conditions" "Active says whether the policy is usable, and if not, why." | nindent 16 }}

@@ -1,0 +1,3 @@
+kueue:
+  # Set to false on a cluster that has Kueue's own CRDs: only DispatchPolicy is installed then.
+  enabled: true

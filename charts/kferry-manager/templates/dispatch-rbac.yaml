@@ -1,0 +1,23 @@
+{{- $name := printf "%s-dispatch" .Chart.Name }}
+# What the manager needs on top of queueing.
+{{ include "kferry.boundRole" (dict "root" . "kind" "ClusterRole" "name" $name "account" .Chart.Name) }}
+rules:
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [multikueueclusters, multikueueconfigs]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [multikueueclusters/status, admissionchecks/status]
+    verbs: [patch]
+  - apiGroups: [kferry.io]
+    resources: [dispatchpolicies]
+    verbs: [list, watch]
+  - apiGroups: [kferry.io]
+    resources: [dispatchpolicies/status]
+    verbs: [patch]
+---
+{{ include "kferry.boundRole" (dict "root" . "kind" "Role" "name" $name "account" .Chart.Name) }}
+rules:
+  # The workers' kubeconfigs.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]

@@ -1,0 +1,30 @@
+{{- if .Values.hubAccess.create }}
+# The account that the hub uses on this worker, and a token for it that does not expire.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kferry-hub
+  namespace: {{ quote .Release.Namespace }}
+  {{- include "kferry.labels" . | nindent 2 }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: kferry-hub-token
+  namespace: {{ quote .Release.Namespace }}
+  {{- include "kferry.labels" . | nindent 2 }}
+  annotations:
+    kubernetes.io/service-account.name: kferry-hub
+type: kubernetes.io/service-account-token
+---
+{{ include "kferry.boundRole" (dict "root" . "kind" "ClusterRole" "name" "kferry-hub" "account" "kferry-hub") }}
+rules:
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [create, delete, get, list, watch, patch]
+  {{- range $resource, $group := (include "kferry.kinds" . | fromYaml).queued }}
+  - apiGroups: [{{ quote $group }}]
+    resources: [{{ $resource }}]
+    verbs: [create, delete, get, list, watch]
+  {{- end }}
+{{- end }}
