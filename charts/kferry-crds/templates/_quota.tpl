@@ -1,6 +1,6 @@
 {{/* Quota and its use, as ClusterQueues, LocalQueues and Cohorts share them. */}}
 
-{{/* Takes the kind. A Cohort may lend its children's quota too, so only a ClusterQueue caps lendingLimit. */}}
+{{/* Takes `capLending`: whether lendingLimit is checked against nominalQuota. */}}
 {{- define "crds.resourceGroups" -}}
 resourceGroups:
   description: Quota. A pod set takes all the resources of one group from the same flavor.
@@ -53,7 +53,7 @@ properties:
   nominalQuota: {description: The amount owned., {{ include "crds.quantity" . }} }
   borrowingLimit: {description: The most to borrow on top. Unlimited if absent., {{ include "crds.quantity" . }} }
   lendingLimit: {description: The most to lend to others. Unlimited if absent., {{ include "crds.quantity" . }} }
-{{- if eq . "ClusterQueue" }}
+{{- if .capLending }}
 x-kubernetes-validations:
   - rule: >-
       !has(self.lendingLimit) ||

@@ -30,7 +30,9 @@ spec:
               x-kubernetes-validations:
                 {{- include "crds.limitsNeedParent" "cohortName" | nindent 16 }}
               properties:
-                {{- include "crds.resourceGroups" "ClusterQueue" | nindent 16 }}
+                {{- /* Older API servers cannot bound the cost of comparing two quantities, and refuse the rule. */}}
+                {{- $capLending := semverCompare ">=1.34.0-0" .Capabilities.KubeVersion.Version }}
+                {{- include "crds.resourceGroups" (dict "capLending" $capLending) | nindent 16 }}
                 cohortName: {description: The Cohort to borrow from and lend to., {{ include "crds.objectName" . }} }
                 queueingStrategy:
                   description: Whether a Workload that does not fit blocks those behind it (StrictFIFO).

@@ -25,7 +25,8 @@ spec:
                 {{- include "crds.limitsNeedParent" "parentName" | nindent 16 }}
               properties:
                 parentName: {description: The Cohort above this one., {{ include "crds.objectName" . }} }
-                {{- include "crds.resourceGroups" "Cohort" | nindent 16 }}
+                {{- /* A Cohort lends its children's quota as well as its own. */}}
+                {{- include "crds.resourceGroups" (dict "capLending" false) | nindent 16 }}
                 {{- include "crds.fairSharing" . | nindent 16 }}
             status:
               type: object
