@@ -1,0 +1,98 @@
+# shellcheck shell=bash
+# A cluster's kferry daemon: installed from its chart, run outside the cluster under the chart's account.
+
+readonly APISERVER_STARTING="sandbox: the API server is starting"
+readonly APISERVER_READY="sandbox: the API server is ready"
+
+daemon_program() {
+  if [[ $1 == hub ]]; then echo kferry-manager; else echo kferry-worker-agent; fi
+}
+
+daemon_process() {
+  echo "$1-$(daemon_program "$1")"
+}
+
+# install_chart CLUSTER CHART HELM_ARGUMENT...
+install_chart() {
+  local name=$1-helm
+  helm install "$2" "$ROOT/charts/$2" --kube-context "$1" --namespace "$NAMESPACE" --create-namespace "${@:3}" \
+    >>"$DIR/logs/$name.log" 2>&1 || die_with_log "$name" "could not install $2"
+}
+
+install_crds() {
+  local cluster=$1
+  if [[ ${KFERRY_SANDBOX_CRDS-} ]]; then
+    kube "$cluster" apply --server-side --filename "$KFERRY_SANDBOX_CRDS" >/dev/null
+    install_chart "$cluster" kferry-crds --set kueue.enabled=false
+  else
+    install_chart "$cluster" kferry-crds
+  fi
+  await "$cluster-kube-apiserver" "serve the CRDs" crds_are_established "$cluster"
+}
+
+crds_are_established() {
+  local states
+  states=$(kube "$1" get crds --no-headers \
+    -o 'custom-columns=ESTABLISHED:.status.conditions[?(@.type=="Established")].status') &&
+    [[ $(sort -u <<<"$states") == True ]]
+}
+
+install_daemon() {
+  local cluster=$1 folder=$DIR/$1 program token
+  program=$(daemon_program "$cluster")
+  install_chart "$cluster" "$program" \
+    --set "external.webhookURL=https://127.0.0.1:$(port "$cluster" webhook)" \
+    --set "config.webhook.host=127.0.0.1,config.webhook.port=$(port "$cluster" webhook)" \
+    --set "config.health.healthProbeBindAddress=127.0.0.1:$(port "$cluster" health)"
+  kube "$cluster" -n "$NAMESPACE" get configmap "$program" -o 'jsonpath={.data.config\.yaml}' \
+    >"$folder/chart-config.yaml"
+  token=$(kube "$cluster" -n "$NAMESPACE" create token "$program" --duration 8760h)
+  print_kubeconfig "$token" "$cluster" >"$folder/daemon.kubeconfig"
+  # Later starts run the same program, whatever KFERRY_BIN_DIR is by then.
+  ln -s "$BIN/$program" "$folder/$program"
+}
+
+# start_daemon CLUSTER [EXTRA_CONFIG_FILE]
+start_daemon() {
+  local cluster=$1 extra=${2:-/dev/null} folder=$DIR/$1 name
+  name=$(daemon_process "$cluster")
+  is_running "$name" && return
+  [[ -r $extra && ! -d $extra ]] || die "cannot read $extra"
+  cat "$folder/chart-config.yaml" "$extra" >"$folder/config.yaml"
+  start_process "$name" "$folder/$(daemon_program "$cluster")" \
+    --config "$folder/config.yaml" --kubeconfig "$folder/daemon.kubeconfig" --namespace "$NAMESPACE"
+  await "$name" "become ready" get "http://127.0.0.1:$(port "$cluster" health)/readyz"
+}
+
+# Also fails for a daemon that has crashed since it was started.
+stop_daemon() {
+  local name record status
+  name=$(daemon_process "$1")
+  record=$DIR/processes/$name
+  [[ -e $record.pid ]] || return 0
+  signal_process "$name" TERM || true
+  if ! poll 10 test -s "$record.status"; then
+    kill_process "$name"
+    die_with_log "$name" "did not exit within 10 s of SIGTERM"
+  fi
+  status=$(<"$record.status")
+  rm "$record.pid"
+  ((status == 0)) || die_with_log "$name" "exited with status $status"
+}
+
+mark_daemon_log() {
+  echo "$2" >>"$DIR/logs/$(daemon_process "$1").log"
+}
+
+# Prints the log lines that show a right missing from the chart, or a sanitizer's report.
+# An API server that is starting forbids everything until it has read the roles, so that does not count.
+print_daemon_faults() {
+  awk -v account="system:serviceaccount:$NAMESPACE:$(daemon_program "$1")" \
+    -v starting="$APISERVER_STARTING" -v ready="$APISERVER_READY" '
+      $0 == starting { excused = 1 }
+      $0 == ready { excused = 0 }
+      !excused && tolower($0) ~ /forbidden/ && index($0, account) || /Sanitizer:|: runtime error: / {
+        if (++found <= 10) print
+      }
+    ' "$DIR/logs/$(daemon_process "$1").log"
+}
