@@ -1,0 +1,67 @@
+# The front door. Each target does its own set-up; CMake and Ninja do the building.
+
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+SANDBOX := e2e/sandbox/sandbox
+UNIT_DIR := $(if $(filter 1,$(SANITIZE)),build/sanitize,build)
+
+# Targets share apt's lock and the build folder, and Ninja already uses every core.
+.NOTPARALLEL:
+.PHONY: help build unit e2e test demo up down lint format install clean sandbox-programs build-packages
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
+
+build: build/build.ninja ## Build the programs into build/bin
+	cmake --build build -j $(JOBS) --target programs
+
+demo: sandbox-programs ## Show a Job, a Pod and a fallback on a temporary sandbox
+	@e2e/sandbox/demo
+
+up: sandbox-programs ## Start a hub and two workers, with example queues
+	@$(SANDBOX) up
+	@$(SANDBOX) examples
+	@printf '\n"make down" removes it all.\n'
+
+down: ## Stop and remove that sandbox
+	@$(SANDBOX) down
+
+test: unit e2e ## Run the unit tests, then the end-to-end tests
+
+unit: $(UNIT_DIR)/build.ninja ## Run the unit tests (SANITIZE=1: under ASan and UBSan)
+	cmake --build $(UNIT_DIR) -j $(JOBS) --target unit-tests
+	ctest --test-dir $(UNIT_DIR) --output-on-failure --no-tests=error
+
+e2e: sandbox-programs ## Run the end-to-end tests (FILTER=pattern: some of them)
+	cmake --build build -j $(JOBS) --target kferry-e2e
+	$(SANDBOX) run build/e2e/kferry-e2e $(if $(FILTER),'--gtest_filter=$(FILTER)')
+
+lint: ## Check the C++, the shell scripts and the charts
+	@.ci/install-packages build sandbox lint
+	@.ci/lint
+
+format: ## Format the C++
+	@.ci/install-packages lint
+	@.ci/lint --format
+
+install: build ## Install the programs (PREFIX=/usr/local, DESTDIR=)
+	DESTDIR='$(DESTDIR)' cmake --install build --prefix '$(PREFIX)'
+
+sandbox-programs: build ## Build and fetch all that the sandbox runs
+	cmake --build build -j $(JOBS) --target kferry-node-simulator
+	@.ci/install-packages sandbox
+	@e2e/sandbox/install-tools
+
+# The sandbox goes first: its folder holds the only record of its processes.
+clean: ## Remove the build folder and the sandbox in it
+	@KFERRY_SANDBOX_DIR=build/sandbox $(SANDBOX) down >/dev/null
+	rm -rf build
+
+build-packages:
+	@.ci/install-packages build
+
+build/build.ninja: | build-packages
+	cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release
+
+build/sanitize/build.ninja: | build-packages
+	cmake -S . -B build/sanitize -G Ninja -DCMAKE_BUILD_TYPE=Debug -DKFERRY_SANITIZE=ON
