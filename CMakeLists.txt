@@ -1,0 +1,120 @@
+cmake_minimum_required(VERSION 3.25)
+
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  find_program(CMAKE_CXX_COMPILER NAMES clang++-19 clang++ REQUIRED)
+endif()
+
+file(READ common/api/version.h version_header)
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_header}")
+project(kferry VERSION ${version} LANGUAGES CXX)
+
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS 19)
+  message(FATAL_ERROR "kferry needs clang 19 or later (g++ 12 miscompiles co_await without a "
+                      "warning); found ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
+
+option(KFERRY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_DEBUG "-O0 -gline-tables-only")
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Werror -Wno-missing-designated-field-initializers
+                    # Without a timestamp inside, ccache can reuse what was built on a precompiled header.
+                    "SHELL:-Xclang -fno-pch-timestamp")
+add_compile_definitions(BOOST_ASIO_NO_DEPRECATED)
+include_directories(${PROJECT_SOURCE_DIR})
+find_program(KFERRY_CCACHE ccache)
+if(KFERRY_CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${KFERRY_CCACHE})
+endif()
+find_program(KFERRY_LLD NAMES ld.lld-19 ld.lld)
+if(KFERRY_LLD)
+  add_link_options(--ld-path=${KFERRY_LLD})
+endif()
+if(KFERRY_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(GTest REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_path(KFERRY_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
+
+# Three precompiled headers serve the whole tree: the standard library alone, with Asio, and with
+# GoogleTest. A target can share one only if it is compiled with the same definitions.
+link_libraries(spdlog::spdlog fmt::fmt Threads::Threads)
+set(KFERRY_STD_HEADERS <algorithm> <chrono> <expected> <functional> <map> <memory> <optional> <ranges>
+    <set> <span> <string> <unordered_map> <variant> <vector> <fmt/format.h>)
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+foreach(flavor IN ITEMS std asio gtest)
+  add_library(pch-${flavor} OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+  target_precompile_headers(pch-${flavor} PRIVATE ${KFERRY_STD_HEADERS})
+endforeach()
+target_precompile_headers(pch-asio PRIVATE <boost/asio/awaitable.hpp> <boost/asio/co_spawn.hpp>
+  <boost/asio/io_context.hpp> <boost/asio/steady_timer.hpp> <boost/asio/use_awaitable.hpp>)
+target_precompile_headers(pch-gtest PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+# Test code is never measured, and compiles several times faster unoptimised.
+target_compile_options(pch-gtest PRIVATE -O0)
+
+enable_testing()
+add_custom_target(unit-tests)
+add_custom_target(programs)
+
+# kferry_library(NAME [ASIO] [USES lib...] [TEST_USES lib...])
+# Makes the current folder one library. Its *_test.cpp files become the test program NAME-test.
+function(kferry_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ASIO" "" "USES;TEST_USES")
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+  list(REMOVE_ITEM sources ${tests} ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${arg_USES})
+  if(arg_ASIO)
+    target_precompile_headers(${name} REUSE_FROM pch-asio)
+  else()
+    target_precompile_headers(${name} REUSE_FROM pch-std)
+  endif()
+  if(tests)
+    kferry_test_program(${name}-test ${tests})
+    target_link_libraries(${name}-test PRIVATE ${name} ${arg_TEST_USES} GTest::gmock_main)
+    add_test(NAME ${name} COMMAND ${name}-test --gtest_brief=1)
+    add_dependencies(unit-tests ${name}-test)
+  endif()
+endfunction()
+
+function(kferry_test_program name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
+  target_compile_options(${name} PRIVATE -O0)
+  target_precompile_headers(${name} REUSE_FROM pch-gtest)
+endfunction()
+
+# kferry_program(NAME lib...) makes main.cpp of the current folder a shipped program.
+function(kferry_program name)
+  add_executable(${name} main.cpp)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  target_precompile_headers(${name} REUSE_FROM pch-std)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  add_dependencies(programs ${name})
+  install(TARGETS ${name})
+endfunction()
+
+# Each folder may use only those before it.
+foreach(folder IN ITEMS common/api common/admission common/jobs common/kube common/serve common/queueing
+                        common/daemon manager worker-agent e2e/sandbox/node e2e/suite)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

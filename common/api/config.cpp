@@ -1,0 +1,215 @@
+#include "common/api/config.h"
+
+#include <algorithm>
+
+#include "common/api/config_value.h"
+#include "common/api/meta.h"
+#include "common/api/text.h"
+
+namespace kferry {
+namespace {
+
+using Value = const ConfigValue&;
+
+// For Kueue's keys that kferry lacks: those that only tune, and those that decide who runs.
+void only_tunes(Value value) {
+  if (!value.json().empty()) value.warn("has no effect in kferry");
+}
+
+void unsupported(Value value) {
+  if (value.json().empty() || value.json() == Json(false)) return;
+  value.fail("kferry does not implement this, and ignoring it would change which jobs run");
+}
+
+std::optional<ListenAddress> read_address(Value value) {
+  const std::string text = value.json() == Json(0) ? "0" : value.text();
+  if (text.empty() || text == "0") return {};
+  const size_t colon = text.rfind(':');
+  const int64_t port = parse_integer(text.substr(colon + 1)).value_or(0);
+  if (colon == std::string::npos || port < 1 || port > 65535) {
+    value.fail("expected HOST:PORT or :PORT");
+  }
+  std::string host = text.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  return ListenAddress{std::move(host), static_cast<uint16_t>(port)};
+}
+
+std::string read_path(Value value) {
+  const std::string name = value.text();
+  return name.starts_with('/') ? name : "/" + name;
+}
+
+Selector read_selector(Value selector) {
+  const auto read_expression = [](Value expression) {
+    expression.fields({
+        {"key", [](Value v) { v.text(); }},
+        {"operator", [](Value v) { v.one_of({"In", "NotIn", "Exists", "DoesNotExist"}); }},
+        {"values", [](Value v) { v.texts(); }},
+    });
+  };
+  selector.fields({
+      {"matchLabels",
+       [](Value v) {
+         for (const auto& [key, label] : v.entries()) label.text();
+       }},
+      {"matchExpressions", [&](Value v) { std::ranges::for_each(v.items(), read_expression); }},
+  });
+  Result<Selector> decoded = Selector::decode(selector.json());
+  if (!decoded) selector.fail(decoded.error().message);
+  return decoded.value_or(Selector{});
+}
+
+void read_webhook(Value block, Config& config) {
+  block.fields({
+      {"host", [&](Value v) { config.webhook.host = v.text(); }},
+      {"port", [&](Value v) { config.webhook.port = static_cast<uint16_t>(v.integer(1, 65535)); }},
+      {"certDir", only_tunes},
+  });
+}
+
+void read_certificates(Value block, Config& config) {
+  block.fields({
+      {"enable",
+       [](Value v) {
+         if (!v.flag()) v.fail("kferry always issues its own certificate");
+       }},
+      {"webhookSecretName", [&](Value v) { config.webhook_secret = v.text(); }},
+      {"webhookServiceName", only_tunes},
+  });
+}
+
+void read_health(Value block, Config& config) {
+  block.fields({
+      {"healthProbeBindAddress", [&](Value v) { config.health = read_address(v); }},
+      {"livenessEndpointName", [&](Value v) { config.liveness_path = read_path(v); }},
+      {"readinessEndpointName", [&](Value v) { config.readiness_path = read_path(v); }},
+  });
+}
+
+void read_frameworks(Value list, Config& config) {
+  for (const ConfigValue& name : list.items()) name.one_of({"batch/job", "pod", "deployment"});
+  config.frameworks = list.texts();
+  // A Deployment is queued through its Pods.
+  if (config.enables("deployment") && !config.enables("pod")) config.frameworks.emplace_back("pod");
+}
+
+void read_integrations(Value block, Config& config) {
+  block.fields({
+      {"frameworks", [&](Value v) { read_frameworks(v, config); }},
+      {"labelKeysToCopy", [&](Value v) { config.label_keys_to_copy = v.texts(); }},
+      {"externalFrameworks", unsupported},
+  });
+}
+
+std::string read_origin(Value value) {
+  std::string origin = value.text();
+  // It becomes a label value and part of a label selector.
+  std::string plain = lowercase(origin);
+  std::ranges::replace_if(plain, [](char c) { return c == '_' || c == '.'; }, '-');
+  if (!is_dns_label(plain)) value.fail("expected a label value: letters, digits, '-', '_' or '.'");
+  return origin;
+}
+
+void read_multikueue(Value block, Config& config) {
+  block.fields({
+      {"origin", [&](Value v) { config.origin = read_origin(v); }},
+      {"workerLostTimeout", [&](Value v) { config.worker_lost_timeout = v.duration(); }},
+      {"dispatcherName",
+       [](Value v) { v.one_of({"kueue.x-k8s.io/multikueue-dispatcher-all-at-once"}); }},
+      {"gcInterval", only_tunes},
+      {"incrementalDispatcherConfig", only_tunes},
+      {"externalFrameworks", unsupported},
+      {"clusterProfile", unsupported},
+  });
+}
+
+void read_ours(Value block, Config& config) {
+  const auto read_pod_scheduled = [&](Value v) {
+    config.pod_scheduled =
+        static_cast<PodScheduledMirror>(v.one_of({"KeepGated", "FollowOnceScheduled"}));
+  };
+  block.fields({
+      {"mirror", [&](Value v) { v.fields({{"podScheduled", read_pod_scheduled}}); }},
+      {"nodeFit",
+       [](Value v) {
+         v.fields({{"ignoredResources", only_tunes},
+                   {"ignoredResourceGroups", only_tunes},
+                   {"schedulerConfigPath", only_tunes}});
+       }},
+      {"deschedule", [](Value v) { v.fields({{"nodeAffinity", unsupported}}); }},
+  });
+}
+
+// A block that only tunes as a whole: its keys are checked, and it gets one warning.
+ConfigValue::Reader tuning_block(std::vector<std::string_view> keys) {
+  return [keys = std::move(keys)](Value block) {
+    for (const auto& [key, value] : block.entries()) {
+      if (std::ranges::find(keys, key) != keys.end()) continue;
+      value.fail(fmt::format("unknown key; the keys here are {}", fmt::join(keys, ", ")));
+    }
+    only_tunes(block);
+  };
+}
+
+void read_feature_gates(Value block) {
+  for (const auto& [name, value] : block.entries()) {
+    value.flag();
+    value.fail("kferry does not have this feature gate");
+  }
+}
+
+void read_root(Value root, Config& config) {
+  root.fields({
+      {"apiVersion", [](Value v) { v.one_of({"config.kueue.x-k8s.io/v1beta2"}); }},
+      {"kind", [](Value v) { v.one_of({"Configuration"}); }},
+      {"namespace", [&](Value v) { config.own_namespace = v.text(); }},
+      {"webhook", [&](Value v) { read_webhook(v, config); }},
+      {"internalCertManagement", [&](Value v) { read_certificates(v, config); }},
+      {"health", [&](Value v) { read_health(v, config); }},
+      {"integrations", [&](Value v) { read_integrations(v, config); }},
+      {"managedJobsNamespaceSelector",
+       [&](Value v) { config.managed_namespaces = read_selector(v); }},
+      {"multiKueue", [&](Value v) { read_multikueue(v, config); }},
+      {"kferry", [&](Value v) { read_ours(v, config); }},
+      {"featureGates", read_feature_gates},
+      {"manageJobsWithoutQueueName", unsupported},
+      {"waitForPodsReady", unsupported},
+      {"fairSharing", unsupported},
+      {"admissionFairSharing", unsupported},
+      {"resources", unsupported},
+      {"objectRetentionPolicies", only_tunes},
+      {"clientConnection", tuning_block({"qps", "burst"})},
+      {"controller", tuning_block({"groupKindConcurrency", "cacheSyncTimeout"})},
+      {"leaderElection",
+       tuning_block({"leaderElect", "leaseDuration", "renewDeadline", "retryPeriod", "resourceLock",
+                     "resourceName", "resourceNamespace"})},
+      {"metrics", tuning_block({"bindAddress", "enableClusterQueueResources", "customLabels",
+                                "localQueueMetrics"})},
+      {"tls", tuning_block({"minVersion", "cipherSuites", "curvePreferences"})},
+      {"visibilityServer", tuning_block({"bindAddress", "bindPort"})},
+      {"pprofBindAddress", only_tunes},
+  });
+}
+
+}  // namespace
+
+bool Config::enables(std::string_view framework) const {
+  return std::ranges::find(frameworks, framework) != frameworks.end();
+}
+
+bool Config::manages_namespace(std::string_view name, const StringMap& labels) const {
+  if (managed_namespaces) return managed_namespaces->matches(labels);
+  return name != "kube-system" && name != own_namespace;
+}
+
+Result<ParsedConfig> parse_config(std::string_view text) {
+  const Result<YamlDocument> document = parse_yaml(text);
+  if (!document) return std::unexpected(document.error());
+  ConfigFindings findings;
+  Config config;
+  read_root(ConfigValue(*document, findings), config);
+  if (findings.error) return invalid("{}", *findings.error);
+  return ParsedConfig{std::move(config), std::move(findings.warnings)};
+}
+
+}  // namespace kferry

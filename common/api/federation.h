@@ -1,0 +1,60 @@
+// The objects that describe a hub's workers and how work is sent to them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/api/meta.h"
+
+namespace kferry {
+
+struct MultiKueueCluster {
+  static constexpr const Kind& kKind = kinds::kMultiKueueCluster;
+  enum class Source { Secret, Path, ClusterProfile };
+
+  Meta meta;
+  Source source = Source::Secret;
+  std::string location;
+  Conditions conditions;
+
+  static MultiKueueCluster decode(const Json& object);
+};
+
+struct MultiKueueConfig {
+  static constexpr const Kind& kKind = kinds::kMultiKueueConfig;
+
+  Meta meta;
+  std::vector<std::string> clusters;
+
+  static MultiKueueConfig decode(const Json& object);
+};
+
+struct DispatchPolicy {
+  static constexpr const Kind& kKind = kinds::kDispatchPolicy;
+  enum class OnWorkerLost { Redispatch, Wait, Fence };
+
+  Meta meta;
+  std::string dispatcher;
+  bool require_node_fit = true;
+  std::string fallback_queue;  // Empty: never run on the hub.
+  std::optional<Duration> fallback_after;
+  OnWorkerLost on_worker_lost = OnWorkerLost::Redispatch;
+  std::optional<Duration> worker_lost_timeout;
+  Conditions conditions;
+  std::string problem;
+
+  static DispatchPolicy decode(const Json& object);
+};
+
+struct Secret {
+  static constexpr const Kind& kKind = kinds::kSecret;
+
+  Meta meta;
+  StringMap data;  // Decoded.
+
+  static Secret decode(const Json& object);
+  std::string_view value(std::string_view name) const;
+};
+
+}  // namespace kferry

@@ -1,0 +1,179 @@
+#include "common/api/meta.h"
+
+#include <algorithm>
+#include <charconv>
+#include <ostream>
+
+#include "common/api/text.h"
+
+namespace kferry {
+namespace {
+
+std::string_view lookup(const StringMap& map, std::string_view name) {
+  const auto found = map.find(name);
+  return found != map.end() ? std::string_view(found->second) : std::string_view();
+}
+
+}  // namespace
+
+std::string Kind::api_version() const {
+  return group.empty() ? std::string(version) : fmt::format("{}/{}", group, version);
+}
+
+std::ostream& operator<<(std::ostream& out, const Key& key) { return out << key.text(); }
+
+std::string_view Meta::label(std::string_view name) const { return lookup(labels, name); }
+
+std::string_view Meta::annotation(std::string_view name) const { return lookup(annotations, name); }
+
+std::string_view Meta::annotation_or_label(std::string_view name) const {
+  return annotation(name).empty() ? label(name) : annotation(name);
+}
+
+bool Meta::has_finalizer(std::string_view name) const {
+  return std::ranges::find(finalizers, name) != finalizers.end();
+}
+
+std::optional<int64_t> parse_integer(std::string_view text) {
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc{} || end != text.end()) return {};
+  return value;
+}
+
+Key key_of(const Json& object) {
+  const Json& metadata = object["metadata"];
+  return {metadata["namespace"].str(), metadata["name"].str()};
+}
+
+uint64_t version_of(const Json& object) {
+  return static_cast<uint64_t>(
+      parse_integer(object["metadata"]["resourceVersion"].str()).value_or(0));
+}
+
+Meta decode_meta(const Json& object) {
+  const Json& metadata = object["metadata"];
+  Meta meta{
+      .key = key_of(object),
+      .uid = metadata["uid"].str(),
+      .version = version_of(object),
+      .generation = metadata["generation"].integer(),
+      .created = parse_time(metadata["creationTimestamp"].str()).value_or(WallTime{}),
+      .deleting = !metadata["deletionTimestamp"].empty(),
+      .labels = metadata["labels"].string_map(),
+      .annotations = metadata["annotations"].string_map(),
+      .finalizers = metadata["finalizers"].strings(),
+  };
+  // It repeats the whole object, and says nothing about a copy.
+  meta.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
+  for (const Json& owner : metadata["ownerReferences"].items()) {
+    if (owner["controller"].flag()) {
+      meta.controller = {owner["apiVersion"].str(), owner["kind"].str(), owner["name"].str(),
+                         owner["uid"].str()};
+    }
+  }
+  return meta;
+}
+
+Json new_object(const Kind& kind, const Key& key) {
+  Json metadata = Json::object({{"name", key.name}});
+  metadata.set_nonempty("namespace", key.ns);
+  return Json::object(
+      {{"apiVersion", kind.api_version()}, {"kind", kind.name}, {"metadata", std::move(metadata)}});
+}
+
+Json controller_reference(const Kind& kind, const Meta& owner) {
+  return Json::object({{"apiVersion", kind.api_version()},
+                       {"blockOwnerDeletion", true},
+                       {"controller", true},
+                       {"kind", kind.name},
+                       {"name", owner.key.name},
+                       {"uid", owner.uid}});
+}
+
+Conditions Conditions::decode(const Json& list) {
+  Conditions conditions;
+  conditions.all_.reserve(list.items().size());
+  for (const Json& each : list.items()) {
+    conditions.all_.push_back({
+        .type = each["type"].str(),
+        .status = each["status"].str() == "True",
+        .reason = each["reason"].str(),
+        .message = each["message"].str(),
+        .since = parse_time(each["lastTransitionTime"].str()).value_or(WallTime{}),
+        .observed_generation = each["observedGeneration"].integer(),
+        .unknown = each["status"].str() == "Unknown",
+    });
+  }
+  return conditions;
+}
+
+Json Conditions::encode() const {
+  Json list = Json::array();
+  for (const Condition& each : all_) {
+    Json json = Json::object({{"lastTransitionTime", format_time(each.since)},
+                              {"message", each.message},
+                              {"reason", each.reason},
+                              {"status", each.status ? "True" : "False"},
+                              {"type", each.type}});
+    if (each.unknown) json.edit("status") = "Unknown";
+    if (each.observed_generation > 0) json.edit("observedGeneration") = each.observed_generation;
+    list.push(std::move(json));
+  }
+  return list;
+}
+
+const Condition* Conditions::find(std::string_view type) const {
+  const auto found = std::ranges::find(all_, type, &Condition::type);
+  return found != all_.end() ? &*found : nullptr;
+}
+
+const Condition* Conditions::if_true(std::string_view type) const {
+  const Condition* found = find(type);
+  return found != nullptr && found->status ? found : nullptr;
+}
+
+std::string_view Conditions::reason(std::string_view type) const {
+  const Condition* found = find(type);
+  return found != nullptr ? std::string_view(found->reason) : std::string_view();
+}
+
+bool Conditions::set(std::string_view type, bool status, std::string_view reason,
+                     std::string_view message, WallTime now, int64_t generation) {
+  Condition wanted{.type = std::string(type),
+                   .status = status,
+                   .reason = std::string(reason),
+                   .message = bounded(message, kMaxMessageBytes),
+                   .since = whole_seconds(now),
+                   .observed_generation = generation};
+  const auto found = std::ranges::find(all_, type, &Condition::type);
+  if (found == all_.end()) {
+    all_.push_back(std::move(wanted));
+    return true;
+  }
+  if (found->status == status && !found->unknown) {
+    // A new generation alone is not worth a write.
+    if (found->reason == wanted.reason && found->message == wanted.message) return false;
+    wanted.since = found->since;
+  }
+  *found = std::move(wanted);
+  return true;
+}
+
+void Conditions::remove(std::string_view type) {
+  std::erase_if(all_, [&](const Condition& each) { return each.type == type; });
+}
+
+const Json& find_condition(const Json& list, std::string_view type) {
+  static const Json kMissing;
+  for (const Json& each : list.items()) {
+    if (each["type"].str() == type) return each;
+  }
+  return kMissing;
+}
+
+bool condition_is_true(const Json& list, std::string_view type) {
+  return find_condition(list, type)["status"].str() == "True";
+}
+
+}  // namespace kferry

@@ -1,0 +1,67 @@
+// The labels, annotations, finalizers and condition types that are shared with Kueue, and ours.
+#pragma once
+
+#include <string_view>
+
+namespace kferry {
+
+namespace label {
+constexpr std::string_view kQueueName = "kueue.x-k8s.io/queue-name";
+constexpr std::string_view kPriorityClass = "kueue.x-k8s.io/priority-class";
+constexpr std::string_view kMaxExecTime = "kueue.x-k8s.io/max-exec-time-seconds";
+constexpr std::string_view kJobUid = "kueue.x-k8s.io/job-uid";
+constexpr std::string_view kOrigin = "kueue.x-k8s.io/multikueue-origin";
+constexpr std::string_view kManaged = "kueue.x-k8s.io/managed";
+constexpr std::string_view kPodSet = "kueue.x-k8s.io/podset";
+constexpr std::string_view kLocalQueue = "kueue.x-k8s.io/local-queue-name";
+constexpr std::string_view kClusterQueue = "kueue.x-k8s.io/cluster-queue-name";
+constexpr std::string_view kWorkerPod = "kueue.x-k8s.io/multikueue-worker-workload-pod";
+}  // namespace label
+
+namespace annotation {
+// These two may also be labels; the annotation wins.
+constexpr std::string_view kPrebuiltWorkload = "kueue.x-k8s.io/prebuilt-workload-name";
+constexpr std::string_view kPodGroup = "kueue.x-k8s.io/pod-group-name";
+
+constexpr std::string_view kWorkload = "kueue.x-k8s.io/workload";
+constexpr std::string_view kStopping = "kueue.x-k8s.io/stopping";
+constexpr std::string_view kMinParallelism = "kueue.x-k8s.io/job-min-parallelism";
+constexpr std::string_view kCompletionsEqualParallelism =
+    "kueue.x-k8s.io/job-completions-equal-parallelism";
+constexpr std::string_view kRoleHash = "kueue.x-k8s.io/role-hash";
+constexpr std::string_view kSuspendingParent = "kueue.x-k8s.io/pod-suspending-parent";
+
+// On copies: the UID of the hub's Workload, and which of its attempts the copy belongs to.
+constexpr std::string_view kHubUid = "kferry.io/hub-uid";
+constexpr std::string_view kAttempt = "kferry.io/attempt";
+// On a Workload that fell back: the federated LocalQueue that it came from.
+constexpr std::string_view kFallbackFrom = "kferry.io/fallback-from";
+}  // namespace annotation
+
+namespace finalizer {
+constexpr std::string_view kInUse = "kueue.x-k8s.io/resource-in-use";
+constexpr std::string_view kManagedPod = "kueue.x-k8s.io/managed";
+}  // namespace finalizer
+
+namespace gate {
+constexpr std::string_view kAdmission = "kueue.x-k8s.io/admission";
+constexpr std::string_view kTopology = "kueue.x-k8s.io/topology";
+}  // namespace gate
+
+namespace condition {
+constexpr std::string_view kActive = "Active";
+constexpr std::string_view kQuotaReserved = "QuotaReserved";
+constexpr std::string_view kAdmitted = "Admitted";
+constexpr std::string_view kEvicted = "Evicted";
+constexpr std::string_view kPreempted = "Preempted";
+constexpr std::string_view kRequeued = "Requeued";
+constexpr std::string_view kDeactivationTarget = "DeactivationTarget";
+constexpr std::string_view kPodsReady = "PodsReady";
+constexpr std::string_view kFinished = "Finished";
+constexpr std::string_view kDispatched = "kferry.io/Dispatched";
+}  // namespace condition
+
+// An AdmissionCheck's controllerName, and a dispatched Job's managedBy.
+constexpr std::string_view kMultiKueue = "kueue.x-k8s.io/multikueue";
+
+}  // namespace kferry

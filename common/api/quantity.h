@@ -1,0 +1,63 @@
+// Amounts of resources, exact and safe from overflow.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <iosfwd>
+#include <limits>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "common/api/json.h"
+
+namespace kferry {
+
+// Thousandths of a unit in 128 bits. Parsing and multiplying stop at kHuge, which is above any
+// quota and far enough below the type's limit that no sum over a cluster's objects can wrap.
+class Quantity {
+ public:
+  constexpr Quantity() = default;
+  static constexpr Quantity units(int64_t count) { return Quantity(__int128{count} * 1000); }
+  static constexpr Quantity millis(int64_t count) { return Quantity(count); }
+  // The most that Kubernetes can represent, and so the largest quota.
+  static constexpr Quantity largest() { return units(std::numeric_limits<int64_t>::max()); }
+  static constexpr Quantity unlimited() { return Quantity(kHuge << 20); }
+
+  // Kubernetes' notation. Fractions of a thousandth round up; negative amounts are refused.
+  static Result<Quantity> parse(std::string_view text);
+  static Result<Quantity> from_json(const Json& json);
+
+  // The shortest exact form. Resources counted in bytes get a binary suffix where one fits.
+  std::string format(std::string_view resource) const;
+
+  // As quota counts it: cpu in thousandths, everything else in whole units, rounded up.
+  Quantity rounded_for(std::string_view resource) const;
+
+  Quantity times(int64_t count) const;
+  Quantity times(Quantity factor) const;
+  Quantity divided_by(int64_t count) const { return Quantity(millis_ / count); }
+  double approximate() const { return static_cast<double>(millis_) / 1000; }
+  bool positive() const { return millis_ > 0; }
+
+  Quantity operator+(Quantity other) const { return Quantity(millis_ + other.millis_); }
+  Quantity operator-(Quantity other) const { return Quantity(millis_ - other.millis_); }
+  Quantity& operator+=(Quantity other) { return *this = *this + other; }
+  Quantity& operator-=(Quantity other) { return *this = *this - other; }
+  auto operator<=>(const Quantity&) const = default;
+
+ private:
+  static constexpr __int128 kHuge = __int128{1} << 90;
+  constexpr explicit Quantity(__int128 millis) : millis_(millis) {}
+
+  __int128 millis_ = 0;
+};
+
+std::ostream& operator<<(std::ostream& out, Quantity quantity);
+
+using Resources = std::map<std::string, Quantity, std::less<>>;
+
+Result<Resources> decode_resources(const Json& json);
+Json encode(const Resources& resources);
+
+}  // namespace kferry

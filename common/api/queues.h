@@ -1,0 +1,131 @@
+// The objects that administrators write to describe quota and who may use it.
+//
+// Decoding never fails, because an object that vanished from a cache would read as deleted. What
+// is wrong with an object is kept in its `problem`, for its status to show.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/api/meta.h"
+#include "common/api/quantity.h"
+#include "common/api/selector.h"
+
+namespace kferry {
+
+enum class StopPolicy { None, Hold, HoldAndDrain };
+
+struct Quota {
+  Quantity nominal;
+  std::optional<Quantity> borrowing_limit;
+  std::optional<Quantity> lending_limit;
+
+  bool operator==(const Quota&) const = default;
+};
+
+struct FlavorQuotas {
+  std::string flavor;
+  std::map<std::string, Quota, std::less<>> resources;
+
+  bool operator==(const FlavorQuotas&) const = default;
+};
+
+struct ResourceGroup {
+  std::vector<std::string> covered;
+  std::vector<FlavorQuotas> flavors;
+
+  bool operator==(const ResourceGroup&) const = default;
+};
+
+struct CheckRule {
+  std::string name;
+  std::vector<std::string> on_flavors;  // Empty for all.
+
+  bool operator==(const CheckRule&) const = default;
+};
+
+struct ClusterQueueSpec {
+  std::vector<ResourceGroup> groups;
+  bool strict_fifo = false;
+  // Absent means that no namespace may use the queue.
+  std::optional<Selector> namespaces;
+  std::vector<CheckRule> checks;
+  StopPolicy stop = StopPolicy::None;
+  std::string problem;
+
+  bool operator==(const ClusterQueueSpec&) const = default;
+};
+
+struct ClusterQueue {
+  static constexpr const Kind& kKind = kinds::kClusterQueue;
+
+  Meta meta;
+  ClusterQueueSpec spec;
+  Json status;
+
+  static ClusterQueue decode(const Json& object);
+};
+
+struct LocalQueue {
+  static constexpr const Kind& kKind = kinds::kLocalQueue;
+
+  Meta meta;
+  std::string cluster_queue;
+  StopPolicy stop = StopPolicy::None;
+  Json status;
+
+  static LocalQueue decode(const Json& object);
+};
+
+struct ResourceFlavor {
+  static constexpr const Kind& kKind = kinds::kResourceFlavor;
+
+  Meta meta;
+  StringMap node_labels;
+  std::vector<Taint> node_taints;
+  Json tolerations;
+  std::string topology;
+
+  static ResourceFlavor decode(const Json& object);
+};
+
+struct AdmissionCheck {
+  static constexpr const Kind& kKind = kinds::kAdmissionCheck;
+
+  Meta meta;
+  std::string controller;
+  // Empty unless the parameters name a MultiKueueConfig.
+  std::string multikueue_config;
+  Conditions conditions;
+
+  static AdmissionCheck decode(const Json& object);
+  bool is_multikueue() const;
+};
+
+// Both WorkloadPriorityClass and Kubernetes' PriorityClass.
+struct PriorityClass {
+  Meta meta;
+  int64_t value = 0;
+  bool global_default = false;
+
+  static PriorityClass decode(const Json& object);
+};
+
+struct Namespace {
+  static constexpr const Kind& kKind = kinds::kNamespace;
+
+  Meta meta;
+
+  static Namespace decode(const Json& object) { return {decode_meta(object)}; }
+};
+
+// An object of any kind, kept whole.
+struct Document {
+  Meta meta;
+  Json json;
+
+  static Document decode(const Json& object) { return {decode_meta(object), object}; }
+};
+
+}  // namespace kferry

@@ -1,0 +1,56 @@
+// Label selectors, and the tolerations and node requirements that pick nodes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/api/json.h"
+
+namespace kferry {
+
+struct Requirement {
+  enum class Operator { In, NotIn, Exists, DoesNotExist, Gt, Lt };
+
+  std::string key;
+  Operator op = Operator::In;
+  std::vector<std::string> values;
+
+  bool matches(const StringMap& labels) const;
+  auto operator<=>(const Requirement&) const = default;
+};
+
+// All requirements must hold, so an empty selector matches everything.
+struct Selector {
+  std::vector<Requirement> requirements;
+
+  // Reads matchLabels and matchExpressions.
+  static Result<Selector> decode(const Json& json);
+  bool matches(const StringMap& labels) const;
+  auto operator<=>(const Selector&) const = default;
+};
+
+struct Taint {
+  std::string key;
+  std::string value;
+  std::string effect;
+
+  static Taint decode(const Json& json);
+  bool blocks_scheduling() const { return effect == "NoSchedule" || effect == "NoExecute"; }
+  std::string text() const;
+  bool operator==(const Taint&) const = default;
+};
+
+struct Toleration {
+  std::string key;
+  bool any_value = false;
+  std::string value;
+  std::string effect;
+
+  static Toleration decode(const Json& json);
+  bool tolerates(const Taint& taint) const;
+  auto operator<=>(const Toleration&) const = default;
+};
+
+std::vector<Toleration> decode_tolerations(const Json& list);
+
+}  // namespace kferry

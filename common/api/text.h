@@ -1,0 +1,30 @@
+// Encodings and bounds that keep users' text from being read as anything but text.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace kferry {
+
+std::string base64_encode(std::string_view bytes);
+// White space is skipped, since editors fold long values.
+std::optional<std::string> base64_decode(std::string_view text);
+
+// Percent-encodes everything but letters, digits and "-._~".
+std::string url_escape(std::string_view text);
+
+// Control characters and malformed UTF-8 written as escapes, for logs and terminals.
+std::string printable(std::string_view text);
+
+// At most `limit` bytes of well-formed UTF-8, ending in "..." if something was cut.
+std::string bounded(std::string_view text, size_t limit);
+
+std::string sha1_hex(std::string_view bytes);
+std::string join(std::span<const std::string> parts, std::string_view separator);
+std::string lowercase(std::string_view text);
+bool is_dns_label(std::string_view text);
+
+}  // namespace kferry

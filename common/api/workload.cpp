@@ -1,0 +1,194 @@
+#include "common/api/workload.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/api/names.h"
+#include "common/api/text.h"
+
+namespace kferry {
+namespace {
+
+constexpr std::array<std::string_view, 4> kCheckStates{"Pending", "Ready", "Retry", "Rejected"};
+
+// Of variables with one name the last counts. Kueue drops the others from its Workloads.
+Json without_repeated_env(Json containers) {
+  for (Json& container : containers.edit_items()) {
+    Json::Object by_name;
+    for (const Json& variable : container["env"].items()) {
+      by_name.emplace_back(variable["name"].str(), variable);
+    }
+    container.edit("env") = Json::object(std::move(by_name));
+    if (container["resources"].empty()) container.erase("resources");
+  }
+  return containers;
+}
+
+size_t digest(const Json::Array& parts) {
+  std::string text;
+  for (const Json& part : parts) text += part.empty() ? "-" : part.dump();
+  return std::hash<std::string>{}(text);
+}
+
+WorkloadSpec decode_spec(const Json& json) {
+  WorkloadSpec spec{
+      .queue_name = json["queueName"].str(),
+      .priority = json["priority"].integer(),
+      .priority_class_kind = json.at("priorityClassRef.kind").str(),
+      .priority_class_name = json.at("priorityClassRef.name").str(),
+      .active = json["active"].flag(true),
+      .max_execution_seconds = json["maximumExecutionTimeSeconds"].maybe_integer(),
+      .text = json.dump(),
+  };
+  for (const Json& each : json["podSets"].items()) {
+    spec.pod_sets.push_back(PodSet::of(each["name"].str_or("main"), each["count"].integer(1),
+                                       each.at("template.spec")));
+    spec.pod_sets.back().min_count = each["minCount"].maybe_integer();
+  }
+  return spec;
+}
+
+Admission decode_admission(const Json& json, const WorkloadSpec& spec) {
+  Admission admission{.cluster_queue = json["clusterQueue"].str()};
+  for (const Json& each : json["podSetAssignments"].items()) {
+    const std::string name = each["name"].str_or("main");
+    const auto asked = std::ranges::find(spec.pod_sets, name, &PodSet::name);
+    PodSetAssignment assignment{
+        .name = name,
+        .flavors = each["flavors"].string_map(),
+        .count = each["count"].integer(asked != spec.pod_sets.end() ? asked->count : 0)};
+    // An amount that cannot be read is left out; the others still count against quota.
+    for (const auto& [resource, value] : each["resourceUsage"].members()) {
+      if (const auto amount = Quantity::from_json(value)) assignment.usage[resource] = *amount;
+    }
+    admission.pod_sets.push_back(std::move(assignment));
+  }
+  return admission;
+}
+
+Json encode_admission(const Admission& admission) {
+  Json assignments = Json::array();
+  for (const PodSetAssignment& each : admission.pod_sets) {
+    Json json = Json::object({{"count", each.count}, {"name", each.name}});
+    json.set_nonempty("flavors", Json::of(each.flavors));
+    json.set_nonempty("resourceUsage", encode(each.usage));
+    assignments.push(std::move(json));
+  }
+  return Json::object(
+      {{"clusterQueue", admission.cluster_queue}, {"podSetAssignments", std::move(assignments)}});
+}
+
+CheckState decode_check(const Json& json) {
+  const auto* state = std::ranges::find(kCheckStates, json["state"].str());
+  return {
+      .name = json["name"].str(),
+      .state = state != kCheckStates.end()
+                   ? static_cast<CheckState::State>(state - kCheckStates.begin())
+                   : CheckState::State::Pending,
+      .message = json["message"].str(),
+      .since = parse_time(json["lastTransitionTime"].str()).value_or(WallTime{}),
+      .requeue_after_seconds = json["requeueAfterSeconds"].maybe_integer(),
+      .retry_count = json["retryCount"].integer(),
+      .pod_set_updates = json["podSetUpdates"],
+  };
+}
+
+Json encode_check(const CheckState& check) {
+  Json json = Json::object({{"lastTransitionTime", format_time(check.since)},
+                            {"message", check.message},
+                            {"name", check.name},
+                            {"state", name_of(check.state)}});
+  if (check.requeue_after_seconds) json.edit("requeueAfterSeconds") = *check.requeue_after_seconds;
+  if (check.retry_count > 0) json.edit("retryCount") = check.retry_count;
+  json.set_nonempty("podSetUpdates", check.pod_set_updates);
+  return json;
+}
+
+WorkloadStatus decode_status(const Json& json, const WorkloadSpec& spec) {
+  WorkloadStatus status{
+      .conditions = Conditions::decode(json["conditions"]),
+      .requeue_count = json.at("requeueState.count").integer(),
+      .requeue_at = parse_time(json.at("requeueState.requeueAt").str()),
+      .past_execution_seconds = json["accumulatedPastExecutionTimeSeconds"].integer(),
+      .nominated_clusters = json["nominatedClusterNames"].strings(),
+      .cluster_name = json["clusterName"].str(),
+  };
+  if (json["admission"].is_object()) status.admission = decode_admission(json["admission"], spec);
+  for (const Json& each : json["admissionChecks"].items()) {
+    status.checks.push_back(decode_check(each));
+  }
+  for (const Json& each : json["reclaimablePods"].items()) {
+    status.reclaimable_pods[each["name"].str()] = each["count"].integer();
+  }
+  for (const Json& each : json.at("schedulingStats.evictions").items()) {
+    status.evictions.push_back(
+        {each["reason"].str(), each["underlyingCause"].str(), each["count"].integer()});
+  }
+  return status;
+}
+
+}  // namespace
+
+PodSet PodSet::of(std::string name, int64_t count, const Json& pod_spec) {
+  return {
+      .name = std::move(name),
+      .count = count,
+      .containers_digest =
+          digest({without_repeated_env(pod_spec["containers"]),
+                  without_repeated_env(pod_spec["initContainers"]), pod_spec["resources"]}),
+      .placement_digest =
+          digest({pod_spec["nodeSelector"], pod_spec["affinity"], pod_spec["tolerations"]}),
+  };
+}
+
+std::string_view name_of(CheckState::State state) {
+  return kCheckStates[static_cast<size_t>(state)];
+}
+
+void CheckState::set(State new_state, std::string_view new_message, WallTime now) {
+  if (new_state != state) since = whole_seconds(now);
+  state = new_state;
+  message = bounded(new_message, Conditions::kMaxMessageBytes);
+}
+
+bool WorkloadStatus::finished() const { return conditions.is_true(condition::kFinished); }
+bool WorkloadStatus::admitted() const { return conditions.is_true(condition::kAdmitted); }
+bool WorkloadStatus::evicted() const { return conditions.is_true(condition::kEvicted); }
+
+CheckState* WorkloadStatus::check(std::string_view name) {
+  const auto found = std::ranges::find(checks, name, &CheckState::name);
+  return found != checks.end() ? &*found : nullptr;
+}
+
+Json WorkloadStatus::encode() const {
+  Json json = Json::object();
+  json.set_nonempty("conditions", conditions.encode());
+  json.set_nonempty("clusterName", cluster_name);
+  json.set_nonempty("nominatedClusterNames", Json::of(nominated_clusters));
+  if (admission) json.edit("admission") = encode_admission(*admission);
+  for (const CheckState& each : checks) json.edit("admissionChecks").push(encode_check(each));
+  if (requeue_count > 0) json.edit_at("requeueState.count") = requeue_count;
+  if (requeue_at) json.edit_at("requeueState.requeueAt") = format_time(*requeue_at);
+  if (past_execution_seconds > 0) {
+    json.edit("accumulatedPastExecutionTimeSeconds") = past_execution_seconds;
+  }
+  for (const auto& [name, count] : reclaimable_pods) {
+    json.edit("reclaimablePods").push(Json::object({{"count", count}, {"name", name}}));
+  }
+  for (const EvictionCount& each : evictions) {
+    json.edit_at("schedulingStats.evictions")
+        .push(Json::object(
+            {{"count", each.count}, {"reason", each.reason}, {"underlyingCause", each.cause}}));
+  }
+  return json;
+}
+
+Workload Workload::decode(const Json& object) {
+  Workload workload{.meta = decode_meta(object), .spec = decode_spec(object["spec"])};
+  workload.status = decode_status(object["status"], workload.spec);
+  return workload;
+}
+
+bool Workload::is_copy() const { return !meta.label(label::kOrigin).empty(); }
+
+}  // namespace kferry

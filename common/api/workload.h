@@ -1,0 +1,119 @@
+// The Workload: a job's claim on quota, and the record of what became of it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/api/meta.h"
+#include "common/api/quantity.h"
+
+namespace kferry {
+
+// Enough of a pod set to tell whether a job still matches its Workload, without the template.
+struct PodSet {
+  std::string name;
+  int64_t count = 1;
+  std::optional<int64_t> min_count;
+  size_t containers_digest = 0;
+  // Of the node selector, affinity and tolerations, which a suspended job may change.
+  size_t placement_digest = 0;
+
+  static PodSet of(std::string name, int64_t count, const Json& pod_spec);
+  bool operator==(const PodSet&) const = default;
+};
+
+struct WorkloadSpec {
+  std::vector<PodSet> pod_sets;
+  std::string queue_name;
+  int64_t priority = 0;
+  std::string priority_class_kind;
+  std::string priority_class_name;
+  bool active = true;
+  std::optional<int64_t> max_execution_seconds;
+  // The whole spec, for the templates and for fields that we do not know.
+  std::string text;
+
+  Json document() const { return Json::parse_own(text); }
+};
+
+struct PodSetAssignment {
+  std::string name;
+  StringMap flavors;  // From resource to flavor.
+  Resources usage;    // Of all `count` Pods together.
+  int64_t count = 0;
+
+  bool operator==(const PodSetAssignment&) const = default;
+};
+
+struct Admission {
+  std::string cluster_queue;
+  std::vector<PodSetAssignment> pod_sets;
+
+  bool operator==(const Admission&) const = default;
+};
+
+struct CheckState {
+  enum class State { Pending, Ready, Retry, Rejected };
+
+  std::string name;
+  State state = State::Pending;
+  std::string message;
+  WallTime since;
+  std::optional<int64_t> requeue_after_seconds;
+  int64_t retry_count = 0;
+  Json pod_set_updates;
+
+  void set(State new_state, std::string_view new_message, WallTime now);
+  bool operator==(const CheckState&) const = default;
+};
+
+std::string_view name_of(CheckState::State state);
+
+struct EvictionCount {
+  std::string reason;
+  std::string cause;
+  int64_t count = 0;
+
+  bool operator==(const EvictionCount&) const = default;
+};
+
+using PodCounts = std::map<std::string, int64_t, std::less<>>;
+
+struct WorkloadStatus {
+  Conditions conditions;
+  std::optional<Admission> admission;
+  std::vector<CheckState> checks;
+  int64_t requeue_count = 0;
+  std::optional<WallTime> requeue_at;
+  PodCounts reclaimable_pods;
+  int64_t past_execution_seconds = 0;
+  std::vector<EvictionCount> evictions;
+  std::vector<std::string> nominated_clusters;
+  std::string cluster_name;
+
+  bool finished() const;
+  // Holds quota: reserved and not finished.
+  bool reserved() const { return admission && !finished(); }
+  bool admitted() const;
+  bool evicted() const;
+  CheckState* check(std::string_view name);
+
+  // Only the fields above. A patch made from two encodings leaves all others alone.
+  Json encode() const;
+  bool operator==(const WorkloadStatus&) const = default;
+};
+
+struct Workload {
+  static constexpr const Kind& kKind = kinds::kWorkload;
+
+  Meta meta;
+  WorkloadSpec spec;
+  WorkloadStatus status;
+
+  static Workload decode(const Json& object);
+  // Whether a hub made it, as a copy of one of its own.
+  bool is_copy() const;
+};
+
+}  // namespace kferry

@@ -1,0 +1,1 @@
+kferry_library(kube ASIO USES api CURL::libcurl Boost::headers)

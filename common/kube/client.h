@@ -1,0 +1,68 @@
+// One API server: calls with deadlines and a cap on how many are in flight, and watches whose
+// silence is checked. Each cluster has its own Client, so that a hung one delays no other.
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "common/api/plan.h"
+#include "common/kube/loop.h"
+#include "common/kube/response.h"
+
+namespace kferry::kube {
+
+class Client {
+ public:
+  // With 32 or more in flight, the server starts to drop watches as too slow.
+  static constexpr size_t kMaxInFlight = 16;
+  static constexpr Duration kCallDeadline = 30s;
+  // For a watch's headers, and for a probe.
+  static constexpr Duration kAnswerDeadline = 10s;
+  // An idle watch and a dead one look alike, so after this much silence a probe is sent.
+  static constexpr Duration kProbeAfter = 5s;
+
+  using Done = std::function<void(Result<Json>)>;
+
+  struct WatchReceiver {
+    std::function<void()> on_open;
+    WatchDecoder::Handler on_event;
+    // Success if the server ended the watch in good order. Only this may destroy the handle.
+    std::function<void(Result<void>)> on_end;
+  };
+
+  Client(Loop& loop, Credentials credentials);
+  // All handles must be gone by now.
+  ~Client();
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+
+  // Waits out a 429 for as long as the deadline allows, and resends nothing else.
+  [[nodiscard]] Handle call(Request request, Done done);
+  // The path must have a query already; the server is asked to end the watch after `lifetime`.
+  [[nodiscard]] Handle watch(const std::string& path, Duration lifetime, WatchReceiver receiver);
+
+  Loop& loop() const { return loop_; }
+
+ private:
+  class Call;
+  class Watch;
+
+  void send_waiting();
+  void schedule_probe(Duration delay);
+  void probe();
+  void fail_watches(const Error& error);
+
+  Loop& loop_;
+  std::unique_ptr<Transport> transport_;
+  std::list<Call*> waiting_;
+  std::list<Call*> in_flight_;
+  std::list<Watch*> watches_;
+  SteadyTime last_heard_;
+  Handle probe_timer_;
+  Handle probe_;
+  Handle send_timer_;
+};
+
+Request request_for(const Action& action);
+
+}  // namespace kferry::kube

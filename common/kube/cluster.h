@@ -1,0 +1,69 @@
+// A cluster as controllers see it: caches to read, and actions whose answers go into the caches.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "common/kube/client.h"
+#include "common/kube/reflector.h"
+
+namespace kferry::kube {
+
+class Cluster {
+ public:
+  // Events are a courtesy: past this backlog the oldest are dropped.
+  static constexpr size_t kMaxQueuedEvents = 1000;
+
+  // `name` is for the log, and `component` is the source of Events.
+  Cluster(Loop& loop, Credentials credentials, std::string name, std::string component);
+
+  [[nodiscard]] Handle apply(const Action& action, Client::Done done);
+  void emit(const Event& event);
+
+  // Every cache has been complete at some time.
+  bool synced() const;
+  // Every cache is following the server now.
+  bool live() const;
+  // Why some cache is not live, if that is known yet.
+  std::string problem() const;
+  // Called on a later turn of the loop when any of the three may have changed.
+  void on_state_change(std::function<void()> callback) {
+    listeners_.push_back(std::move(callback));
+  }
+
+  const std::string& name() const { return name_; }
+  Loop& loop() const { return client_.loop(); }
+  Now now() const { return loop().now(); }
+
+  // One kind being followed. Cache is its typed face.
+  class Feed {
+   public:
+    Feed(Cluster& cluster, Scope scope, Store::Hooks hooks);
+    ~Feed();
+    Feed(const Feed&) = delete;
+    Feed& operator=(const Feed&) = delete;
+
+    Store store;
+    Reflector reflector;
+
+   private:
+    Cluster& cluster_;
+  };
+
+ private:
+  void take_answer(const Kind& kind, const Json& object);
+  void send_next_event();
+  void state_changed();
+
+  Client client_;
+  std::string name_;
+  std::string component_;
+  std::vector<Feed*> feeds_;
+  std::vector<std::function<void()>> listeners_;
+  std::string logged_problem_;
+  std::deque<Json> events_;
+  Handle event_call_;
+  Handle notify_;
+};
+
+}  // namespace kferry::kube

@@ -1,0 +1,211 @@
+#include "common/kube/curl_transport.h"
+
+#include <array>
+#include <utility>
+
+#include "common/api/version.h"
+#include "common/kube/curl_multi.h"
+#include "common/kube/url.h"
+
+namespace kferry::kube {
+namespace {
+
+using StringList = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
+
+StringList list_of(const std::vector<std::string>& strings) {
+  curl_slist* list = nullptr;
+  for (const std::string& each : strings) list = curl_slist_append(list, each.c_str());
+  return {list, curl_slist_free_all};
+}
+
+class Exchange final : public Pending, public CurlMulti::Transfer {
+ public:
+  Exchange(std::shared_ptr<CurlMulti> multi, const Credentials& credentials,
+           const ServerUrl& server, Request request, Receiver receiver)
+      : multi_(std::move(multi)),
+        request_(std::move(request)),
+        receiver_(std::make_shared<Receiver>(std::move(receiver))) {
+    set_destination(credentials, server);
+    set_trust(credentials);
+    set_message(credentials);
+    set(CURLOPT_ERRORBUFFER, error_.data());
+    set(CURLOPT_WRITEFUNCTION, on_body);
+    set(CURLOPT_WRITEDATA, this);
+    if (receiver_->on_data) {
+      set(CURLOPT_HEADERFUNCTION, on_header);
+      set(CURLOPT_HEADERDATA, this);
+    }
+    multi_->add(easy_, *this);
+  }
+
+  ~Exchange() override {
+    multi_->remove(easy_);
+    curl_easy_cleanup(easy_);
+  }
+
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+
+  // In both, the receiver is kept alive across a call that may destroy this object.
+  void deliver() override {
+    const auto receiver = receiver_;
+    receiver->on_data(std::exchange(body_, {}));
+  }
+
+  void finish(CURLcode code) override {
+    const auto receiver = receiver_;
+    if (code == CURLE_OK) {
+      const std::chrono::seconds retry_after(
+          std::min<curl_off_t>(info<curl_off_t>(CURLINFO_RETRY_AFTER), 3600));
+      receiver->on_done(Response{status(), std::move(body_), retry_after});
+      return;
+    }
+    const bool sent =
+        info<curl_off_t>(CURLINFO_PRETRANSFER_TIME_T) > 0 || info<long>(CURLINFO_REQUEST_SIZE) > 0;
+    std::string why = error_.front() != '\0' ? error_.data() : curl_easy_strerror(code);
+    if (code == CURLE_COULDNT_CONNECT) why = "cannot connect to " + authority_;
+    if (code == CURLE_WRITE_ERROR) why = "the response is too large";
+    receiver->on_done(
+        std::unexpected(Error{sent ? Failure::OutcomeUnknown : Failure::Unavailable, why}));
+  }
+
+ private:
+  template <typename T>
+  void set(CURLoption option, T value) {
+    curl_easy_setopt(easy_, option, value);
+  }
+
+  void set_blob(CURLoption option, const std::string& pem) {
+    curl_blob blob{const_cast<char*>(pem.data()), pem.size(), CURL_BLOB_COPY};
+    if (!pem.empty()) set(option, &blob);
+  }
+
+  template <typename T>
+  T info(CURLINFO what) const {
+    T value{};
+    curl_easy_getinfo(easy_, what, &value);
+    return value;
+  }
+
+  int status() const { return static_cast<int>(info<long>(CURLINFO_RESPONSE_CODE)); }
+
+  void set_destination(const Credentials& credentials, ServerUrl server) {
+    authority_ = server.host + ":" + server.port;
+    if (!credentials.tls_server_name.empty()) {
+      // libcurl checks the certificate against the URL, so the real address goes aside.
+      connect_to_ = list_of({"::" + authority_});
+      set(CURLOPT_CONNECT_TO, connect_to_.get());
+      server.host = credentials.tls_server_name;
+    }
+    set(CURLOPT_URL, (server.text() + request_.path).c_str());
+    set(CURLOPT_PATH_AS_IS, 1L);
+    set(CURLOPT_PROTOCOLS_STR, "https,http");
+    if (!credentials.proxy_url.empty()) {
+      set(CURLOPT_PROXY, credentials.proxy_url.c_str());
+      set(CURLOPT_NOPROXY, "");
+      set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    }
+    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_2TLS});
+    set(CURLOPT_PIPEWAIT, 1L);
+    set(CURLOPT_NOSIGNAL, 1L);
+    // Cancelling a transfer must not wait for a name lookup that hangs.
+    set(CURLOPT_QUICK_EXIT, 1L);
+  }
+
+  void set_trust(const Credentials& credentials) {
+    if (!credentials.ca_pem.empty()) {
+      // Without these two the system's authorities would stay trusted as well.
+      set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
+      set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+    }
+    set_blob(CURLOPT_CAINFO_BLOB, credentials.ca_pem);
+    set_blob(CURLOPT_SSLCERT_BLOB, credentials.certificate_pem);
+    set_blob(CURLOPT_SSLKEY_BLOB, credentials.key_pem);
+    set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
+    if (credentials.skip_verification) {
+      set(CURLOPT_SSL_VERIFYPEER, 0L);
+      set(CURLOPT_SSL_VERIFYHOST, 0L);
+    }
+  }
+
+  void set_message(const Credentials& credentials) {
+    // The API server takes the field manager's name from the user agent.
+    std::vector<std::string> headers{"Accept: application/json",
+                                     fmt::format("User-Agent: kferry/{}", kVersion)};
+    if (!credentials.token.empty()) headers.push_back("Authorization: Bearer " + credentials.token);
+    if (!request_.body.empty()) {
+      headers.push_back(fmt::format("Content-Type: {}", request_.content_type));
+      headers.emplace_back("Expect:");
+      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+      set(CURLOPT_POSTFIELDS, request_.body.data());
+    }
+    headers_ = list_of(headers);
+    set(CURLOPT_HTTPHEADER, headers_.get());
+    set(CURLOPT_CUSTOMREQUEST, std::string(request_.method).c_str());
+  }
+
+  static size_t on_header(char* /*line*/, size_t /*one*/, size_t size, void* exchange) {
+    auto& self = *static_cast<Exchange*>(exchange);
+    if (self.status() == 200) self.multi_->has_data(self.easy_);
+    return size;
+  }
+
+  static size_t on_body(char* bytes, size_t /*one*/, size_t size, void* exchange) {
+    auto& self = *static_cast<Exchange*>(exchange);
+    if (self.body_.size() + size > kMaxResponseBytes) return 0;
+    self.body_.append(bytes, size);
+    if (self.receiver_->on_data && self.status() == 200) self.multi_->has_data(self.easy_);
+    return size;
+  }
+
+  std::shared_ptr<CurlMulti> multi_;
+  Request request_;
+  std::shared_ptr<Receiver> receiver_;
+  CURL* easy_ = curl_easy_init();
+  StringList headers_{nullptr, curl_slist_free_all};
+  StringList connect_to_{nullptr, curl_slist_free_all};
+  std::array<char, CURL_ERROR_SIZE> error_{};
+  std::string authority_;
+  std::string body_;
+};
+
+class CurlTransport final : public Transport {
+ public:
+  CurlTransport(Loop& loop, Credentials credentials)
+      : loop_(loop),
+        credentials_(std::move(credentials)),
+        server_(ServerUrl::parse(credentials_.server).value_or(ServerUrl{})),
+        token_read_at_(loop.now().steady) {}
+
+  Handle send(Request request, Receiver receiver) override {
+    refresh_token();
+    std::shared_ptr<CurlMulti>& multi = lanes_[static_cast<size_t>(request.lane)];
+    if (!multi) multi = std::make_shared<CurlMulti>(loop_);
+    return std::make_unique<Exchange>(multi, credentials_, server_, std::move(request),
+                                      std::move(receiver));
+  }
+
+  // libcurl goes on reusing a dead connection for as long as its multi handle lives.
+  void renew(Lane lane) override { lanes_[static_cast<size_t>(lane)].reset(); }
+
+ private:
+  void refresh_token() {
+    if (credentials_.token_file.empty() || loop_.now().steady - token_read_at_ < 1min) return;
+    token_read_at_ = loop_.now().steady;
+    credentials_.token = read_token(credentials_.token_file).value_or(credentials_.token);
+  }
+
+  Loop& loop_;
+  Credentials credentials_;
+  ServerUrl server_;
+  SteadyTime token_read_at_;
+  std::array<std::shared_ptr<CurlMulti>, 2> lanes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_curl_transport(Loop& loop, Credentials credentials) {
+  return std::make_unique<CurlTransport>(loop, std::move(credentials));
+}
+
+}  // namespace kferry::kube

@@ -1,0 +1,65 @@
+// The objects of one kind as last seen, merged from lists, a watch and the answers to our own
+// writes. Taking in those answers is what keeps a controller from deciding the same thing twice.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "common/api/meta.h"
+
+namespace kferry::kube {
+
+class Store {
+ public:
+  struct Item {
+    std::shared_ptr<const void> object;
+    const Meta* meta = nullptr;  // Points into `object`.
+  };
+
+  struct Change {
+    const Item* before = nullptr;
+    const Item* after = nullptr;
+    // For a removal: whether `before` is the object's very last version. It is not if the object
+    // was only missed in a new list.
+    bool final_version = false;
+  };
+
+  // What the store needs to know about the type that it holds.
+  struct Hooks {
+    std::function<Item(const Json&)> decode;
+    std::function<Item(const Item&)> as_deleting;
+    std::function<void(const Change&)> on_change;
+  };
+
+  explicit Store(Hooks hooks) : hooks_(std::move(hooks)) {}
+
+  // A list changes nothing until its last page is in.
+  void begin_list();
+  void add_listed(const Json& object);
+  void end_list(uint64_t version);
+
+  void take_event(std::string_view type, const Json& object);
+  void take_answer(const Json& object);
+  // Our delete was accepted. The object stays, marked as deleting, until the watch removes it.
+  void take_deletion(const Key& key, std::string_view uid);
+
+  // How far the list and watch have got.
+  uint64_t version() const { return version_; }
+  const Item* find(const Key& key) const;
+  const std::map<Key, Item>& items() const { return items_; }
+
+ private:
+  void put(Item item);
+  void drop(const Key& key, const Item* last_version);
+
+  Hooks hooks_;
+  std::map<Key, Item> items_;
+  std::map<Key, Item> listed_;
+  // Answers taken since the list began, which may be newer than the list.
+  std::map<Key, uint64_t> answered_;
+  bool listing_ = false;
+  uint64_t version_ = 0;
+};
+
+}  // namespace kferry::kube

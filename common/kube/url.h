@@ -1,0 +1,24 @@
+// The addresses of API servers and of the objects in them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/api/meta.h"
+
+namespace kferry::kube {
+
+struct ServerUrl {
+  std::string scheme;
+  std::string host;  // An IPv6 address keeps its brackets.
+  std::string port;
+  std::string prefix;
+
+  static Result<ServerUrl> parse(const std::string& text);
+  std::string text() const;
+};
+
+// The collection's path if the key has no name.
+std::string path_of(const Kind& kind, const Key& key);
+
+}  // namespace kferry::kube
