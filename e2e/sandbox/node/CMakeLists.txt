@@ -1,0 +1,9 @@
+# Test programs get GTEST_HAS_PTHREAD from this library, so their precompiled header must too.
+target_link_libraries(pch-gtest PRIVATE GTest::gmock)
+
+kferry_library(node USES api)
+
+add_executable(kferry-node-simulator main.cpp)
+target_link_libraries(kferry-node-simulator PRIVATE node kube CLI11::CLI11)
+target_precompile_headers(kferry-node-simulator REUSE_FROM pch-std)
+set_target_properties(kferry-node-simulator PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/e2e)

@@ -1,0 +1,38 @@
+// Decides what a kubelet would write: a Pod's status and deletion, a Node and its Lease.
+#pragma once
+
+#include <string>
+
+#include "common/api/plan.h"
+#include "e2e/sandbox/node/container.h"
+
+namespace kferry::node {
+
+constexpr std::string_view kLeaseNamespace = "kube-node-lease";
+constexpr Duration kLeaseRenewal = 10s;
+
+struct Object {
+  Meta meta;
+  Json json;
+
+  static Object decode(const Json& json) { return {decode_meta(json), json}; }
+};
+
+// What the simulator remembers of a Pod, since the API server keeps only whole seconds.
+struct PodHistory {
+  std::string pod_ip;
+  std::string host_ip;
+  WallTime started = kNever;
+  WallTime told_to_finish = kNever;
+  WallTime deleted = kNever;
+
+  // Records whatever this version of the Pod is the first to show.
+  void note(const Object& pod, WallTime now);
+};
+
+Plan decide_pod(const Object& pod, const PodHistory& history, WallTime now);
+
+// `node` and `lease` are null if they do not exist.
+Plan decide_node(const std::string& name, const Object* node, const Object* lease, WallTime now);
+
+}  // namespace kferry::node
