@@ -1,0 +1,72 @@
+// Our Kubernetes client against a real API server.
+#include "common/kube/cache.h"
+#include "e2e/suite/harness/fixture.h"
+
+namespace kferry::e2e {
+namespace {
+
+struct Note {
+  Meta meta;
+  std::string text;
+
+  static Note decode(const Json& json) { return {decode_meta(json), json.at("data.text").str()}; }
+};
+
+Manifest note(std::string_view name) {
+  return namespaced(kConfigMap, name).with("{metadata: {labels: {note: ours}}, data: {text: old}}");
+}
+
+class Client : public Fixture {
+ protected:
+  Client() { add_namespace(hub); }
+
+  kube::Cluster cluster{loop(), hub.credentials(), "hub", "kferry-e2e"};
+};
+
+TEST_F(Client, ListsInPagesAndThenFollowsChanges) {
+  constexpr size_t kNotes = kube::Reflector::kPageSize + 10;
+  for (size_t i = 0; i < kNotes; ++i) hub.create(note(fmt::format("note-{}", i)));
+
+  const kube::Cache<Note> notes(cluster,
+                                {.kind = &kConfigMap, .ns = test_namespace(), .label = "note"});
+  eventually("the cache is live", [&] { return cluster.live(); });
+  EXPECT_EQ(notes.all().size(), kNotes);
+
+  const Ref late = hub.create(note("late"));
+  eventually("the cache has the new object", [&] { return notes.find(late.key) != nullptr; });
+  late.patch("data: {text: new}");
+  eventually("the cache has the change", [&] { return notes.find(late.key)->text == "new"; });
+  late.remove();
+  eventually("the cache has the deletion", [&] { return notes.find(late.key) == nullptr; });
+  EXPECT_EQ(notes.all().size(), kNotes);
+}
+
+TEST_F(Client, TellsRefusalsApart) {
+  const auto failure = [](const Result<Json>& answer) {
+    return answer ? std::nullopt : std::optional(answer.error().kind);
+  };
+  const Ref first = hub.create(note("first"));
+  const Meta stale = decode_meta(first.now());
+  first.patch("data: {text: new}");
+  Meta stranger = stale;
+  stranger.uid = "00000000-0000-0000-0000-000000000000";
+
+  EXPECT_EQ(failure(hub.try_create(note("first"))), Failure::AlreadyExists);
+  EXPECT_EQ(failure(hub.try_create(note("Not_A_Name"))), Failure::Rejected);
+  EXPECT_EQ(failure(hub.try_call(read(kConfigMap, {test_namespace(), "missing"}, "read"))),
+            Failure::NotFound);
+  EXPECT_EQ(failure(hub.try_call(patch(kConfigMap, stale, yaml("data: {text: lost}"), "patch"))),
+            Failure::Conflict);
+  EXPECT_EQ(failure(hub.try_call(remove(kConfigMap, stranger, {}, "delete"))), Failure::Conflict);
+}
+
+TEST_F(Client, SaysWhatToInstallWhenACrdIsMissing) {
+  static constexpr Kind kUninstalled{"kferry.io", "v1alpha1", "Uninstalled", "uninstalleds"};
+  const kube::Cache<Note> cache(cluster, {.kind = &kUninstalled});
+  eventually("the client reports a problem", [&] { return !cluster.problem().empty(); });
+  EXPECT_TRUE(cluster.problem().contains("install the chart kferry-crds")) << cluster.problem();
+  EXPECT_FALSE(cluster.synced());
+}
+
+}  // namespace
+}  // namespace kferry::e2e

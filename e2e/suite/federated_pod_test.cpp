@@ -1,0 +1,106 @@
+// A plain Pod that stays gated on the hub while its copy runs on a worker.
+#include "e2e/suite/harness/fixture.h"
+
+namespace kferry::e2e {
+namespace {
+
+constexpr std::string_view kWorkerScheduled = "kferry.io/WorkerScheduled";
+
+// Anything else would wake the hub's autoscaler, or put a worker's address in the hub's Services.
+Check stays_put() {
+  return gated() && is_false("PodScheduled", "SchedulingGated") && !has("spec.nodeName") &&
+         !has("status.podIP") && !has("status.podIPs") && !has("status.nominatedNodeName");
+}
+
+class FederatedPod : public Fixture {
+ protected:
+  FederatedPod() {
+    add_worker_queues();
+    queue = federate();
+  }
+
+  void expect_failure_without_another_run(const Ref& serve) {
+    eventually(serve, phase("Failed") && !has_finalizer(finalizer::kManagedPod));
+    eventually(serve.workload(), is_true(condition::kFinished));
+    await_clean_workers();
+    consistently("there has been one copy", [&] {
+      return serve.on(worker1).incarnations() + serve.on(worker2).incarnations() == 1;
+    });
+    always(serve, stays_put());
+    eventually(queue.cluster, workloads(0, 0, 0));
+  }
+
+  Queue queue;
+};
+
+TEST_F(FederatedPod, IsSchedulingGatedInEveryVersionWhileItsCopyIsUnschedulableAndThenRuns) {
+  const std::string rack = scoped("rack");
+  const Ref serve = submit(pod("serve", {.node_selector = {{rack, "a"}}}));
+  const Ref copy = await_copy(serve);
+  eventually(copy, is_false("PodScheduled", "Unschedulable"));
+  eventually(serve, phase("Pending") && is_false(kWorkerScheduled, "Unschedulable") &&
+                        says(kWorkerScheduled, "node affinity/selector"));
+
+  copy.cluster->label_nodes(rack, "a");
+  eventually(serve, phase("Running") && is_true("Ready") && is_true(kWorkerScheduled) &&
+                        has("status.containerStatuses.0.state.running"));
+  eventually(copy, has("status.podIP"));
+
+  finish(copy);
+  eventually(serve, phase("Succeeded") && !has_finalizer(finalizer::kManagedPod));
+  eventually(serve.workload(), is_true(condition::kFinished, "Succeeded"));
+  await_clean_workers();
+  always(serve, stays_put() && field("spec", serve.versions().front()["spec"]));
+  EXPECT_EQ(runs_of(serve), 1U);
+}
+
+TEST_F(FederatedPod, ShowsTheExitCodeOfItsCopy) {
+  const Ref serve = submit(pod("serve", {.script = "exit 7"}));
+  eventually(serve,
+             phase("Failed") && field("status.containerStatuses.0.state.terminated.exitCode", 7));
+  expect_failure_without_another_run(serve);
+}
+
+TEST_F(FederatedPod, TakesItsCopyAlongWhenItIsDeleted) {
+  const Ref serve = submit(pod("serve", {.stop_seconds = 1}));
+  eventually(serve, phase("Running"));
+
+  serve.remove();
+  eventually(serve, gone());
+  await_clean_workers();
+  eventually(serve.workload(), gone());
+  always(serve, stays_put());
+}
+
+TEST_F(FederatedPod, FailsForGoodWhenItsRunningCopyIsDeleted) {
+  const Ref serve = submit(pod("serve"));
+  const Ref copy = await_copy(serve);
+  await_running(copy);
+
+  copy.remove();
+  expect_failure_without_another_run(serve);
+}
+
+TEST_F(FederatedPod, FailsForGoodWhenItIsEvictedOnTheHubWhileRunning) {
+  const Ref serve = submit(pod("serve"));
+  await_running(await_copy(serve));
+
+  serve.workload().patch("spec: {active: false}");
+  at_some_time(serve.workload(), is_true(condition::kEvicted));
+  serve.workload().patch("spec: {active: true}");
+  expect_failure_without_another_run(serve);
+}
+
+TEST_F(FederatedPod, CountsTowardsItsDeploymentsReadyReplicas) {
+  const Ref serve = submit(deployment("serve", {.pods = 2}));
+  eventually(serve, counter("status.readyReplicas", 2));
+  ASSERT_EQ(serve.pods().size(), 2U);
+  for (const Ref& each : serve.pods()) always(each, stays_put());
+
+  serve.remove();
+  await_clean_workers();
+  for (const Ref& each : serve.pods()) eventually(each, gone());
+}
+
+}  // namespace
+}  // namespace kferry::e2e
