@@ -23,7 +23,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -gline-tables-only")
 
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Werror -Wno-missing-designated-field-initializers
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Werror -Wno-missing-field-initializers
                     # Without a timestamp inside, ccache can reuse what was built on a precompiled header.
                     "SHELL:-Xclang -fno-pch-timestamp")
 add_compile_definitions(BOOST_ASIO_NO_DEPRECATED)

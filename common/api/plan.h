@@ -61,7 +61,7 @@ Event event(const Kind& kind, const Meta& about, Event::Type type, std::string r
 struct Plan {
   // In order. The first failure ends the plan, and the controller looks again.
   std::vector<Action> actions;
-  // Emitted once the first action has landed, since that is the one which they announce.
+  // Emitted once the first action, which they announce, has landed; at once if there is none.
   std::vector<Event> events;
   std::optional<Duration> wake_after;
 

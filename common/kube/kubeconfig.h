@@ -32,9 +32,10 @@ Result<Credentials> parse_untrusted_kubeconfig(std::string_view text);
 // wins. An empty context means the current one.
 Result<Credentials> load_kubeconfig(std::string_view paths, std::string_view context = "");
 
+constexpr std::string_view kServiceAccountFolder = "/var/run/secrets/kubernetes.io/serviceaccount";
+
 // The ServiceAccount that is mounted in `folder`, and the server named by the environment.
-Result<Credentials> load_in_cluster(
-    const std::filesystem::path& folder = "/var/run/secrets/kubernetes.io/serviceaccount");
+Result<Credentials> load_in_cluster(const std::filesystem::path& folder = kServiceAccountFolder);
 
 // The flag if it is set, else $KUBECONFIG, else in-cluster.
 Result<Credentials> find_credentials(std::string_view kubeconfig_flag);

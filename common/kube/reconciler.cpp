@@ -25,6 +25,13 @@ void log_outcome(const Cluster& cluster, const Action& action, const Result<Json
              fmt::format("{} failed: {}", describe(), answer.error().message));
 }
 
+void emit(Cluster& cluster, const std::vector<Event>& events) {
+  for (const Event& event : events) {
+    log::info("{} {}: {}: {}", event.kind->name, event.key.text(), event.reason, event.message);
+    cluster.emit(event);
+  }
+}
+
 }  // namespace
 
 class Reconciler::Run final : public Pending {
@@ -49,10 +56,7 @@ class Reconciler::Run final : public Pending {
         error = answer.error();
         break;
       }
-      for (const Event& event : std::exchange(plan.events, {})) {
-        log::info("{} {}: {}: {}", event.kind->name, event.key.text(), event.reason, event.message);
-        cluster.emit(event);
-      }
+      emit(cluster, std::exchange(plan.events, {}));
     }
     owner_.finished(key, plan, error);
   }
@@ -83,6 +87,7 @@ void Reconciler::take_some() {
     if (!key) break;
     Plan plan = controller_.decide(*key);
     if (plan.actions.empty()) {
+      emit(cluster_, plan.events);
       queue_.succeeded(*key, plan.wake_after);
     } else {
       runs_[*key] = std::make_unique<Run>(*this, *key, std::move(plan));

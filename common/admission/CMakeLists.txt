@@ -1,0 +1,1 @@
+kferry_library(admission USES api)

@@ -1,0 +1,93 @@
+#include "common/admission/catalog.h"
+
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "common/api/text.h"
+
+namespace kferry::admission {
+
+const ClusterQueue* Catalog::queue_behind(const Key& local_queue) const {
+  const LocalQueue* local = local_queues.find(local_queue);
+  return local != nullptr ? cluster_queues.named(local->cluster_queue) : nullptr;
+}
+
+const ClusterQueue* Catalog::queue_of(const Workload& workload) const {
+  const std::optional<Admission>& admission = workload.status.admission;
+  return admission ? cluster_queues.named(admission->cluster_queue)
+                   : queue_behind({workload.meta.key.ns, workload.spec.queue_name});
+}
+
+std::optional<Explanation> Catalog::why_inactive(const ClusterQueue& queue) const {
+  std::string reason;
+  std::vector<std::string> causes;
+  const auto note = [&](std::string_view its_reason, std::string cause) {
+    if (reason.empty()) reason = its_reason;
+    causes.push_back(std::move(cause));
+  };
+  if (queue.meta.deleting) note("Terminating", "it is being deleted");
+  if (queue.spec.stop != StopPolicy::None) note("Stopped", "it is stopped");
+  if (!queue.spec.problem.empty()) note("Unknown", queue.spec.problem);
+  for (const ResourceGroup& group : queue.spec.groups) {
+    for (const FlavorQuotas& each : group.flavors) {
+      const ResourceFlavor* flavor = flavors.named(each.flavor);
+      if (flavor == nullptr) {
+        note("FlavorNotFound", fmt::format("ResourceFlavor {} doesn't exist", each.flavor));
+      } else if (!flavor->topology.empty()) {
+        note(
+            "TopologyNotFound",
+            fmt::format("ResourceFlavor {} names a Topology, and kferry does not place by topology",
+                        each.flavor));
+      }
+    }
+  }
+  int multikueue_checks = 0;
+  for (const CheckRule& rule : queue.spec.checks) {
+    const AdmissionCheck* check = checks.named(rule.name);
+    if (check == nullptr) {
+      note("AdmissionCheckNotFound", fmt::format("AdmissionCheck {} doesn't exist", rule.name));
+      continue;
+    }
+    if (!check->conditions.is_true(condition::kActive)) {
+      note("AdmissionCheckInactive", fmt::format("AdmissionCheck {} is inactive", rule.name));
+    }
+    if (check->is_multikueue() && ++multikueue_checks == 2) {
+      note("MultipleMultiKueueAdmissionChecks", "it has more than one MultiKueue check");
+    }
+    if (check->is_multikueue() && !rule.on_flavors.empty()) {
+      note("MultiKueueAdmissionCheckAppliedPerFlavor",
+           fmt::format("the MultiKueue check {} must apply to all flavors", rule.name));
+    }
+  }
+  if (causes.empty()) return {};
+  return Explanation{reason, "Can't admit new workloads: " + join(causes, ", ")};
+}
+
+const AdmissionCheck* Catalog::multikueue_check(const ClusterQueue& queue) const {
+  for (const CheckRule& rule : queue.spec.checks) {
+    const AdmissionCheck* check = checks.named(rule.name);
+    if (check != nullptr && check->is_multikueue()) return check;
+  }
+  return nullptr;
+}
+
+StringMap Catalog::namespace_labels(const std::string& name) const {
+  const Namespace* known = namespaces.named(name);
+  return known != nullptr ? known->meta.labels : StringMap{{"kubernetes.io/metadata.name", name}};
+}
+
+std::vector<std::string> required_checks(const ClusterQueue& queue, const Admission& admission) {
+  std::vector<std::string> names;
+  for (const CheckRule& rule : queue.spec.checks) {
+    bool applies = rule.on_flavors.empty();
+    for (const PodSetAssignment& pod_set : admission.pod_sets) {
+      for (const auto& [resource, flavor] : pod_set.flavors) {
+        applies = applies || std::ranges::count(rule.on_flavors, flavor) > 0;
+      }
+    }
+    if (applies) names.push_back(rule.name);
+  }
+  return names;
+}
+
+}  // namespace kferry::admission

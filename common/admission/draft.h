@@ -1,0 +1,34 @@
+// The next version of a Workload. Every step of one pass edits the same draft, so that all they
+// decide costs one write, made against the version that they all saw.
+#pragma once
+
+#include "common/api/plan.h"
+#include "common/api/workload.h"
+
+namespace kferry::admission {
+
+struct Draft {
+  Draft(const Workload& workload, WallTime time)
+      : seen(workload), status(workload.status), now(time) {}
+
+  bool set(std::string_view type, bool value, std::string_view reason, std::string_view message);
+  // Turns a true condition false, keeping its message as history.
+  void lift(std::string_view type, std::string_view reason);
+  // An Event that is emitted if the change of status lands.
+  void announce(Event::Type type, std::string reason, std::string message);
+  // Asks for another pass at `time`. Returns false if that time has come already.
+  bool wait_until(WallTime time);
+
+  // The status if it changed, else the patch if there is one. The two cannot go in one request,
+  // and the write brings another pass.
+  Plan plan() const;
+
+  const Workload& seen;
+  WorkloadStatus status;
+  // A merge patch for the metadata and the spec.
+  Json patch;
+  WallTime now;
+  Plan extras;  // Events, and when to wake.
+};
+
+}  // namespace kferry::admission

@@ -1,0 +1,209 @@
+#include "common/admission/lifecycle.h"
+
+#include <algorithm>
+
+#include "common/admission/eviction.h"
+#include "common/admission/scheduler.h"
+#include "common/api/names.h"
+#include "common/api/text.h"
+
+namespace kferry::admission {
+namespace {
+
+using State = CheckState::State;
+
+// Keeps the states of checks that still apply, adds new ones as Pending, and drops the rest.
+void sync_checks(Draft& draft, const Catalog& catalog) {
+  const ClusterQueue* queue = catalog.cluster_queues.named(draft.status.admission->cluster_queue);
+  if (queue == nullptr) return;
+  const std::vector<std::string> required = required_checks(*queue, *draft.status.admission);
+  std::erase_if(draft.status.checks, [&](const CheckState& check) {
+    return std::ranges::count(required, check.name) == 0;
+  });
+  for (const std::string& name : required) {
+    if (draft.status.check(name) != nullptr) continue;
+    draft.status.checks.push_back({.name = name, .since = whole_seconds(draft.now)});
+  }
+}
+
+std::string describe_checks(const WorkloadStatus& status, State state) {
+  std::vector<std::string> parts;
+  for (const CheckState& check : status.checks) {
+    if (check.state != state) continue;
+    parts.push_back(check.message.empty() ? check.name : check.name + ": " + check.message);
+  }
+  return join(parts, "; ");
+}
+
+void enforce_activation(Draft& draft) {
+  WorkloadStatus& status = draft.status;
+  const Condition* target = status.conditions.if_true(condition::kDeactivationTarget);
+  if (draft.seen.spec.active) {
+    if (target != nullptr) draft.patch.edit_at("spec.active") = false;
+    return;
+  }
+  Eviction eviction{.reason = "Deactivated", .message = "The workload is deactivated"};
+  if (target != nullptr) {
+    eviction.cause = target->reason;
+    eviction.message += " due to " + target->message;
+  }
+  // An eviction that is under way keeps its own reason until the quota is back.
+  if (status.reserved() && status.evicted() && target != nullptr) return;
+  const bool recorded = status.evicted() &&
+                        (status.reserved() ||
+                         status.conditions.reason(condition::kEvicted).starts_with("Deactivated"));
+  if (!recorded) record_eviction(draft, eviction);
+  if (!recorded && !status.reserved()) {
+    draft.set(condition::kQuotaReserved, false, "Deactivated", eviction.message);
+    draft.set(condition::kRequeued, false,
+              std::string(status.conditions.reason(condition::kEvicted)), eviction.message);
+  }
+  status.conditions.remove(condition::kDeactivationTarget);
+  status.requeue_count = 0;
+  status.requeue_at.reset();
+}
+
+struct Stop {
+  std::string_view kind;
+  std::string name;
+  StopPolicy policy = StopPolicy::None;
+};
+
+Stop stop_in_force(const Workload& workload, const Catalog& catalog) {
+  const LocalQueue* local =
+      catalog.local_queues.find({workload.meta.key.ns, workload.spec.queue_name});
+  const ClusterQueue* queue = catalog.queue_of(workload);
+  Stop stop;
+  if (local != nullptr) stop = {"LocalQueue", local->meta.key.name, local->stop};
+  if (queue != nullptr && queue->spec.stop > stop.policy) {
+    stop = {"ClusterQueue", queue->meta.key.name, queue->spec.stop};
+  }
+  return stop;
+}
+
+void enforce_stop_policy(Draft& draft, const Catalog& catalog) {
+  const Stop stop = stop_in_force(draft.seen, catalog);
+  if (stop.policy == StopPolicy::None || draft.status.evicted()) return;
+  if (!draft.status.admitted()) {
+    drop_reservation(draft, "Suspended", fmt::format("{} {} is inactive", stop.kind, stop.name));
+  } else if (stop.policy == StopPolicy::HoldAndDrain) {
+    evict(draft, {.reason = fmt::format("{}Stopped", stop.kind),
+                  .message = fmt::format("The {} is stopped", stop.kind)});
+  }
+}
+
+}  // namespace
+
+bool wants_quota(const Workload& workload) {
+  const Conditions& conditions = workload.status.conditions;
+  const Condition* requeued = conditions.find(condition::kRequeued);
+  return workload.spec.active && !workload.meta.deleting && !workload.status.finished() &&
+         !conditions.is_true(condition::kDeactivationTarget) &&
+         (requeued == nullptr || requeued->status);
+}
+
+WallTime queued_since(const Workload& workload) {
+  const Condition* evicted = workload.status.conditions.if_true(condition::kEvicted);
+  const bool loses_place = evicted != nullptr && evicted->reason == "AdmissionCheck";
+  return loses_place ? evicted->since : workload.meta.created;
+}
+
+void apply_decision(Draft& draft, const Decision& decision, const Catalog& catalog) {
+  if (draft.status.admission || draft.status.finished()) return;
+  if (decision.admission) {
+    draft.status.admission = decision.admission;
+    draft.set(condition::kQuotaReserved, true, "QuotaReserved",
+              "Quota reserved in ClusterQueue " + decision.admission->cluster_queue);
+    draft.lift(condition::kEvicted, "QuotaReserved");
+    draft.lift(condition::kPreempted, "QuotaReserved");
+    sync_checks(draft, catalog);
+  } else if (decision.wait) {
+    const auto& [reason, message] = *decision.wait;
+    const bool is_news = draft.status.conditions.reason(condition::kQuotaReserved) != reason;
+    draft.set(condition::kQuotaReserved, false, reason, message);
+    // Nobody reads a copy's Events: the hub shows its verdict.
+    if (is_news && !draft.seen.is_copy()) draft.announce(Event::Type::Warning, reason, message);
+  }
+}
+
+void enforce_checks(Draft& draft) {
+  if (!draft.status.reserved() || draft.status.evicted() || !draft.seen.spec.active) return;
+  if (const std::string rejected = describe_checks(draft.status, State::Rejected);
+      !rejected.empty()) {
+    if (!draft.status.conditions.is_true(condition::kDeactivationTarget)) {
+      draft.announce(Event::Type::Warning, "AdmissionCheckRejected", rejected);
+    }
+    deactivate(draft, "AdmissionCheck", "a rejected admission check: " + rejected);
+    return;
+  }
+  const std::string retried = describe_checks(draft.status, State::Retry);
+  if (retried.empty()) return;
+  for (const CheckState& check : draft.status.checks) {
+    if (check.state != State::Retry || !check.requeue_after_seconds) continue;
+    const WallTime asked = check.since + std::chrono::seconds(*check.requeue_after_seconds);
+    draft.status.requeue_at = std::max(asked, draft.status.requeue_at.value_or(asked));
+  }
+  evict(draft, {.reason = "AdmissionCheck",
+                .message = "An admission check asked for a retry: " + retried});
+}
+
+void enforce(Draft& draft, const Catalog& catalog) {
+  if (draft.status.finished()) return;
+  enforce_activation(draft);
+  if (draft.status.reserved()) enforce_stop_policy(draft, catalog);
+  // Once admitted, a Workload is past whatever checks its queue gains or loses.
+  if (draft.status.reserved() && !draft.status.admitted()) sync_checks(draft, catalog);
+  enforce_checks(draft);
+}
+
+void deactivate(Draft& draft, std::string_view cause, std::string_view message) {
+  if (!draft.seen.spec.active || draft.status.conditions.is_true(condition::kDeactivationTarget)) {
+    return;
+  }
+  draft.set(condition::kDeactivationTarget, true, cause, message);
+}
+
+void sync_admitted(Draft& draft) {
+  const WorkloadStatus& status = draft.status;
+  if (!status.reserved() || status.evicted() || status.admitted() || draft.seen.meta.deleting ||
+      status.conditions.is_true(condition::kDeactivationTarget)) {
+    return;
+  }
+  if (std::ranges::all_of(status.checks,
+                          [](const CheckState& check) { return check.state == State::Ready; })) {
+    draft.set(condition::kAdmitted, true, "Admitted", "The workload is admitted");
+    if (draft.seen.is_copy() || !status.cluster_name.empty()) return;
+    draft.announce(Event::Type::Normal, "Admitted",
+                   "Admitted by ClusterQueue " + status.admission->cluster_queue);
+  } else {
+    draft.set(condition::kAdmitted, false, "UnsatisfiedAdmissionChecks",
+              "Not all admission checks are ready");
+  }
+}
+
+void sync_requeued(Draft& draft, const Catalog& catalog) {
+  WorkloadStatus& status = draft.status;
+  if (status.admission || status.finished() || !draft.seen.spec.active) return;
+  if (status.requeue_at && draft.wait_until(*status.requeue_at)) return;
+  status.requeue_at.reset();
+  const Condition* requeued = status.conditions.find(condition::kRequeued);
+  if (requeued == nullptr || requeued->status ||
+      status.conditions.is_true(condition::kDeactivationTarget)) {
+    return;
+  }
+  if (requeued->reason.starts_with("Deactivated")) {
+    draft.set(condition::kRequeued, true, "Reactivated", "The workload was reactivated");
+  } else if (!requeued->reason.ends_with("QueueStopped")) {
+    draft.set(condition::kRequeued, true, "BackoffFinished", "The workload's back-off has ended");
+  } else if (stop_in_force(draft.seen, catalog).policy == StopPolicy::None) {
+    const std::string kind = requeued->reason.substr(0, requeued->reason.rfind("Stopped"));
+    draft.set(condition::kRequeued, true, kind + "Restarted",
+              fmt::format("The {} was restarted", kind));
+  }
+}
+
+void finish(Draft& draft, std::string_view reason, std::string_view message) {
+  if (!draft.status.finished()) draft.set(condition::kFinished, true, reason, message);
+}
+
+}  // namespace kferry::admission

@@ -1,0 +1,33 @@
+// The steps of a Workload's life that need no knowledge of its job.
+#pragma once
+
+#include "common/admission/catalog.h"
+#include "common/admission/draft.h"
+
+namespace kferry::admission {
+
+struct Decision;
+
+// Whether a Workload without a reservation stands in line for one.
+bool wants_quota(const Workload& workload);
+// The time by which it is ordered there.
+WallTime queued_since(const Workload& workload);
+
+// Writes down what the scheduler decided.
+void apply_decision(Draft& draft, const Decision& decision, const Catalog& catalog);
+
+// Evicts for deactivation, a stopped queue or an admission check.
+void enforce(Draft& draft, const Catalog& catalog);
+void enforce_checks(Draft& draft);
+
+// Asks for `spec.active: false`, which takes a write of the status and then one of the spec.
+void deactivate(Draft& draft, std::string_view cause, std::string_view message);
+
+// Admits once quota is reserved and every check is ready.
+void sync_admitted(Draft& draft);
+// Lets an evicted Workload back in line once nothing keeps it out.
+void sync_requeued(Draft& draft, const Catalog& catalog);
+
+void finish(Draft& draft, std::string_view reason, std::string_view message);
+
+}  // namespace kferry::admission

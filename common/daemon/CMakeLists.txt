@@ -1,0 +1,1 @@
+kferry_library(daemon USES queueing CLI11::CLI11)

@@ -1,0 +1,19 @@
+// What the two daemons have in common, from the command line to a clean exit.
+#pragma once
+
+#include "common/queueing/queueing.h"
+
+namespace kferry::daemon {
+
+struct Program {
+  // Also the name of its chart, ServiceAccount and webhook registration.
+  std::string_view name;
+  std::string_view summary;
+  // Optional: starts the controllers that only this daemon runs, until the result is dropped.
+  std::function<std::shared_ptr<void>(kube::Cluster&, queueing::Queueing&, const Config&)> extend;
+};
+
+// Returns the exit status: 0 after SIGTERM, 1 if it cannot start, 2 for bad flags.
+int run(const Program& program, int argc, const char* const* argv);
+
+}  // namespace kferry::daemon

@@ -1,0 +1,191 @@
+// The adapter for batch/v1 Jobs, which are held by `spec.suspend`.
+#include <algorithm>
+#include <array>
+
+#include "common/api/names.h"
+#include "common/jobs/job.h"
+#include "common/jobs/pod_template.h"
+
+namespace kferry::jobs {
+namespace {
+
+// The API server puts these on the template, with this Job's own name and UID.
+constexpr std::array<std::string_view, 4> kGeneratedLabels{"controller-uid", "job-name",
+                                                           "batch.kubernetes.io/controller-uid",
+                                                           "batch.kubernetes.io/job-name"};
+
+Json portable_template(const Json& spec) {
+  Json pod = spec["template"];
+  Json& metadata = pod.edit("metadata");
+  Json labels = metadata["labels"];
+  if (!spec["manualSelector"].flag()) {
+    for (const std::string_view name : kGeneratedLabels) labels.erase(name);
+  }
+  metadata = Json::object()
+                 .set_nonempty("labels", std::move(labels))
+                 .set_nonempty("annotations", metadata["annotations"]);
+  return pod;
+}
+
+int64_t pod_count(const Json& spec) {
+  const int64_t parallelism = spec["parallelism"].integer(1);
+  return std::min(parallelism, spec["completions"].integer(parallelism));
+}
+
+std::optional<Outcome> outcome_of(const Json& status) {
+  for (const std::string_view type : {"Complete", "Failed"}) {
+    if (condition_is_true(status["conditions"], type)) {
+      return Outcome{type == "Complete",
+                     find_condition(status["conditions"], type)["message"].str()};
+    }
+  }
+  return {};
+}
+
+void set_parallelism(Json& spec, const Job& job, int64_t count) {
+  spec.edit("parallelism") = count;
+  if (job.meta.annotation(annotation::kCompletionsEqualParallelism) == "true") {
+    spec.edit("completions") = count;
+  }
+}
+
+Action patch_spec(const Job& job, const Json& from, const Json& to, std::string_view intent) {
+  return patch(kinds::kJob, job.meta, Json::object({{"spec", merge_diff(from, to)}}), intent);
+}
+
+Action restore(const Job& job, const Json& spec, const Workload* workload) {
+  Json restored = spec;
+  Json& pod = restored.edit("template");
+  if (workload != nullptr && !workload->spec.pod_sets.empty()) {
+    undo_placement(pod, workload->spec.document()["podSets"].item(0)["template"]);
+    // The selector's labels must stay, and a prebuilt Workload may not have them.
+    const Json& labels = spec.at("template.metadata.labels");
+    for (const auto& [name, value] : labels.members()) {
+      if (std::ranges::count(kGeneratedLabels, name) > 0 ||
+          spec.at("selector.matchLabels")[name].is_string()) {
+        pod.edit_at("metadata.labels").edit(name) = value;
+      }
+    }
+    const PodSet& asked = workload->spec.pod_sets.front();
+    if (asked.min_count && pod_count(spec) < asked.count)
+      set_parallelism(restored, job, asked.count);
+  }
+  strip_our_marks(pod);
+  Action action = patch_spec(job, spec, restored, "restore the template");
+  action.body.edit_at("metadata.annotations").edit(annotation::kStopping) = nullptr;
+  return action;
+}
+
+class BatchJobAdapter final : public Adapter {
+ public:
+  BatchJobAdapter()
+      : Adapter({.kind = kinds::kJob,
+                 .framework = "batch/job",
+                 .label = label::kQueueName,
+                 .restartable = true}) {}
+
+  void hold(Json& object, Destination destination) const override {
+    Json& spec = object.edit("spec");
+    spec.edit("suspend") = true;
+    if (destination == Destination::Workers && spec["managedBy"].empty()) {
+      spec.edit("managedBy") = kMultiKueue;
+    }
+  }
+
+  Json pod_sets(const Job& job) const override {
+    const PodSet& pod_set = job.pod_sets.front();
+    Json json = Json::object({{"count", pod_set.count},
+                              {"name", pod_set.name},
+                              {"template", portable_template(job.document()["spec"])}});
+    if (pod_set.min_count) json.edit("minCount") = *pod_set.min_count;
+    return Json::Array(1, json);
+  }
+
+  Result<Action> start(const Job& job, std::span<const Placement> placements) const override {
+    const Json spec = job.document()["spec"];
+    Json started = spec;
+    started.edit("suspend") = false;
+    const Placement& placement = placements.front();
+    const Result<void> applied = apply_placement(started.edit("template"), placement);
+    if (!applied) return std::unexpected(applied.error());
+    if (job.pod_sets.front().min_count && placement.count < pod_count(spec)) {
+      set_parallelism(started, job, placement.count);
+    }
+    // Only the template of a Job without a start time may change.
+    if (started["template"] != spec["template"] && has_start_time(job))
+      return clear_start_time(job);
+    return patch_spec(job, spec, started, "start the job");
+  }
+
+  std::optional<Action> start_elsewhere(const Job& job) const override {
+    return patch_spec(job, {}, Json::object({{"suspend", false}}), "mark the job as started");
+  }
+
+  std::optional<Action> stop(const Job& job, const Workload* workload,
+                             const StopCause& /*cause*/) const override {
+    if (job.started) {
+      Action action = patch_spec(job, {}, Json::object({{"suspend", true}}), "suspend the job");
+      if (job.altered)
+        action.body.edit_at("metadata.annotations").edit(annotation::kStopping) = "true";
+      return action;
+    }
+    if (!job.altered) return {};
+    return has_start_time(job) ? clear_start_time(job)
+                               : restore(job, job.document()["spec"], workload);
+  }
+
+  Json copy_spec(const Job& job) const override {
+    Json spec = job.document()["spec"];
+    spec.edit("template") = portable_template(spec);
+    spec.edit("suspend") = true;
+    spec.erase("managedBy");
+    // The copy must outlast its end until the hub has seen it.
+    spec.erase("ttlSecondsAfterFinished");
+    if (!spec["manualSelector"].flag()) spec.erase("selector");
+    return spec;
+  }
+
+ private:
+  static bool has_start_time(const Job& job) {
+    return !job.document().at("status.startTime").empty();
+  }
+
+  static Action clear_start_time(const Job& job) {
+    return patch_status(kinds::kJob, job.meta, Json::object({{"startTime", nullptr}}),
+                        "clear the start time");
+  }
+
+  void read(const Json& object, Job& job) const override {
+    const Json& spec = object["spec"];
+    const Json& status = object["status"];
+    const Json& pod = spec["template"];
+    PodSet& pod_set = job.pod_sets.emplace_back(PodSet::of("main", pod_count(spec), pod["spec"]));
+    const auto least = parse_integer(job.meta.annotation(annotation::kMinParallelism));
+    if (least && *least > 0 && *least <= pod_set.count) pod_set.min_count = least;
+    job.pod_priority_class = pod.at("spec.priorityClassName").str();
+    job.runner = spec["managedBy"].str() == kMultiKueue ? Runner::Worker : Runner::ThisCluster;
+    job.started = !spec["suspend"].flag();
+    job.altered = !job.meta.annotation(annotation::kStopping).empty() ||
+                  pod.at("metadata.annotations")[annotation::kWorkload].str() == job.workload_name;
+    job.active = status["active"].integer() > 0;
+    job.ran = !status["startTime"].empty();
+    const int64_t succeeded = status["succeeded"].integer();
+    const auto uncounted = std::ssize(status.at("uncountedTerminatedPods.succeeded").items());
+    const int64_t parallelism = spec["parallelism"].integer(1);
+    const int64_t remaining = spec["completions"].integer(parallelism) - succeeded;
+    job.pods_ready = status["ready"].integer() + succeeded + uncounted >= pod_set.count;
+    if (succeeded > 0 && remaining > 0 && remaining < pod_set.count) {
+      job.reclaimable_pods[pod_set.name] = pod_set.count - remaining;
+    }
+    job.outcome = outcome_of(status);
+  }
+};
+
+}  // namespace
+
+const Adapter& batch_job_adapter() {
+  static const BatchJobAdapter kAdapter;
+  return kAdapter;
+}
+
+}  // namespace kferry::jobs

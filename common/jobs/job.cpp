@@ -1,0 +1,41 @@
+#include "common/jobs/job.h"
+
+#include "common/api/names.h"
+#include "common/api/text.h"
+
+namespace kferry::jobs {
+
+const Kind& Job::kind() const { return adapter->traits.kind; }
+
+Job Adapter::decode(const Json& object) const {
+  Job job{.meta = decode_meta(object),
+          .adapter = this,
+          .text = fmt::format(R"({{"spec":{},"status":{}}})", object["spec"].dump(),
+                              object["status"].dump())};
+  job.workload_name = job.meta.annotation_or_label(annotation::kPrebuiltWorkload);
+  job.prebuilt = !job.workload_name.empty();
+  if (!job.prebuilt) job.workload_name = workload_name_for(traits.kind, job.meta);
+  read(object, job);
+  return job;
+}
+
+std::vector<const Adapter*> enabled_adapters(const Config& config) {
+  std::vector<const Adapter*> enabled;
+  for (const Adapter* adapter : {&batch_job_adapter(), &pod_adapter()}) {
+    if (config.enables(adapter->traits.framework)) enabled.push_back(adapter);
+  }
+  return enabled;
+}
+
+std::string workload_name_for(const Kind& kind, const Meta& job) {
+  constexpr size_t kPrefixBytes = 247;
+  constexpr size_t kHashDigits = 5;
+  const std::string hash =
+      sha1_hex(fmt::format("{}\n{}\n{}\n{}", kind.name, kind.group, job.key.name, job.uid));
+  std::string prefix = (lowercase(kind.name) + "-" + job.key.name).substr(0, kPrefixBytes);
+  // A dot before the dash would not be a valid name.
+  if (prefix.ends_with('.')) prefix.pop_back();
+  return prefix + "-" + hash.substr(0, kHashDigits);
+}
+
+}  // namespace kferry::jobs

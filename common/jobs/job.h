@@ -1,0 +1,116 @@
+// A job of any kind as the controllers see it, and the adapter that knows its kind.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "common/api/config.h"
+#include "common/api/plan.h"
+#include "common/api/workload.h"
+
+namespace kferry::jobs {
+
+class Adapter;
+
+struct Outcome {
+  bool success = false;
+  std::string message;
+
+  bool operator==(const Outcome&) const = default;
+};
+
+// Who may run a job. A Job's managedBy fixes that for life; a gated Pod can go either way.
+enum class Runner { ThisCluster, Worker, Either };
+
+struct Job {
+  Meta meta;
+  const Adapter* adapter = nullptr;
+  // Its spec and status as compact text, so that fields we do not know survive a copy.
+  std::string text;
+  std::string workload_name;
+  bool prebuilt = false;  // Somebody else makes its Workload.
+  std::vector<PodSet> pod_sets;
+  std::string pod_priority_class;
+  Runner runner = Runner::ThisCluster;
+
+  bool started = false;  // Unsuspended or ungated.
+  bool altered = false;  // A start has left changes that a stop has yet to undo.
+  bool active = false;   // Something of it may be running.
+  bool ran = false;      // Some Pod of it has been given a node, as far as its status tells.
+  bool pods_ready = false;
+  PodCounts reclaimable_pods;
+  std::optional<Outcome> outcome;
+
+  // If set, why it cannot be queued at all.
+  std::string unsupported;
+  // If set, somebody else's gate that it must pass before it is sent to another cluster.
+  std::string foreign_gate;
+
+  Json document() const { return Json::parse_own(text); }
+  Key workload_key() const { return {meta.key.ns, workload_name}; }
+  const Kind& kind() const;
+};
+
+// What admission adds to the Pods of one pod set.
+struct Placement {
+  int64_t count = 0;
+  StringMap labels;
+  StringMap annotations;
+  StringMap node_selector;
+  Json::Array tolerations;
+};
+
+struct StopCause {
+  std::string reason;
+  std::string message;
+};
+
+enum class Destination { ThisCluster, Workers };
+
+class Adapter {
+ public:
+  struct Traits {
+    const Kind& kind;
+    std::string_view framework;
+    // The label that every job of this kind which is ours has.
+    std::string_view label;
+    // Ours on the job, if it has one.
+    std::string_view finalizer;
+    // Whether a job that was stopped can be started again.
+    bool restartable = false;
+  };
+
+  explicit Adapter(const Traits& own) : traits(own) {}
+  virtual ~Adapter() = default;
+
+  Job decode(const Json& object) const;
+
+  // At creation, in the webhook: keeps the job from starting before it is admitted.
+  virtual void hold(Json& object, Destination destination) const = 0;
+  // The `podSets` of its Workload.
+  virtual Json pod_sets(const Job& job) const = 0;
+  // Fails if a placement contradicts the job's own template.
+  virtual Result<Action> start(const Job& job, std::span<const Placement> placements) const = 0;
+  // Marks as started a job that runs on a worker, if its kind shows that.
+  virtual std::optional<Action> start_elsewhere(const Job& job) const = 0;
+  // The next write that stops the job and undoes its start, until none is left.
+  virtual std::optional<Action> stop(const Job& job, const Workload* workload,
+                                     const StopCause& cause) const = 0;
+  // The spec of its copy on a worker, held as by hold().
+  virtual Json copy_spec(const Job& job) const = 0;
+
+  const Traits traits;
+
+ private:
+  // Fills in what depends on the kind.
+  virtual void read(const Json& object, Job& job) const = 0;
+};
+
+const Adapter& batch_job_adapter();
+const Adapter& pod_adapter();
+std::vector<const Adapter*> enabled_adapters(const Config& config);
+
+// Kueue's name for the Workload of a job, so that either program finds the other's.
+std::string workload_name_for(const Kind& kind, const Meta& job);
+
+}  // namespace kferry::jobs

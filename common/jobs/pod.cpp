@@ -1,0 +1,125 @@
+// The adapter for plain Pods, which are held by scheduling gates. A gate cannot be put back, so
+// the only way to stop a Pod is to delete it.
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "common/api/text.h"
+#include "common/jobs/job.h"
+#include "common/jobs/pod_template.h"
+
+namespace kferry::jobs {
+namespace {
+
+constexpr std::string_view kTerminationTarget = "TerminationTarget";
+
+bool is_our_gate(const Json& each) {
+  return each["name"].str() == gate::kAdmission || each["name"].str() == gate::kTopology;
+}
+
+Json without_our_gates(Json spec) {
+  Json::Array gates = spec["schedulingGates"].items();
+  std::erase_if(gates, is_our_gate);
+  spec.erase("schedulingGates");
+  return std::move(spec.set_nonempty("schedulingGates", std::move(gates)));
+}
+
+void add_once(Json& list, Json item) {
+  if (std::ranges::count(list.items(), item) == 0) list.push(std::move(item));
+}
+
+class PodAdapter final : public Adapter {
+ public:
+  PodAdapter()
+      : Adapter({.kind = kinds::kPod,
+                 .framework = "pod",
+                 .label = label::kManaged,
+                 .finalizer = finalizer::kManagedPod}) {}
+
+  void hold(Json& object, Destination /*destination*/) const override {
+    Json& metadata = object.edit("metadata");
+    metadata.edit("labels").edit(label::kManaged) = "true";
+    add_once(metadata.edit("finalizers"), finalizer::kManagedPod);
+    for (const std::string_view name : {gate::kAdmission, gate::kTopology}) {
+      add_once(object.edit_at("spec.schedulingGates"), Json::object({{"name", name}}));
+    }
+  }
+
+  Json pod_sets(const Job& job) const override {
+    Json json = Json::object({{"count", 1}, {"name", job.pod_sets.front().name}});
+    json.edit_at("template.spec") = without_our_gates(job.document()["spec"]);
+    return Json::Array(1, json);
+  }
+
+  Result<Action> start(const Job& job, std::span<const Placement> placements) const override {
+    Json gated = Json::object({{"spec", job.document()["spec"]}});
+    gated.edit_at("metadata.labels") = Json::of(job.meta.labels);
+    gated.edit_at("metadata.annotations") = Json::of(job.meta.annotations);
+    Json started = gated;
+    started.edit("spec") = without_our_gates(gated["spec"]);
+    const Result<void> applied = apply_placement(started, placements.front());
+    if (!applied) return std::unexpected(applied.error());
+    return patch(kinds::kPod, job.meta, merge_diff(gated, started), "ungate the pod");
+  }
+
+  std::optional<Action> start_elsewhere(const Job& /*job*/) const override { return {}; }
+
+  std::optional<Action> stop(const Job& job, const Workload* /*workload*/,
+                             const StopCause& cause) const override {
+    if (!job.started || job.meta.deleting) return {};
+    Json conditions = job.document().at("status.conditions");
+    if (condition_is_true(conditions, kTerminationTarget)) {
+      return remove(kinds::kPod, job.meta, {}, "delete the pod");
+    }
+    std::erase_if(conditions.edit_items(),
+                  [](const Json& each) { return each["type"].str() == kTerminationTarget; });
+    conditions.push(Json::object({{"message", cause.message},
+                                  {"reason", cause.reason},
+                                  {"status", "True"},
+                                  {"type", kTerminationTarget}}));
+    return patch_status(kinds::kPod, job.meta, Json::object({{"conditions", conditions}}),
+                        "say why the pod is stopped");
+  }
+
+  Json copy_spec(const Job& job) const override {
+    Json spec = job.document()["spec"];
+    // The worker's admission plugins work out the first three again, and refuse other values.
+    // Ephemeral containers cannot be given at creation.
+    for (const char* field : {"priority", "preemptionPolicy", "overhead", "ephemeralContainers"}) {
+      spec.erase(field);
+    }
+    return spec;
+  }
+
+ private:
+  void read(const Json& object, Job& job) const override {
+    const Json& spec = object["spec"];
+    const Json& status = object["status"];
+    job.pod_sets.push_back(PodSet::of("main", 1, spec));
+    job.pod_priority_class = spec["priorityClassName"].str();
+    job.started = true;
+    for (const Json& each : spec["schedulingGates"].items()) {
+      if (each["name"].str() == gate::kAdmission) job.started = false;
+      if (!is_our_gate(each)) job.foreign_gate = each["name"].str();
+    }
+    job.runner = job.started ? Runner::ThisCluster : Runner::Either;
+    const std::string& phase = status["phase"].str();
+    if (phase == "Succeeded" || phase == "Failed") {
+      job.outcome = {phase == "Succeeded", status["message"].str_or("The pod " + lowercase(phase))};
+    }
+    job.active = job.started && !job.outcome;
+    job.ran = !spec["nodeName"].empty() || phase == "Running" || phase == "Succeeded";
+    job.pods_ready = condition_is_true(status["conditions"], "Ready");
+    if (!job.meta.annotation_or_label(annotation::kPodGroup).empty()) {
+      job.unsupported = "kferry does not admit pod groups, so the pod stays gated";
+    }
+  }
+};
+
+}  // namespace
+
+const Adapter& pod_adapter() {
+  static const PodAdapter kAdapter;
+  return kAdapter;
+}
+
+}  // namespace kferry::jobs

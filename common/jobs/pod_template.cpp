@@ -1,0 +1,56 @@
+#include "common/jobs/pod_template.h"
+
+#include <algorithm>
+
+#include "common/api/names.h"
+
+namespace kferry::jobs {
+namespace {
+
+Result<void> add_entries(Json& pod, std::string_view path, const StringMap& entries) {
+  for (const auto& [key, value] : entries) {
+    Json& slot = pod.edit_at(path).edit(key);
+    // Our own marks are overwritten: a template copied from a started job has stale ones.
+    if (!slot.is_null() && slot.str() != value && !key.starts_with("kueue.x-k8s.io/")) {
+      return invalid("{} has {}={}, but admission needs {}", path, key, slot.str(), value);
+    }
+    slot = value;
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<void> apply_placement(Json& pod, const Placement& placement) {
+  for (const auto& [path, entries] : {std::pair{"metadata.labels", &placement.labels},
+                                      {"metadata.annotations", &placement.annotations},
+                                      {"spec.nodeSelector", &placement.node_selector}}) {
+    if (Result<void> added = add_entries(pod, path, *entries); !added) return added;
+  }
+  for (const Json& toleration : placement.tolerations) {
+    const std::vector<Toleration> present = decode_tolerations(pod.at("spec.tolerations"));
+    if (std::ranges::count(present, Toleration::decode(toleration)) == 0) {
+      pod.edit_at("spec.tolerations").push(toleration);
+    }
+  }
+  return {};
+}
+
+void undo_placement(Json& pod, const Json& original) {
+  for (const char* path :
+       {"metadata.labels", "metadata.annotations", "spec.nodeSelector", "spec.tolerations"}) {
+    pod.edit_at(path) = original.at(path);
+  }
+}
+
+void strip_our_marks(Json& pod) {
+  for (const std::string_view name :
+       {label::kPodSet, label::kLocalQueue, label::kClusterQueue, label::kWorkerPod}) {
+    if (pod["metadata"]["labels"].is_object()) pod.edit_at("metadata.labels").erase(name);
+  }
+  if (pod["metadata"]["annotations"].is_object()) {
+    pod.edit_at("metadata.annotations").erase(annotation::kWorkload);
+  }
+}
+
+}  // namespace kferry::jobs

@@ -1,0 +1,1 @@
+kferry_library(queueing USES admission jobs serve)

@@ -1,0 +1,170 @@
+#include "common/queueing/job_workload.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/admission/lifecycle.h"
+#include "common/api/names.h"
+#include "common/api/text.h"
+
+namespace kferry::queueing {
+namespace {
+
+using admission::Catalog;
+using admission::Draft;
+
+std::optional<int64_t> max_execution_seconds(const jobs::Job& job) {
+  return parse_integer(job.meta.label(label::kMaxExecTime));
+}
+
+// The spec's `priority` and `priorityClassRef`.
+Result<Json> priority_of(const jobs::Job& job, const Catalog& catalog) {
+  const std::string_view labelled = job.meta.label(label::kPriorityClass);
+  const Kind& kind = labelled.empty() ? kinds::kPriorityClass : kinds::kWorkloadPriorityClass;
+  const auto& classes =
+      labelled.empty() ? catalog.pod_priority_classes : catalog.workload_priority_classes;
+  std::string_view name = labelled.empty() ? job.pod_priority_class : labelled;
+  for (const auto& [key, each] : classes.all()) {
+    if (name.empty() && each->global_default) name = key.name;
+  }
+  if (name.empty()) return Json::object({{"priority", 0}});
+  const PriorityClass* found = classes.named(name);
+  if (found == nullptr) return invalid("{} {} doesn't exist", kind.name, name);
+  return Json::object(
+      {{"priority", found->value},
+       {"priorityClassRef",
+        Json::object({{"group", kind.group}, {"kind", kind.name}, {"name", name}})}});
+}
+
+void follow_queue_name(Draft& draft, const jobs::Job& job) {
+  const std::string_view asked = job.meta.label(label::kQueueName);
+  const std::string_view fell_from = draft.seen.meta.annotation(annotation::kFallbackFrom);
+  if (asked == (fell_from.empty() ? draft.seen.spec.queue_name : fell_from)) return;
+  draft.patch.edit_at("spec.queueName") = asked;
+  draft.patch.edit_at("metadata.annotations").edit(annotation::kFallbackFrom) = nullptr;
+}
+
+void add_check_updates(const CheckState& check, const std::string& pod_set,
+                       jobs::Placement& placement) {
+  for (const Json& update : check.pod_set_updates.items()) {
+    if (update["name"].str() != pod_set) continue;
+    placement.labels.merge(update["labels"].string_map());
+    placement.annotations.merge(update["annotations"].string_map());
+    placement.node_selector.merge(update["nodeSelector"].string_map());
+    std::ranges::copy(update["tolerations"].items(), std::back_inserter(placement.tolerations));
+  }
+}
+
+}  // namespace
+
+Result<Json> workload_for(const jobs::Job& job, const Catalog& catalog, const Config& config) {
+  Result<Json> spec = priority_of(job, catalog);
+  if (!spec) return spec;
+  spec->edit("podSets") = job.adapter->pod_sets(job);
+  spec->edit("queueName") = job.meta.label(label::kQueueName);
+  if (const auto limit = max_execution_seconds(job))
+    spec->edit("maximumExecutionTimeSeconds") = *limit;
+  Json workload = new_object(kinds::kWorkload, job.workload_key());
+  workload.edit("spec") = std::move(*spec);
+  Json& metadata = workload.edit("metadata");
+  metadata.edit("finalizers").push(finalizer::kInUse);
+  metadata.edit("ownerReferences").push(controller_reference(job.kind(), job.meta));
+  for (const std::string& key : config.label_keys_to_copy) {
+    if (job.meta.labels.contains(key)) metadata.edit("labels").edit(key) = job.meta.label(key);
+  }
+  metadata.edit("labels").edit(label::kJobUid) = job.meta.uid;
+  return workload;
+}
+
+std::optional<Action> adopt(const Workload& workload, const jobs::Job& job) {
+  const Meta& meta = workload.meta;
+  if (!job.prebuilt || job.meta.deleting || meta.deleting || meta.controller ||
+      workload.status.finished() || !meta.label(label::kJobUid).empty()) {
+    return {};
+  }
+  // A copy whose creation was delayed must not start on a later attempt's quota.
+  for (const std::string_view name : {annotation::kHubUid, annotation::kAttempt}) {
+    if (meta.annotation(name) != job.meta.annotation(name)) return {};
+  }
+  Json changes;
+  changes.edit_at("metadata.ownerReferences").push(controller_reference(job.kind(), job.meta));
+  changes.edit_at("metadata.labels").edit(label::kJobUid) = job.meta.uid;
+  return patch(kinds::kWorkload, meta, std::move(changes), "adopt the workload");
+}
+
+bool in_sync(const Workload& workload, const jobs::Job& job) {
+  const WorkloadStatus& status = workload.status;
+  if (job.pod_sets.size() != workload.spec.pod_sets.size() ||
+      max_execution_seconds(job) != workload.spec.max_execution_seconds) {
+    return false;
+  }
+  // A new image for a Pod that is running is no reason to kill it.
+  const bool running = status.admitted() && (job.started || !status.cluster_name.empty());
+  const bool placement_is_its_own = !status.admitted() && !job.altered && !job.prebuilt;
+  for (size_t i = 0; i < job.pod_sets.size(); ++i) {
+    const PodSet& has = job.pod_sets[i];
+    const PodSet& asked = workload.spec.pod_sets[i];
+    const bool partly_admitted = status.admission && i < status.admission->pod_sets.size() &&
+                                 asked.min_count &&
+                                 has.count == status.admission->pod_sets[i].count;
+    if ((has.count != asked.count && !partly_admitted) || has.min_count != asked.min_count ||
+        (has.containers_digest != asked.containers_digest && !running) ||
+        (has.placement_digest != asked.placement_digest && placement_is_its_own)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool follow_job(Draft& draft, const jobs::Job& job) {
+  if (job.outcome) {
+    admission::finish(draft, job.outcome->success ? "Succeeded" : "Failed", job.outcome->message);
+  }
+  if (draft.status.finished() || draft.seen.meta.deleting) return true;
+  if (job.runner == jobs::Runner::ThisCluster) draft.status.reclaimable_pods = job.reclaimable_pods;
+  const bool editable = !draft.seen.status.admission && !job.prebuilt;
+  if (editable) follow_queue_name(draft, job);
+  if (in_sync(draft.seen, job)) return true;
+  if (job.prebuilt) {
+    admission::finish(draft, "OutOfSync", "The job's pod sets differ from its prebuilt workload's");
+    return true;
+  }
+  if (!editable) return false;
+  // Until the job is stopped and restored, its template is not its owner's.
+  if (job.started || job.altered) return true;
+  draft.patch.edit_at("spec.podSets") = job.adapter->pod_sets(job);
+  const auto limit = max_execution_seconds(job);
+  draft.patch.edit_at("spec.maximumExecutionTimeSeconds") = limit ? Json(*limit) : Json();
+  return true;
+}
+
+std::optional<std::vector<jobs::Placement>> placements_of(const Workload& workload,
+                                                          const Catalog& catalog) {
+  const Admission& admission = *workload.status.admission;
+  std::vector<jobs::Placement> placements;
+  for (const PodSet& pod_set : workload.spec.pod_sets) {
+    const auto assigned =
+        std::ranges::find(admission.pod_sets, pod_set.name, &PodSetAssignment::name);
+    if (assigned == admission.pod_sets.end()) return {};
+    jobs::Placement& placement = placements.emplace_back(assigned->count);
+    placement.annotations.emplace(annotation::kWorkload, workload.meta.key.name);
+    placement.labels.emplace(label::kPodSet, pod_set.name);
+    for (const auto& [name, value] : {std::pair{label::kLocalQueue, workload.spec.queue_name},
+                                      {label::kClusterQueue, admission.cluster_queue}}) {
+      if (is_dns_label(value)) placement.labels.emplace(name, value);
+    }
+    if (workload.is_copy()) placement.labels.emplace(label::kWorkerPod, "true");
+    for (const auto& [resource, name] : assigned->flavors) {
+      const ResourceFlavor* flavor = catalog.flavors.named(name);
+      if (flavor == nullptr) return {};
+      placement.node_selector.insert(flavor->node_labels.begin(), flavor->node_labels.end());
+      std::ranges::copy(flavor->tolerations.items(), std::back_inserter(placement.tolerations));
+    }
+    for (const CheckState& check : workload.status.checks) {
+      add_check_updates(check, pod_set.name, placement);
+    }
+  }
+  return placements;
+}
+
+}  // namespace kferry::queueing

@@ -1,0 +1,134 @@
+#include "common/queueing/queueing.h"
+
+#include "common/api/names.h"
+#include "common/queueing/queue_status.h"
+#include "common/queueing/webhook.h"
+
+namespace kferry::queueing {
+namespace {
+
+// Then the loop's other work gets a turn.
+constexpr size_t kTriesPerPass = 256;
+
+// Somebody is likely to be waiting for a queue that is not active yet.
+template <typename Queue>
+Duration status_delay(const Queue* queue) {
+  const bool active =
+      queue != nullptr && condition_is_true(queue->status["conditions"], condition::kActive);
+  return active ? Queueing::kStatusInterval : Queueing::kStatusInterval / 20;
+}
+
+}  // namespace
+
+Queueing::Queueing(kube::Cluster& cluster, const Config& config)
+    : cluster_(cluster),
+      config_(config),
+      workloads_(cluster),
+      cluster_queues_(cluster),
+      local_queues_(cluster),
+      flavors_(cluster),
+      checks_(cluster),
+      namespaces_(cluster),
+      workload_priority_classes_(cluster, {.kind = &kinds::kWorkloadPriorityClass}),
+      pod_priority_classes_(cluster, {.kind = &kinds::kPriorityClass}),
+      jobs_(cluster, config),
+      workload_reconciler_(cluster,
+                           {.decide = [this](const Key& key) { return decide_workload(key); },
+                            .max_plans_in_flight = 12}),
+      cluster_queue_reconciler_(
+          cluster, {.decide = [this](const Key& key) { return decide_cluster_queue(key); }}),
+      local_queue_reconciler_(
+          cluster, {.decide = [this](const Key& key) { return decide_local_queue(key); }}) {
+  feed_scheduler(workloads_);
+  feed_scheduler(cluster_queues_);
+  feed_scheduler(local_queues_);
+  feed_scheduler(flavors_);
+  feed_scheduler(checks_);
+  feed_scheduler(namespaces_);
+  watch_priority_classes(workload_priority_classes_, kinds::kWorkloadPriorityClass);
+  watch_priority_classes(pod_priority_classes_, kinds::kPriorityClass);
+  workloads_.on_change([this](const auto& change) { look_at(change.key()); });
+  jobs_.on_change([this](const JobCaches::Change& change) {
+    if (change.before) look_at(change.before->workload_key());
+    if (change.after) look_at(change.after->workload_key());
+  });
+  namespaces_.on_change([this](const auto& change) {
+    for (const jobs::Job* job : jobs_.all(change.key().name)) look_at(job->workload_key());
+  });
+  cluster_.on_state_change([this] { schedule_soon(); });
+}
+
+template <typename T>
+void Queueing::feed_scheduler(kube::Cache<T>& cache) {
+  cache.on_change([this](const typename kube::Cache<T>::Change& change) {
+    scheduler_.update(change.key(), change.after);
+    schedule_soon();
+  });
+}
+
+void Queueing::watch_priority_classes(kube::Cache<PriorityClass>& cache, const Kind& kind) {
+  cache.on_change([this, &kind](const kube::Cache<PriorityClass>::Change& change) {
+    const Key& key = change.key();
+    scheduler_.update_priority_class(kind, key, change.after);
+    for (const jobs::Job* job : jobs_.all()) {
+      if (job->pod_priority_class == key.name ||
+          job->meta.label(label::kPriorityClass) == key.name) {
+        look_at(job->workload_key());
+      }
+    }
+  });
+}
+
+void Queueing::schedule_soon() {
+  if (!scheduling_) scheduling_ = cluster_.loop().after({}, [this] { schedule(); });
+}
+
+void Queueing::schedule() {
+  scheduling_.reset();
+  // Before every Workload is known, free quota is not.
+  if (!cluster_.live()) return;
+  if (scheduler_.schedule(kTriesPerPass)) schedule_soon();
+  const admission::Changes changes = scheduler_.take_changes();
+  for (const Key& key : changes.workloads) look_at(key);
+  for (const Key& key : changes.cluster_queues) {
+    cluster_queue_reconciler_.add_after(key, status_delay(cluster_queues_.find(key)));
+  }
+  for (const Key& key : changes.local_queues) {
+    local_queue_reconciler_.add_after(key, status_delay(local_queues_.find(key)));
+  }
+}
+
+Plan Queueing::decide_workload(const Key& key) {
+  const Workload* workload = workloads_.find(key);
+  const bool owned = workload != nullptr && workload->meta.controller;
+  return queueing::decide_workload(
+      {.workload = workload,
+       .jobs = jobs_.naming(key),
+       .owner_is_followed = owned && jobs_.follows(*workload->meta.controller),
+       .decision = scheduler_.decision(key),
+       .catalog = catalog(),
+       .config = config_,
+       .now = cluster_.now().wall},
+      dispatch_);
+}
+
+Plan Queueing::decide_cluster_queue(const Key& key) const {
+  const ClusterQueue* queue = cluster_queues_.find(key);
+  if (queue == nullptr) return {};
+  return decide_status(*queue, scheduler_.cluster_queue_tally(key.name), catalog(),
+                       cluster_.now().wall);
+}
+
+Plan Queueing::decide_local_queue(const Key& key) const {
+  const LocalQueue* queue = local_queues_.find(key);
+  if (queue == nullptr) return {};
+  return decide_status(*queue, scheduler_.local_queue_tally(key), catalog(), cluster_.now().wall);
+}
+
+std::optional<Result<Json>> Queueing::mutate(const serve::Review& review) const {
+  const std::optional<Owner> owner = decode_meta(review.object).controller;
+  return queueing::mutate(review,
+                          {catalog(), config_, owner && jobs_.find(review.ns, *owner) != nullptr});
+}
+
+}  // namespace kferry::queueing

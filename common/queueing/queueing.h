@@ -1,0 +1,59 @@
+// The controllers that both daemons run: wires the caches to the scheduler and the pure passes.
+#pragma once
+
+#include "common/kube/reconciler.h"
+#include "common/queueing/job_caches.h"
+#include "common/queueing/workload_pass.h"
+#include "common/serve/admission_review.h"
+
+namespace kferry::queueing {
+
+class Queueing {
+ public:
+  // A busy queue's counts change with every job, and are written at most this often.
+  static constexpr Duration kStatusInterval = 1s;
+
+  Queueing(kube::Cluster& cluster, const Config& config);
+
+  void set_dispatch_step(DispatchStep step) { dispatch_ = std::move(step); }
+  // Asks for another pass over a Workload.
+  void look_at(const Key& workload) { workload_reconciler_.add(workload); }
+  std::optional<Result<Json>> mutate(const serve::Review& review) const;
+
+  const admission::Catalog& catalog() const { return scheduler_.catalog(); }
+  kube::Cache<Workload>& workloads() { return workloads_; }
+  kube::Cache<AdmissionCheck>& checks() { return checks_; }
+  JobCaches& jobs() { return jobs_; }
+
+ private:
+  template <typename T>
+  void feed_scheduler(kube::Cache<T>& cache);
+  void watch_priority_classes(kube::Cache<PriorityClass>& cache, const Kind& kind);
+  void schedule_soon();
+  void schedule();
+  Plan decide_workload(const Key& key);
+  Plan decide_cluster_queue(const Key& key) const;
+  Plan decide_local_queue(const Key& key) const;
+
+  kube::Cluster& cluster_;
+  const Config& config_;
+  admission::Scheduler scheduler_;
+  DispatchStep dispatch_;
+
+  kube::Cache<Workload> workloads_;
+  kube::Cache<ClusterQueue> cluster_queues_;
+  kube::Cache<LocalQueue> local_queues_;
+  kube::Cache<ResourceFlavor> flavors_;
+  kube::Cache<AdmissionCheck> checks_;
+  kube::Cache<Namespace> namespaces_;
+  kube::Cache<PriorityClass> workload_priority_classes_;
+  kube::Cache<PriorityClass> pod_priority_classes_;
+  JobCaches jobs_;
+
+  kube::Reconciler workload_reconciler_;
+  kube::Reconciler cluster_queue_reconciler_;
+  kube::Reconciler local_queue_reconciler_;
+  kube::Handle scheduling_;
+};
+
+}  // namespace kferry::queueing

@@ -1,0 +1,182 @@
+#include "common/queueing/workload_pass.h"
+
+#include "common/admission/eviction.h"
+#include "common/admission/lifecycle.h"
+#include "common/api/names.h"
+#include "common/queueing/job_workload.h"
+
+namespace kferry::queueing {
+namespace {
+
+using admission::Draft;
+using jobs::Job;
+
+Plan plan_of(std::optional<Action> action) {
+  Plan plan;
+  if (action) plan.actions.push_back(std::move(*action));
+  return plan;
+}
+
+Plan warn_about(const Job& job, std::string reason, std::string message) {
+  return {.events = {event(job.kind(), job.meta, Event::Type::Warning, std::move(reason),
+                           std::move(message))}};
+}
+
+std::optional<Action> let_go_of(const Job& job) {
+  const std::string_view finalizer = job.adapter->traits.finalizer;
+  if (!job.meta.has_finalizer(finalizer)) return {};
+  return drop_finalizer(job.kind(), job.meta, finalizer);
+}
+
+Plan stop(const Job& job, const Workload* workload, const jobs::StopCause& cause) {
+  Plan plan = plan_of(job.adapter->stop(job, workload, cause));
+  if (!plan.actions.empty() && job.started && plan.actions[0].verb != Action::Verb::PatchStatus) {
+    plan.events.push_back(
+        event(job.kind(), job.meta, Event::Type::Normal, "Stopped", cause.message));
+  }
+  return plan;
+}
+
+// For a job that owns no Workload. `named` is the one of that name, if there is one.
+Plan decide_job_without_workload(const Observation& seen, const Job& job, const Workload* named) {
+  if (job.meta.deleting || job.outcome) return plan_of(let_go_of(job));
+  const std::string& ns = job.meta.key.ns;
+  if (!seen.config.manages_namespace(ns, seen.catalog.namespace_labels(ns))) return {};
+  if (!job.unsupported.empty()) return warn_about(job, "Unsupported", job.unsupported);
+  Plan stopping = stop(job, nullptr, {"NoMatchingWorkload", "The job has no workload"});
+  if (!stopping.actions.empty()) return stopping;
+  if (named != nullptr) return plan_of(adopt(*named, job));
+  if (job.prebuilt) return {};
+  Result<Json> workload = workload_for(job, seen.catalog, seen.config);
+  if (!workload) return warn_about(job, "ErrWorkloadCompose", workload.error().message);
+  return plan_of(create(kinds::kWorkload, std::move(*workload), "create the workload"));
+}
+
+bool may_run(const Draft& draft) {
+  return draft.status.reserved() && draft.status.admitted() && !draft.status.evicted() &&
+         !draft.seen.meta.deleting;
+}
+
+bool is_stopped(const Job& job) {
+  return job.outcome || (!job.started && !job.active && !job.altered);
+}
+
+jobs::StopCause cause_of_stop(const Workload& workload) {
+  const Conditions& conditions = workload.status.conditions;
+  if (workload.meta.deleting) return {"WorkloadDeleted", "The workload is being deleted"};
+  if (const Condition* evicted = conditions.if_true(condition::kEvicted)) {
+    return {"WorkloadEvictedDueTo" + evicted->reason, evicted->message};
+  }
+  if (const Condition* finished = conditions.if_true(condition::kFinished)) {
+    return {"NoMatchingWorkload", finished->message};
+  }
+  return {"NotAdmitted", "The workload is not admitted"};
+}
+
+// The write that starts an admitted job in this cluster. If it cannot start, the draft says why.
+std::optional<Action> start_here(Draft& draft, const Job& job, const admission::Catalog& catalog) {
+  if (job.runner == jobs::Runner::Worker) {
+    admission::deactivate(
+        draft, "AdmissionCheck",
+        fmt::format("its job being managed by {} while its queue has no MultiKueue check",
+                    kMultiKueue));
+    return {};
+  }
+  if (job.started || job.meta.deleting || !draft.seen.status.admitted()) return {};
+  // A stop that was cut short is finished first, or the last admission's flavor would remain.
+  if (!job.meta.annotation(annotation::kStopping).empty())
+    return job.adapter->stop(job, &draft.seen, {});
+  const auto placements = placements_of(draft.seen, catalog);
+  if (!placements) return {};
+  Result<Action> start = job.adapter->start(job, *placements);
+  if (start) return std::move(*start);
+  admission::finish(draft, "FailedToStart", start.error().message);
+  return {};
+}
+
+Plan decide_for_job(Draft& draft, const Job& job, Elsewhere& elsewhere,
+                    const admission::Catalog& catalog) {
+  if (job.outcome || job.meta.deleting) {
+    return elsewhere.may_be_running ? Plan{} : plan_of(let_go_of(job));
+  }
+  if (!may_run(draft)) {
+    Plan stopping = stop(job, &draft.seen, cause_of_stop(draft.seen));
+    if (!stopping.actions.empty()) return stopping;
+  } else if (!elsewhere.federated && draft.status.cluster_name.empty()) {
+    if (std::optional<Action> start = start_here(draft, job, catalog)) return plan_of(start);
+  }
+  return std::move(elsewhere.for_job);
+}
+
+// Whether nothing runs on the Workload's quota, as far as we are the ones to say so.
+bool is_idle(const Workload& workload, const Job* job, const Elsewhere& elsewhere) {
+  if (elsewhere.may_be_running) return false;
+  if (job != nullptr) return is_stopped(*job);
+  // Any other Workload without a job of ours belongs to a controller that releases it.
+  return workload.is_copy() && !workload.meta.controller;
+}
+
+// Removing the finalizer, and the Workload itself once it has no use.
+std::optional<Action> clean_up(const Workload& workload, const Job* job, bool obsolete,
+                               const Elsewhere& elsewhere) {
+  const bool ended = workload.status.finished() || workload.meta.deleting;
+  if (job != nullptr && obsolete && !workload.meta.deleting) {
+    return remove(kinds::kWorkload, workload.meta, {}, "replace the outdated workload");
+  }
+  if (elsewhere.may_be_running || !(ended || obsolete)) return {};
+  if (job != nullptr && !job->meta.deleting && !is_stopped(*job)) return {};
+  if (workload.meta.has_finalizer(finalizer::kInUse)) {
+    return drop_finalizer(kinds::kWorkload, workload.meta, finalizer::kInUse);
+  }
+  // A finished one is left to the garbage collector, and a copy to its hub.
+  if (ended || workload.is_copy()) return {};
+  return remove(kinds::kWorkload, workload.meta, {}, "delete the abandoned workload");
+}
+
+Plan decide_pair(const Observation& seen, const Job* job, const DispatchStep& dispatch) {
+  const Workload& workload = *seen.workload;
+  Draft draft(workload, seen.now);
+  const std::string_view job_uid = workload.meta.label(label::kJobUid);
+  const bool obsolete =
+      job != nullptr ? !follow_job(draft, *job) : seen.owner_is_followed && !job_uid.empty();
+  if (!job_uid.empty() && !workload.meta.controller) {
+    admission::finish(draft, "OwnerNotFound", "The workload's owner no longer exists");
+  }
+  // An admission that was decided for a spec which is about to change would be wrong.
+  if (!obsolete && draft.patch.empty())
+    admission::apply_decision(draft, seen.decision, seen.catalog);
+  admission::enforce(draft, seen.catalog);
+  Elsewhere elsewhere = dispatch ? dispatch(draft, job) : Elsewhere{};
+  admission::sync_admitted(draft);
+  if (draft.status.reserved() && draft.status.evicted() && is_idle(workload, job, elsewhere)) {
+    admission::release_quota(draft);
+  }
+  admission::sync_requeued(draft, seen.catalog);
+
+  Plan next;
+  if (job != nullptr && !obsolete) next = decide_for_job(draft, *job, elsewhere, seen.catalog);
+  Plan plan = draft.plan();
+  if (!plan.actions.empty()) return plan;
+  if (next.actions.empty()) next = plan_of(clean_up(workload, job, obsolete, elsewhere));
+  next.wake_after = plan.wake_after;
+  return next;
+}
+
+}  // namespace
+
+Plan decide_workload(const Observation& seen, const DispatchStep& dispatch) {
+  const Job* owner = nullptr;
+  Plan warnings;
+  for (const Job* job : seen.jobs) {
+    if (seen.workload != nullptr && seen.workload->meta.controller &&
+        seen.workload->meta.controller->uid == job->meta.uid) {
+      owner = job;
+      continue;
+    }
+    warnings = decide_job_without_workload(seen, *job, seen.workload);
+    if (!warnings.actions.empty()) return warnings;
+  }
+  return seen.workload != nullptr ? decide_pair(seen, owner, dispatch) : warnings;
+}
+
+}  // namespace kferry::queueing

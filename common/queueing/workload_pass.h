@@ -1,0 +1,43 @@
+// One pass over a Workload and its job: the next write for the pair, as a pure function.
+//
+// A pass makes one write at most. Its answer goes into the cache and brings the next pass, so the
+// job is only ever acted on from a Workload that is already stored.
+#pragma once
+
+#include <functional>
+
+#include "common/admission/draft.h"
+#include "common/admission/scheduler.h"
+#include "common/jobs/job.h"
+
+namespace kferry::queueing {
+
+// What dispatch to other clusters has to say about a Workload.
+struct Elsewhere {
+  // Its job is for a worker to run, and must not be started here.
+  bool federated = false;
+  // A copy may be running, so neither the quota nor a finalizer can be let go.
+  bool may_be_running = false;
+  // A write to the job, such as its mirrored status, and an Event to go with it.
+  Plan for_job;
+};
+
+// The manager's step of the pass. It may edit the draft. The job is null if it is gone.
+using DispatchStep = std::function<Elsewhere(admission::Draft&, const jobs::Job*)>;
+
+struct Observation {
+  const Workload* workload = nullptr;
+  // The jobs that name the Workload, its owner among them or not.
+  std::vector<const jobs::Job*> jobs;
+  // Its owner is of a kind that we follow, so not finding it among the jobs means that it is gone.
+  bool owner_is_followed = false;
+  const admission::Decision& decision;
+  const admission::Catalog& catalog;
+  const Config& config;
+  WallTime now;
+};
+
+// `dispatch` is empty on a worker.
+Plan decide_workload(const Observation& seen, const DispatchStep& dispatch);
+
+}  // namespace kferry::queueing

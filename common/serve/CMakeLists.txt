@@ -1,0 +1,1 @@
+kferry_library(serve USES kube OpenSSL::SSL)

@@ -1,0 +1,5 @@
+foreach(folder IN ITEMS clusters dispatch mirror fallback kubectl)
+  add_subdirectory(${folder})
+endforeach()
+kferry_library(manager USES clusters dispatch mirror fallback)
+kferry_program(kferry-manager manager daemon)

@@ -1,0 +1,60 @@
+// The hub's workers: keeps a link to each MultiKueueCluster, and the Active conditions true.
+#pragma once
+
+#include "common/kube/reconciler.h"
+#include "manager/clusters/activity.h"
+#include "manager/clusters/link.h"
+
+namespace kferry::clusters {
+
+class Fleet {
+ public:
+  struct Listener {
+    // A link was made. The result lives as long as the link does.
+    std::function<std::shared_ptr<void>(Link&)> on_link;
+    // A worker came or went, or a config or policy changed.
+    std::function<void()> on_change;
+  };
+
+  Fleet(kube::Cluster& hub, kube::Cache<AdmissionCheck>& checks, const Config& config,
+        Listener listener);
+
+  // Null unless the worker's caches are following it now.
+  Link* connected(const std::string& name) const;
+  // For how long a worker has been out of reach, counted from our own start at the most.
+  Duration lost_for(const std::string& name) const;
+
+  const MultiKueueConfig* config(std::string_view name) const { return configs_.find_named(name); }
+  // Null if there is none that can be used.
+  const DispatchPolicy* policy(std::string_view name) const;
+
+ private:
+  struct Worker {
+    std::unique_ptr<Link> link;
+    bool connected = false;
+    SteadyTime lost_at;
+  };
+
+  Plan decide_cluster(const Key& key);
+  Plan decide_check(const Key& key) const;
+  Plan decide_policy(const Key& key) const;
+  void connect(const std::string& name, const kube::Credentials* credentials);
+  void note_state(const std::string& name);
+  void look_at_checks();
+
+  kube::Cluster& hub_;
+  const Config& config_;
+  Listener listener_;
+  SteadyTime started_;
+  kube::Cache<AdmissionCheck>& checks_;
+  kube::Cache<MultiKueueCluster> clusters_;
+  kube::Cache<MultiKueueConfig> configs_;
+  kube::Cache<DispatchPolicy> policies_;
+  kube::Cache<Secret> secrets_;
+  kube::Reconciler cluster_reconciler_;
+  kube::Reconciler check_reconciler_;
+  kube::Reconciler policy_reconciler_;
+  std::map<std::string, Worker> workers_;
+};
+
+}  // namespace kferry::clusters

@@ -1,0 +1,109 @@
+#include "manager/copy_controller.h"
+
+#include "manager/dispatch/copies.h"
+#include "manager/dispatch/record.h"
+
+namespace kferry::manager {
+
+const dispatch::Memory& recall(const Memories& memories, const Workload* hub) {
+  static const dispatch::Memory kNothing;
+  const auto found = hub != nullptr ? memories.find(hub->meta.key) : memories.end();
+  return found != memories.end() && found->second.hub_uid == hub->meta.uid ? found->second
+                                                                           : kNothing;
+}
+
+CopyController::CopyController(kube::Cluster& hub, queueing::Queueing& queueing,
+                               clusters::Link& link, Memories& memories, const Config& config)
+    : hub_(hub),
+      queueing_(queueing),
+      link_(link),
+      memories_(memories),
+      config_(config),
+      reconciler_(
+          link.cluster,
+          {.decide = [this](const Key& key) { return decide(key); },
+           .on_result = [this](const Key& key, const Action& action,
+                               const Result<Json>& answer) { note_result(key, action, answer); },
+           .on_idle = [this](const Key& key) { queueing_.look_at(key); },
+           .max_plans_in_flight = 12}) {
+  link_.workloads.on_change([this](const auto& change) { note_workload(change); });
+  link_.jobs.on_change([this](const auto& change) { note_job(change); });
+}
+
+void CopyController::sweep() {
+  for (const Workload* copy : link_.workloads.all()) look_at(copy->meta.key);
+  for (const jobs::Job* copy : link_.jobs.all()) look_at(copy->workload_key());
+}
+
+dispatch::WorkerView CopyController::view(const Key& workload) const {
+  const std::vector<const jobs::Job*> copies = link_.jobs.naming(workload);
+  return {.name = link_.cluster.name(),
+          .connected = true,
+          .workload = link_.workloads.find(workload),
+          .job = copies.empty() ? nullptr : copies.front(),
+          .busy = reconciler_.busy(workload),
+          .memory = &recall(memories_, queueing_.workloads().find(workload))};
+}
+
+Plan CopyController::decide(const Key& key) {
+  // A Workload that a stale cache lacks would be taken for deleted. A sweep follows recovery.
+  if (!hub_.live()) return {};
+  const Workload* hub = queueing_.workloads().find(key);
+  const jobs::Job* job = hub != nullptr && hub->meta.controller
+                             ? queueing_.jobs().find(key.ns, *hub->meta.controller)
+                             : nullptr;
+  return dispatch::decide_copies(
+      {.hub = hub,
+       .hub_job = job,
+       .worker = view(key),
+       .name_in_use = job != nullptr && link_.jobs.find(job->kind(), job->meta.key) != nullptr,
+       .origin = config_.origin,
+       .now = hub_.now().steady});
+}
+
+dispatch::Memory& CopyController::memory_of(const Workload& hub) {
+  dispatch::Memory& memory = memories_[hub.meta.key];
+  if (memory.hub_uid != hub.meta.uid) memory = {.hub_uid = hub.meta.uid};
+  return memory;
+}
+
+const Workload* CopyController::placed_here(const Key& key) const {
+  const Workload* hub = queueing_.workloads().find(key);
+  const bool here = hub != nullptr && !hub->status.finished() &&
+                    dispatch::Record::of(hub->status).cluster == link_.cluster.name();
+  return here ? hub : nullptr;
+}
+
+void CopyController::note_result(const Key& key, const Action& action, const Result<Json>& answer) {
+  const Workload* hub = queueing_.workloads().find(key);
+  const bool asked = action.verb == Action::Verb::Create || action.verb == Action::Verb::Read;
+  if (hub == nullptr || hub->status.finished() || !asked) return;
+  if (!answer || action.verb == Action::Verb::Read || memories_.contains(key)) {
+    memory_of(*hub).note_result(*hub, action, answer, config_.origin, hub_.now().steady);
+  }
+  if (action.verb == Action::Verb::Read) look_at(key);
+}
+
+void CopyController::note_workload(const kube::Cache<Workload>::Change& change) {
+  if (const Workload* hub = placed_here(change.key())) {
+    memory_of(*hub).note_workload(*hub, change.either(), change.final_version, hub_.now().steady);
+  }
+  look_at(change.key());
+  queueing_.look_at(change.key());
+}
+
+void CopyController::note_job(const queueing::JobCaches::Change& change) {
+  const jobs::Job& copy = change.either();
+  const Key key = copy.workload_key();
+  if (const Workload* hub = placed_here(key)) {
+    memory_of(*hub).note_job(*hub, change.after ? change.after : change.before,
+                             change.final_version);
+  }
+  look_at(key);
+  queueing_.look_at(key);
+  // A newer job of the same name may have been waiting for this one to go.
+  const jobs::Job* namesake = queueing_.jobs().find(copy.kind(), copy.meta.key);
+  if (!change.after && namesake != nullptr) look_at(namesake->workload_key());
+}
+
+}  // namespace kferry::manager

@@ -1,0 +1,1 @@
+kferry_library(dispatch USES admission jobs)

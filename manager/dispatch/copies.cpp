@@ -1,0 +1,142 @@
+#include "manager/dispatch/copies.h"
+
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "manager/dispatch/record.h"
+
+namespace kferry::dispatch {
+namespace {
+
+// What the hub's record asks of this worker.
+enum class Role { None, Offered, Chosen };
+
+Role role_of(const CopyObservation& seen, const Record& record) {
+  if (seen.hub == nullptr || !wants_to_run(seen.hub->meta, seen.hub->status, seen.hub_job)) {
+    return Role::None;
+  }
+  if (record.cluster == seen.worker.name) return Role::Chosen;
+  const bool nominated =
+      std::ranges::count(seen.hub->status.nominated_clusters, seen.worker.name) > 0;
+  return nominated ? Role::Offered : Role::None;
+}
+
+Json copy_of(const Kind& kind, const Meta& original, Json spec, const CopyObservation& seen,
+             int64_t attempt) {
+  StringMap labels = original.labels;
+  labels.erase(std::string(label::kJobUid));
+  labels[std::string(label::kOrigin)] = seen.origin;
+  StringMap annotations = original.annotations;
+  annotations[std::string(annotation::kHubUid)] = seen.hub->meta.uid;
+  annotations[std::string(annotation::kAttempt)] = std::to_string(attempt);
+  if (&kind != &kinds::kWorkload) {
+    annotations[std::string(annotation::kPrebuiltWorkload)] = seen.hub->meta.key.name;
+    labels[std::string(label::kQueueName)] = seen.hub->spec.queue_name;
+  }
+  Json copy = new_object(kind, original.key);
+  copy.edit_at("metadata.labels") = Json::of(labels);
+  copy.edit_at("metadata.annotations") = Json::of(annotations);
+  copy.edit("spec") = std::move(spec);
+  return copy;
+}
+
+std::optional<Action> remove_job(const CopyObservation& seen, const Record& record) {
+  const jobs::Job& job = *seen.worker.job;
+  if (job.meta.deleting) return {};
+  const bool hub_awaits_its_end = seen.hub != nullptr && seen.hub_job != nullptr &&
+                                  !seen.hub_job->outcome && !seen.hub_job->meta.deleting &&
+                                  record.cluster == seen.worker.name &&
+                                  attempt_of(job.meta, *seen.hub) == record.attempt;
+  if (job.outcome && hub_awaits_its_end) return {};
+  // The version is pinned so that a job which has just finished is not swept away unseen. In the
+  // foreground, the copy's absence proves that its Pods are gone.
+  return remove(job.kind(), job.meta,
+                {.only_this_version = !job.outcome && hub_awaits_its_end,
+                 .foreground = !job.outcome && job.adapter->traits.restartable},
+                "delete the job's copy");
+}
+
+std::optional<Action> remove_workload(const CopyObservation& seen, const Record& record) {
+  const Meta& copy = seen.worker.workload->meta;
+  const bool was_chosen = record.cluster == seen.worker.name;
+  // It has an owner, so that create did land, and the job is about to show.
+  if (was_chosen && copy.controller && seen.worker.memory->create_unanswered == record.attempt) {
+    return {};
+  }
+  if (copy.has_finalizer(finalizer::kInUse)) {
+    return drop_finalizer(kinds::kWorkload, copy, finalizer::kInUse);
+  }
+  if (copy.deleting) return {};
+  // Deleting the version that has no owner makes sure that no job can ever start through it.
+  return remove(kinds::kWorkload, copy, {.only_this_version = was_chosen && !copy.controller},
+                "delete the workload's copy");
+}
+
+std::optional<Action> create_job(const CopyObservation& seen, int64_t attempt) {
+  const Workload* copy = seen.worker.workload;
+  const Refusal* refusal = seen.worker.refusal(*seen.hub);
+  // Within its attempt a refusal stands, because the hub moves on from it without waiting.
+  const bool refused = refusal != nullptr && refusal->of_job && refusal->attempt == attempt;
+  // Once the Workload has had an owner, a missing job may well have run.
+  if (copy == nullptr || copy->meta.deleting || copy->meta.controller || !copy->status.reserved() ||
+      !copy->status.admitted() || copy->status.evicted() || refused || seen.name_in_use) {
+    return {};
+  }
+  const jobs::Job& job = *seen.hub_job;
+  if (seen.worker.memory->name_taken == &job.kind()) {
+    return read(job.kind(), job.meta.key, "see whose job has the name");
+  }
+  return create(job.kind(),
+                copy_of(job.kind(), job.meta, job.adapter->copy_spec(job), seen, attempt),
+                "create the job's copy");
+}
+
+std::optional<Action> offer(const CopyObservation& seen, int64_t attempt, Plan& plan) {
+  const Workload& hub = *seen.hub;
+  const Refusal* refusal = seen.worker.refusal(hub);
+  if (refusal != nullptr && seen.now < refusal->retry_at) {
+    plan.wake_in(refusal->retry_at - seen.now);
+    return {};
+  }
+  if (seen.worker.memory->name_taken == &kinds::kWorkload) {
+    return read(kinds::kWorkload, hub.meta.key, "see whose workload has the name");
+  }
+  return create(kinds::kWorkload,
+                copy_of(kinds::kWorkload, hub.meta, hub.spec.document(), seen, attempt),
+                "offer the workload");
+}
+
+std::optional<Action> next_action(const CopyObservation& seen, Plan& plan) {
+  const WorkerView& worker = seen.worker;
+  const Record record = seen.hub != nullptr ? Record::of(seen.hub->status) : Record{};
+  const Role role = role_of(seen, record);
+  // The job goes before its Workload, so that the worker's quota covers it to the end.
+  if (worker.job != nullptr) {
+    const bool wanted = role == Role::Chosen && worker.job_of(*seen.hub, record.attempt) != nullptr;
+    return wanted ? std::nullopt : remove_job(seen, record);
+  }
+  if (worker.workload != nullptr &&
+      (role == Role::None || worker.workload_of(*seen.hub, record.attempt) == nullptr)) {
+    return remove_workload(seen, record);
+  }
+  if (role == Role::Chosen) return create_job(seen, record.attempt);
+  if (role == Role::Offered && worker.workload == nullptr) return offer(seen, record.attempt, plan);
+  return {};
+}
+
+}  // namespace
+
+bool wants_to_run(const Meta& meta, const WorkloadStatus& status, const jobs::Job* job) {
+  return status.reserved() && !status.evicted() && !meta.deleting && job != nullptr &&
+         !job->meta.deleting && !job->outcome;
+}
+
+Plan decide_copies(const CopyObservation& seen) {
+  Plan plan;
+  if (std::optional<Action> action = next_action(seen, plan)) {
+    plan.actions.push_back(std::move(*action));
+  }
+  return plan;
+}
+
+}  // namespace kferry::dispatch

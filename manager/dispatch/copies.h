@@ -1,0 +1,26 @@
+// Makes one worker's copies agree with the hub's record: the next write there, as a pure function.
+//
+// This acts only on what the hub has stored, and each worker has a queue of its own for it, so a
+// worker that hangs holds up neither the hub nor another worker.
+#pragma once
+
+#include "manager/dispatch/view.h"
+
+namespace kferry::dispatch {
+
+struct CopyObservation {
+  const Workload* hub = nullptr;
+  const jobs::Job* hub_job = nullptr;
+  WorkerView worker;
+  // A copy of ours under the job's name that belongs to an earlier job, and is on its way out.
+  bool name_in_use = false;
+  std::string_view origin;
+  SteadyTime now;
+};
+
+// Whether the hub still wants the job to run somewhere.
+bool wants_to_run(const Meta& meta, const WorkloadStatus& status, const jobs::Job* job);
+
+Plan decide_copies(const CopyObservation& seen);
+
+}  // namespace kferry::dispatch

@@ -1,0 +1,190 @@
+#include "manager/dispatch/follow.h"
+
+#include "common/admission/eviction.h"
+#include "common/admission/lifecycle.h"
+#include "common/api/names.h"
+#include "common/api/text.h"
+#include "manager/dispatch/copies.h"
+#include "manager/dispatch/record.h"
+
+namespace kferry::dispatch {
+namespace {
+
+using admission::Draft;
+
+constexpr size_t kMaxWordsBytes = 600;
+
+class Follower {
+ public:
+  Follower(Draft& draft, const View& view)
+      : draft_(draft),
+        view_(view),
+        worker_(view.placed),
+        record_(Record::of(draft.status)),
+        workload_(worker_.workload_of(draft.seen, record_.attempt)),
+        job_(worker_.job_of(draft.seen, record_.attempt)),
+        unanswered_(worker_.memory->create_unanswered == record_.attempt) {}
+
+  Progress follow() {
+    if (view_.job != nullptr && view_.job->outcome) return {};
+    const auto& finished = worker_.memory->finished;
+    if (view_.job != nullptr && !view_.job->meta.deleting && finished &&
+        attempt_of(finished->meta, draft_.seen) == record_.attempt) {
+      return {.may_be_running = true, .copy = finished.get()};
+    }
+    if (!worker_.connected) return wait_for_lost_worker();
+    if (record_.state == Record::State::WorkerLost) update(Record::State::OnWorker, "");
+    if (wanted()) {
+      if (was_cleanly_refused()) return offer_again();
+      if (std::optional<jobs::Outcome> outcome = outcome_without_job()) {
+        return {.may_be_running = true, .end = std::move(outcome)};
+      }
+      const std::string problem = why_it_cannot_go_on();
+      if (problem.empty()) return keep_running();
+      retry(problem);
+    }
+    if (job_ != nullptr || workload_ != nullptr || worker_.busy) {
+      return {.may_be_running = true, .copy = job_};
+    }
+    return conclude(Record::State::Waiting, "its copy on " + worker_.name + " has stopped");
+  }
+
+ private:
+  bool wanted() const { return wants_to_run(draft_.seen.meta, draft_.status, view_.job); }
+
+  void update(Record::State state, std::string detail) {
+    record_.state = state;
+    record_.detail = std::move(detail);
+    record_.write(draft_);
+  }
+
+  Progress keep_running() {
+    constexpr std::string_view kTrouble = "cannot create the job yet: ";
+    if (job_ == nullptr && !worker_.memory->trouble.empty()) {
+      update(record_.state,
+             fmt::format("{}{}", kTrouble, bounded(worker_.memory->trouble, kMaxWordsBytes)));
+    } else if (job_ != nullptr && record_.detail.starts_with(kTrouble)) {
+      update(record_.state, "");
+    }
+    if (job_ != nullptr) draft_.status.reclaimable_pods = job_->reclaimable_pods;
+    return {.may_be_running = true, .copy = job_};
+  }
+
+  Progress wait_for_lost_worker() {
+    // A deletion is not held up: the sweep removes the copy when the worker is back.
+    if (view_.job == nullptr || view_.job->meta.deleting) return {};
+    if (worker_.lost_for < view_.worker_lost_timeout) {
+      draft_.extras.wake_in(view_.worker_lost_timeout - worker_.lost_for);
+      return {.may_be_running = true};
+    }
+    const std::string silence = fmt::format("{} has been unreachable for {}", worker_.name,
+                                            format_duration(view_.worker_lost_timeout));
+    if (view_.policy != nullptr &&
+        view_.policy->on_worker_lost != DispatchPolicy::OnWorkerLost::Redispatch) {
+      update(Record::State::WorkerLost, silence + ", and the policy is to wait");
+      return {.may_be_running = true};
+    }
+    retry("Admitting remote lost: " + silence);
+    return conclude(Record::State::WorkerLost, silence);
+  }
+
+  const Refusal* refusal() const {
+    const Refusal* given = worker_.refusal(draft_.seen);
+    return given != nullptr && given->of_job && given->attempt == record_.attempt ? given : nullptr;
+  }
+
+  // The job never existed there and never will, and the hub's has not been marked as started.
+  bool was_cleanly_refused() const {
+    return refusal() != nullptr && job_ == nullptr && workload_ != nullptr &&
+           !workload_->meta.controller && !unanswered_ && !worker_.busy && !view_.job->started &&
+           draft_.status.check(view_.check) != nullptr;
+  }
+
+  // Keeps the hub's quota and place: nothing ran, so there is nothing to evict.
+  Progress offer_again() {
+    const std::string message =
+        fmt::format("{} refused the job: {}", worker_.name, refusal()->words);
+    draft_.status.check(view_.check)->set(CheckState::State::Pending, message, draft_.now);
+    draft_.set(condition::kAdmitted, false, "UnsatisfiedAdmissionChecks", message);
+    draft_.status.cluster_name.clear();
+    draft_.announce(Event::Type::Warning, "MultiKueue", message);
+    record_.cluster.clear();
+    update(Record::State::Waiting, message);
+    return {};
+  }
+
+  // The worker's Workload tells of an end that the job is no longer there to show.
+  std::optional<jobs::Outcome> outcome_without_job() const {
+    if (workload_ == nullptr || workload_->status.evicted() || job_ != nullptr || unanswered_)
+      return {};
+    const Condition* ended = workload_->status.conditions.if_true(condition::kFinished);
+    if (ended == nullptr || (ended->reason != "Succeeded" && ended->reason != "Failed")) return {};
+    return jobs::Outcome{ended->reason == "Succeeded", ended->message};
+  }
+
+  std::string why_it_cannot_go_on() const {
+    const std::string& cluster = worker_.name;
+    if (const Refusal* refused = refusal()) {
+      return fmt::format("{} refused the job: {}", cluster, refused->words);
+    }
+    const Condition* evicted =
+        workload_ != nullptr ? workload_->status.conditions.if_true(condition::kEvicted) : nullptr;
+    if (evicted != nullptr) {
+      return fmt::format("The workload was evicted on \"{}\" ({}): {}", cluster, evicted->reason,
+                         bounded(evicted->message, kMaxWordsBytes));
+    }
+    const bool workload_gone =
+        workload_ == nullptr || workload_->meta.deleting || !workload_->status.admission ||
+        workload_->status.conditions.reason(condition::kFinished) == "OwnerNotFound";
+    // The two caches move separately: a job that we are still creating may have an owner first.
+    const bool job_gone = job_ != nullptr ? job_->meta.deleting
+                                          : !workload_gone && workload_->meta.controller &&
+                                                !unanswered_ && !worker_.busy;
+    if (!workload_gone && !job_gone) return "";
+    return fmt::format("Admitting remote no longer exists: the copy on \"{}\" was removed",
+                       cluster);
+  }
+
+  void retry(const std::string& why) {
+    if (!wanted()) return;
+    if (CheckState* check = draft_.status.check(view_.check)) {
+      check->set(CheckState::State::Retry, why, draft_.now);
+      admission::enforce_checks(draft_);
+    }
+    // The check may have been deleted from under the running job.
+    admission::evict(draft_, {.reason = "AdmissionCheck", .message = why});
+  }
+
+  // The attempt is over. A job that cannot start twice ends with it, unless it never started.
+  Progress conclude(Record::State state, const std::string& why) {
+    const jobs::Job* job = view_.job;
+    if (job != nullptr && !job->meta.deleting && !job->adapter->traits.restartable &&
+        (job->ran || worker_.memory->never_started != record_.attempt)) {
+      const Condition* evicted = draft_.status.conditions.if_true(condition::kEvicted);
+      return {.may_be_running = true,
+              .end = jobs::Outcome{false, fmt::format("It cannot run again: {}{}{}", why,
+                                                      evicted != nullptr ? ". " : "",
+                                                      evicted != nullptr ? evicted->message : "")}};
+    }
+    // The record of a Workload on its way out is not worth a write.
+    if (job == nullptr || job->meta.deleting) return {};
+    record_.cluster.clear();
+    draft_.status.reclaimable_pods.clear();
+    update(state, why);
+    return {};
+  }
+
+  Draft& draft_;
+  const View& view_;
+  const WorkerView& worker_;
+  Record record_;
+  const Workload* workload_;
+  const jobs::Job* job_;
+  bool unanswered_;
+};
+
+}  // namespace
+
+Progress follow(Draft& draft, const View& view) { return Follower(draft, view).follow(); }
+
+}  // namespace kferry::dispatch

@@ -1,0 +1,82 @@
+#include "manager/dispatch/memory.h"
+
+#include "common/api/names.h"
+#include "manager/dispatch/record.h"
+
+namespace kferry::dispatch {
+
+int64_t attempt_of(const Meta& copy, const Workload& hub) {
+  // Kueue's copies name neither.
+  if (copy.annotation(annotation::kHubUid).empty()) return 1;
+  if (copy.annotation(annotation::kHubUid) != hub.meta.uid) return 0;
+  return parse_integer(copy.annotation(annotation::kAttempt)).value_or(0);
+}
+
+void Memory::refuse(const Workload& hub, std::string words, bool of_job, int64_t attempt,
+                    SteadyTime now) {
+  refusal = {std::move(words), of_job, attempt, hub.status.requeue_count,
+             now + backoff(kFirstRetry, kLongestRetry, ++refusals)};
+}
+
+void Memory::note_result(const Workload& hub, const Action& action, const Result<Json>& answer,
+                         std::string_view origin, SteadyTime now) {
+  const bool of_job = action.kind != &kinds::kWorkload;
+  if (action.verb == Action::Verb::Read) {
+    if (answer || answer.error().kind == Failure::NotFound) name_taken = nullptr;
+    if (answer && decode_meta(*answer).label(label::kOrigin) != origin) {
+      refuse(hub,
+             fmt::format("a {} named {} exists there, and is not ours", action.kind->name,
+                         action.key.text()),
+             of_job, Record::of(hub.status).attempt, now);
+    }
+    return;
+  }
+  if (action.verb != Action::Verb::Create) return;
+  const int64_t attempt = attempt_of(decode_meta(action.body), hub);
+  trouble.clear();
+  if (answer) {
+    if (refusal && refusal->of_job == of_job) refusal.reset();
+    return;
+  }
+  const auto& [kind, message, retry_after] = answer.error();
+  if (kind == Failure::AlreadyExists) {
+    name_taken = action.kind;
+  } else if (kind == Failure::Rejected || kind == Failure::NotFound) {
+    refuse(hub, message, of_job, attempt, now);
+  } else {
+    trouble = message;
+    if (of_job && kind == Failure::OutcomeUnknown) create_unanswered = attempt;
+  }
+}
+
+void Memory::note_job(const Workload& hub, const std::shared_ptr<const jobs::Job>& job,
+                      bool confirmed_gone) {
+  const int64_t attempt = attempt_of(job->meta, hub);
+  if (attempt == 0) return;
+  if (create_unanswered == attempt) create_unanswered = 0;
+  // An end that came after a deletion was caused by it, and says nothing about the work.
+  if (job->outcome && !job->meta.deleting && !confirmed_gone) finished = job;
+  if (job->ran) {
+    never_started = 0;
+  } else if (confirmed_gone) {
+    never_started = attempt;
+  }
+}
+
+void Memory::note_workload(const Workload& hub, const Workload& copy, bool confirmed_gone,
+                           SteadyTime now) {
+  const int64_t attempt = attempt_of(copy.meta, hub);
+  if (attempt == 0) return;
+  // A job starts only through the Workload that it owns.
+  if (confirmed_gone && !copy.meta.controller && copy.meta.label(label::kJobUid).empty()) {
+    never_started = attempt;
+  }
+  const Condition* ended = copy.status.conditions.if_true(condition::kFinished);
+  const bool would_not_run =
+      ended != nullptr && (ended->reason == "OutOfSync" || ended->reason == "FailedToStart");
+  if (would_not_run && !(refusal && refusal->attempt == attempt && refusal->of_job)) {
+    refuse(hub, fmt::format("{}: {}", ended->reason, ended->message), true, attempt, now);
+  }
+}
+
+}  // namespace kferry::dispatch

@@ -1,0 +1,25 @@
+// A worker's answer to an offer.
+#pragma once
+
+#include <span>
+
+#include "manager/dispatch/view.h"
+
+namespace kferry::dispatch {
+
+struct Verdict {
+  enum class Answer { Awaited, Admitted, Full, Rejected, Unreachable };
+
+  std::string cluster;
+  Answer answer = Answer::Awaited;
+  std::string words;  // The worker's own.
+  WallTime admitted_at;
+  Duration lost_for{};
+};
+
+Verdict verdict_of(const WorkerView& worker, const Workload& hub, int64_t attempt, SteadyTime now);
+
+// Such as "a: rejected (why); b: unreachable". Long words are cut so that every cluster shows.
+std::string describe(std::span<const Verdict> verdicts);
+
+}  // namespace kferry::dispatch

@@ -1,0 +1,49 @@
+// What the dispatcher observes: one worker's side of one job, and the rules that apply to it.
+#pragma once
+
+#include "common/api/federation.h"
+#include "manager/dispatch/memory.h"
+
+namespace kferry::dispatch {
+
+struct WorkerView {
+  std::string name;
+  // If not, nothing below is known, which is not the same as absent.
+  bool connected = false;
+  Duration lost_for{};
+
+  // Our copies under the Workload's name, of whichever attempt.
+  const Workload* workload = nullptr;
+  const jobs::Job* job = nullptr;
+  // A write to them is under way.
+  bool busy = false;
+  const Memory* memory = nullptr;  // Never null in a view that is handed to a decision.
+
+  const Workload* workload_of(const Workload& hub, int64_t attempt) const {
+    return workload != nullptr && attempt_of(workload->meta, hub) == attempt ? workload : nullptr;
+  }
+  const jobs::Job* job_of(const Workload& hub, int64_t attempt) const {
+    return job != nullptr && attempt_of(job->meta, hub) == attempt ? job : nullptr;
+  }
+  // The refusal, unless it was given before the Workload's last back-off.
+  const Refusal* refusal(const Workload& hub) const {
+    const std::optional<Refusal>& given = memory->refusal;
+    return given && given->round == hub.status.requeue_count ? &*given : nullptr;
+  }
+};
+
+struct View {
+  const jobs::Job* job = nullptr;  // On the hub.
+  // The owner is of a kind that can be dispatched, whether or not it still exists.
+  bool owner_is_supported = false;
+  std::string check;  // The name of the queue's MultiKueue check; empty if it has none.
+  const DispatchPolicy* policy = nullptr;
+  Duration worker_lost_timeout{};
+  // The config's clusters, in its order.
+  std::vector<WorkerView> workers;
+  // The cluster of the record, which need not be in the config any more.
+  WorkerView placed;
+  SteadyTime now;
+};
+
+}  // namespace kferry::dispatch

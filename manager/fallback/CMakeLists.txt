@@ -1,0 +1,1 @@
+kferry_library(fallback USES dispatch)

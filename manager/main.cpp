@@ -1,0 +1,15 @@
+// kferry-manager: queues jobs on the hub, sends them to workers and mirrors their status back.
+#include "common/daemon/daemon.h"
+#include "manager/federation.h"
+
+int main(int argc, char** argv) {
+  using namespace kferry;
+  return daemon::run(
+      {.name = "kferry-manager",
+       .summary = "Queues jobs on a hub cluster and dispatches them to worker clusters.",
+       .extend =
+           [](kube::Cluster& hub, queueing::Queueing& queueing, const Config& config) {
+             return std::make_shared<manager::Federation>(hub, queueing, config);
+           }},
+      argc, argv);
+}

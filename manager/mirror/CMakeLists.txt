@@ -1,0 +1,1 @@
+kferry_library(mirror USES jobs)

@@ -1,0 +1,1 @@
+kferry_program(kferry-worker-agent daemon)
