@@ -66,6 +66,7 @@ endforeach()
 target_precompile_headers(pch-asio PRIVATE <boost/asio/awaitable.hpp> <boost/asio/co_spawn.hpp>
   <boost/asio/io_context.hpp> <boost/asio/steady_timer.hpp> <boost/asio/use_awaitable.hpp>)
 target_precompile_headers(pch-gtest PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+target_link_libraries(pch-gtest PRIVATE GTest::gmock)
 # Test code is never measured, and compiles several times faster unoptimised.
 target_compile_options(pch-gtest PRIVATE -O0)
 
@@ -93,6 +94,15 @@ function(kferry_library name)
     add_test(NAME ${name} COMMAND ${name}-test --gtest_brief=1)
     add_dependencies(unit-tests ${name}-test)
   endif()
+endfunction()
+
+# kferry_test_library(NAME lib...) makes the current folder a library of fixtures.
+function(kferry_test_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${name} STATIC EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN} GTest::gmock)
+  target_compile_options(${name} PRIVATE -O0)
+  target_precompile_headers(${name} REUSE_FROM pch-gtest)
 endfunction()
 
 function(kferry_test_program name)

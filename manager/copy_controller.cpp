@@ -37,12 +37,15 @@ void CopyController::sweep() {
 
 dispatch::WorkerView CopyController::view(const Key& workload) const {
   const std::vector<const jobs::Job*> copies = link_.jobs.naming(workload);
-  return {.name = link_.cluster.name(),
-          .connected = true,
-          .workload = link_.workloads.find(workload),
-          .job = copies.empty() ? nullptr : copies.front(),
-          .busy = reconciler_.busy(workload),
-          .memory = &recall(memories_, queueing_.workloads().find(workload))};
+  const Workload* hub = queueing_.workloads().find(workload);
+  dispatch::WorkerView view{.name = link_.cluster.name(),
+                            .connected = true,
+                            .workload = link_.workloads.find(workload),
+                            .job = copies.empty() ? nullptr : copies.front(),
+                            .busy = reconciler_.busy(workload),
+                            .memory = &recall(memories_, hub)};
+  if (hub != nullptr) dispatch::set_aside_aliased(view, *hub);
+  return view;
 }
 
 Plan CopyController::decide(const Key& key) {

@@ -1,1 +1,1 @@
-kferry_library(admission USES api)
+kferry_library(admission USES api TEST_USES api-testing)

@@ -31,9 +31,11 @@ constexpr std::string_view kCompletionsEqualParallelism =
 constexpr std::string_view kRoleHash = "kueue.x-k8s.io/role-hash";
 constexpr std::string_view kSuspendingParent = "kueue.x-k8s.io/pod-suspending-parent";
 
-// On copies: the UID of the hub's Workload, and which of its attempts the copy belongs to.
+// On copies: the UID of the hub's Workload, which of its attempts the copy belongs to, and the
+// MultiKueueCluster that it was sent to.
 constexpr std::string_view kHubUid = "kferry.io/hub-uid";
 constexpr std::string_view kAttempt = "kferry.io/attempt";
+constexpr std::string_view kCluster = "kferry.io/cluster";
 // On a Workload that fell back: the federated LocalQueue that it came from.
 constexpr std::string_view kFallbackFrom = "kferry.io/fallback-from";
 }  // namespace annotation

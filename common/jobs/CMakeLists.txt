@@ -1,1 +1,1 @@
-kferry_library(jobs USES api)
+kferry_library(jobs USES api TEST_USES api-testing)

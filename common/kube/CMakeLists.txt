@@ -1,1 +1,2 @@
-kferry_library(kube ASIO USES api CURL::libcurl Boost::headers)
+kferry_library(kube ASIO USES api CURL::libcurl Boost::headers TEST_USES kube-testing)
+add_subdirectory(testing)

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kMaxMessageBytes = 8192;
 constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
-                             spdlog::level::err};
+                             spdlog::level::err, spdlog::level::off};
 
 struct Output {
   Output() { logger.set_pattern("%v"); }

@@ -10,7 +10,7 @@
 
 namespace kferry::log {
 
-enum class Level { Debug, Info, Warn, Error };
+enum class Level { Debug, Info, Warn, Error, Off };
 enum class Format { Text, Json };
 
 void configure(Level level, Format format);

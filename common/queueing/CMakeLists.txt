@@ -1,1 +1,2 @@
-kferry_library(queueing USES admission jobs serve)
+kferry_library(queueing USES admission jobs serve TEST_USES queueing-testing)
+add_subdirectory(testing)

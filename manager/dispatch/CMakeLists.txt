@@ -1,1 +1,1 @@
-kferry_library(dispatch USES admission jobs)
+kferry_library(dispatch USES admission jobs TEST_USES api-testing)

@@ -29,6 +29,7 @@ Json copy_of(const Kind& kind, const Meta& original, Json spec, const CopyObserv
   StringMap annotations = original.annotations;
   annotations[std::string(annotation::kHubUid)] = seen.hub->meta.uid;
   annotations[std::string(annotation::kAttempt)] = std::to_string(attempt);
+  annotations[std::string(annotation::kCluster)] = seen.worker.name;
   if (&kind != &kinds::kWorkload) {
     annotations[std::string(annotation::kPrebuiltWorkload)] = seen.hub->meta.key.name;
     labels[std::string(label::kQueueName)] = seen.hub->spec.queue_name;
@@ -108,6 +109,7 @@ std::optional<Action> offer(const CopyObservation& seen, int64_t attempt, Plan& 
 
 std::optional<Action> next_action(const CopyObservation& seen, Plan& plan) {
   const WorkerView& worker = seen.worker;
+  if (!worker.same_as.empty()) return {};
   const Record record = seen.hub != nullptr ? Record::of(seen.hub->status) : Record{};
   const Role role = role_of(seen, record);
   // The job goes before its Workload, so that the worker's quota covers it to the end.
@@ -129,6 +131,20 @@ std::optional<Action> next_action(const CopyObservation& seen, Plan& plan) {
 bool wants_to_run(const Meta& meta, const WorkloadStatus& status, const jobs::Job* job) {
   return status.reserved() && !status.evicted() && !meta.deleting && job != nullptr &&
          !job->meta.deleting && !job->outcome;
+}
+
+void set_aside_aliased(WorkerView& worker, const Workload& hub) {
+  if (worker.workload == nullptr && worker.job == nullptr) return;
+  const Meta& copy = worker.job != nullptr ? worker.job->meta : worker.workload->meta;
+  const std::string_view sent_to = copy.annotation(annotation::kCluster);
+  if (sent_to.empty() || sent_to == worker.name || hub.status.finished()) return;
+  const Record record = Record::of(hub.status);
+  const bool tended =
+      record.cluster == sent_to || std::ranges::count(hub.status.nominated_clusters, sent_to) > 0;
+  if (!tended || attempt_of(copy, hub) != record.attempt) return;
+  worker.same_as = sent_to;
+  worker.workload = nullptr;
+  worker.job = nullptr;
 }
 
 Plan decide_copies(const CopyObservation& seen) {

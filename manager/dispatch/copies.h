@@ -21,6 +21,9 @@ struct CopyObservation {
 // Whether the hub still wants the job to run somewhere.
 bool wants_to_run(const Meta& meta, const WorkloadStatus& status, const jobs::Job* job);
 
+// Hides copies that another name for the same server is tending, which would else be swept away.
+void set_aside_aliased(WorkerView& worker, const Workload& hub);
+
 Plan decide_copies(const CopyObservation& seen);
 
 }  // namespace kferry::dispatch

@@ -15,6 +15,8 @@ struct WorkerView {
   // Our copies under the Workload's name, of whichever attempt.
   const Workload* workload = nullptr;
   const jobs::Job* job = nullptr;
+  // If set, another MultiKueueCluster that leads to the same server has the copies there.
+  std::string same_as;
   // A write to them is under way.
   bool busy = false;
   const Memory* memory = nullptr;  // Never null in a view that is handed to a decision.

@@ -1,1 +1,1 @@
-kferry_library(mirror USES jobs)
+kferry_library(mirror USES jobs TEST_USES api-testing)

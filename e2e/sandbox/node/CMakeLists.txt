@@ -1,6 +1,3 @@
-# Test programs get GTEST_HAS_PTHREAD from this library, so their precompiled header must too.
-target_link_libraries(pch-gtest PRIVATE GTest::gmock)
-
 kferry_library(node USES api)
 
 add_executable(kferry-node-simulator main.cpp)

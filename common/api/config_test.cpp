@@ -1,0 +1,76 @@
+#include "common/api/config.h"
+
+#include <gmock/gmock.h>
+
+namespace kferry {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::StartsWith;
+
+TEST(Config, AnEmptyFileGivesKueuesDefaults) {
+  for (const char* text : {"", "# nothing\n", "webhook:\nhealth: ~\n"}) {
+    EXPECT_EQ(parse_config(text)->config, Config{}) << text;
+  }
+  EXPECT_EQ(Config{}.webhook.port, 9443);
+  EXPECT_THAT(Config{}.frameworks, ElementsAre("batch/job"));
+}
+
+TEST(Config, ReadsItsKeys) {
+  const Config config = parse_config(R"(
+apiVersion: config.kueue.x-k8s.io/v1beta2
+kind: Configuration
+namespace: ours
+webhook: {host: 127.0.0.1, port: 1}
+health: {healthProbeBindAddress: "[::1]:2", readinessEndpointName: ready}
+integrations: {frameworks: [deployment]}
+multiKueue: {origin: Hub_1, workerLostTimeout: 90s}
+kferry: {mirror: {podScheduled: FollowOnceScheduled}}
+)")
+                            ->config;
+  EXPECT_EQ(config.webhook, (ListenAddress{"127.0.0.1", 1}));
+  EXPECT_EQ(config.health, (ListenAddress{"::1", 2}));
+  EXPECT_EQ(config.readiness_path, "/ready");
+  EXPECT_THAT(config.frameworks, ElementsAre("deployment", "pod"));
+  EXPECT_EQ(config.origin, "Hub_1");
+  EXPECT_EQ(config.worker_lost_timeout, 90s);
+  EXPECT_EQ(config.pod_scheduled, PodScheduledMirror::FollowOnceScheduled);
+  EXPECT_FALSE(config.manages_namespace("ours", {}));
+  EXPECT_FALSE(config.manages_namespace("kube-system", {}));
+  EXPECT_TRUE(config.manages_namespace("theirs", {}));
+}
+
+TEST(Config, AnErrorNamesTheLineAndTheKey) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"\nwebhok: {}", "line 2: webhok: unknown key"},
+      {"webhook:\n  prot: 1", "line 2: webhook.prot: unknown key"},
+      {"webhook:\n  port: many", "line 2: webhook.port: expected a whole number"},
+      {"webhook: [1]", "line 1: webhook: expected a map"},
+      {"metrics:\n  bindAdress: x", "line 2: metrics.bindAdress: unknown key"},
+      {"integrations:\n  frameworks:\n  - pod\n  - cron",
+       "line 4: integrations.frameworks[1]: is \"cron\""},
+      {"multiKueue: {workerLostTimeout: 15}",
+       "line 1: multiKueue.workerLostTimeout: \"15\" is not"},
+      {"multiKueue: {origin: 'a,b=c'}", "line 1: multiKueue.origin: expected a label value"},
+      {"health: {healthProbeBindAddress: '8081'}",
+       "line 1: health.healthProbeBindAddress: expected"},
+      {"apiVersion: config.kueue.x-k8s.io/v1beta1", "line 1: apiVersion: is"},
+      {"manageJobsWithoutQueueName: true", "line 1: manageJobsWithoutQueueName: kferry does not"},
+      {"a: [", "line 1: not valid YAML"},
+  };
+  for (const auto& [text, want] : cases) {
+    const Result<ParsedConfig> parsed = parse_config(text);
+    ASSERT_FALSE(parsed) << text;
+    EXPECT_THAT(parsed.error().message, StartsWith(want));
+  }
+}
+
+TEST(Config, AKeyThatOnlyTunesIsOneWarning) {
+  EXPECT_THAT(
+      parse_config("manageJobsWithoutQueueName: false\nclientConnection: {qps: 5, burst: 9}")
+          ->warnings,
+      ElementsAre("line 2: clientConnection: has no effect in kferry"));
+}
+
+}  // namespace
+}  // namespace kferry

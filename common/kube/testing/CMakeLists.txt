@@ -1,0 +1,1 @@
+kferry_test_library(kube-testing kube api-testing)

@@ -1,0 +1,160 @@
+// Lost workers, changed credentials and a manager that is killed.
+#include "manager/federation_fixture.h"
+
+namespace kferry::testing {
+namespace {
+
+using namespace condition;
+using ::testing::ElementsAre;
+using ::testing::StartsWith;
+using Faults = FederationTest;
+
+std::string activity(const Site& hub, const Kind& kind, const std::string& name) {
+  const Json object = hub.server.get(kind, {.name = name});
+  const Json& active = find_condition(object.at("status.conditions"), kActive);
+  return active["reason"].str() + ": " + active["message"].str();
+}
+
+TEST_F(Faults, AMissingSecretShowsOnItsClusterWhileTheOtherGoesOn) {
+  hub.server.remove(kinds::kSecret, {"kueue-system", "w1"});
+  submit(federated_job("j"));
+  EXPECT_EQ(activity(hub, kinds::kMultiKueueCluster, "w1"),
+            "BadKubeConfig: Secret kueue-system/w1 not found");
+  EXPECT_EQ(activity(hub, kinds::kAdmissionCheck, "multikueue"),
+            "SomeActiveClusters: MultiKueueCluster w1 is inactive");
+  EXPECT_EQ(hub.workload("j").status.cluster_name, "w2");
+}
+
+TEST_F(Faults, TwoNamesForOneWorkerDoNotSweepEachOthersCopies) {
+  hub.server.change(kinds::kMultiKueueCluster, {.name = "w2"},
+                    "spec: {clusterSource: {kubeConfig: {location: w1}}}");
+  settle();
+  submit(federated_job("j"));
+  loop.run_for(1min);
+  w1.complete_job("j");
+  settle();
+  EXPECT_EQ(hub.condition("j", kFinished), "True/Succeeded");
+  EXPECT_EQ(copies_made(kinds::kJob), 1U);
+  EXPECT_TRUE(w1.is_clean());
+}
+
+TEST_F(Faults, AHungWorkerDelaysNoOther) {
+  w1.server.silent = true;
+  for (int i = 0; i < 40; ++i) hub.server.add(federated_job(fmt::format("j{}", i), "100m"));
+  loop.run_for(0s);
+  EXPECT_EQ(w2.server.list(kinds::kJob).size(), 40U);
+}
+
+TEST_F(Faults, NeitherABlipNorANewTokenEvicts) {
+  submit(federated_job("j"));
+  loop.run_for(16min);
+  w1.server.silent = true;
+  loop.run_for(1min);
+  w1.server.silent = false;
+  set_token("w1", "second");
+  loop.run_for(16min);
+  EXPECT_THAT(hub.workload("j").status.evictions, ElementsAre());
+  EXPECT_EQ(copies_made(kinds::kJob), 1U);
+}
+
+TEST_F(Faults, ALostWorkersJobMovesAndItsPodFails) {
+  submit(federated_job("j"));
+  submit(pod("p", "federated"));
+  w1.server.silent = true;
+  loop.run_for(15min);
+  EXPECT_EQ(dispatched("j"), "Attempt 1 on w1");
+  loop.run_for(20s);
+  EXPECT_THAT(dispatched("j"), StartsWith("Attempt 2 on w2"));
+  EXPECT_EQ(phase("p"), "Failed");
+  w1.server.silent = false;
+  loop.run_for(1min);
+  EXPECT_TRUE(w1.is_clean());
+}
+
+TEST_F(Faults, UnderWaitNothingRunsTwiceEvenAfterAnEviction) {
+  set_policy("{onWorkerLost: Wait, workerLostTimeout: 1m}");
+  submit(federated_job("j"));
+  w1.server.silent = true;
+  for (const char* active : {"spec: {active: false}", "spec: {active: true}"}) {
+    hub.change_workload("j", active);
+    loop.run_for(5min);
+  }
+  EXPECT_EQ(hub.condition("j", kDispatched), "False/WorkerLost");
+  EXPECT_EQ(copies_made(kinds::kJob), 1U);
+  w1.server.silent = false;
+  loop.run_for(1min);
+  EXPECT_THAT(dispatched("j"), StartsWith("Attempt 2 on"));
+  EXPECT_EQ(w1.server.list(kinds::kJob).size() + w2.server.list(kinds::kJob).size(), 1U);
+}
+
+TEST_F(Faults, ACopyThatFinishedDuringAnEvictionIsNotRunAgain) {
+  submit(federated_job("j"));
+  hub.kill();
+  hub.change_workload("j", "spec: {active: false}");
+  w1.complete_job("j");
+  hub.start();
+  settle();
+  EXPECT_EQ(hub.condition("j", kFinished), "True/Succeeded");
+}
+
+TEST_F(Faults, ACopyIsSweptWhenItsWorkerReturns) {
+  submit(federated_job("j"));
+  w1.server.silent = true;
+  hub.remove(kinds::kJob, "j");
+  hub.start();
+  loop.run_for(1min);
+  EXPECT_TRUE(hub.is_clean());
+  w1.server.silent = false;
+  loop.run_for(1min);
+  EXPECT_TRUE(w1.is_clean());
+}
+
+// Runs the story once for each write that any daemon makes, killing the manager right after it.
+void kill_after_every_write(
+    const std::function<void(Clusters&, const std::function<void()>&)>& story) {
+  for (int fatal = 1, writes = 1; fatal <= writes; ++fatal) {
+    SCOPED_TRACE(fmt::format("killed after write {}", fatal));
+    Clusters clusters;
+    writes = 0;
+    for (Site* site : {&clusters.hub, &clusters.w1, &clusters.w2}) {
+      site->server.after_write = [&](const kube::Request& request) {
+        if (!request.path.contains("queues/") && ++writes == fatal) clusters.hub.kill();
+      };
+    }
+    story(clusters, [&] {
+      clusters.settle();
+      if (!clusters.hub.running()) clusters.hub.start();
+      clusters.settle();
+    });
+  }
+}
+
+TEST(KilledManager, AJobRunsExactlyOnce) {
+  kill_after_every_write([](Clusters& all, const auto& carry_on) {
+    all.hub.server.add(Clusters::federated_job("j"));
+    carry_on();
+    Site& chosen = all.hub.workload("j").status.cluster_name == "w1" ? all.w1 : all.w2;
+    ASSERT_FALSE(chosen.job_is_suspended("j"));
+    chosen.complete_job("j");
+    carry_on();
+    EXPECT_EQ(all.hub.condition("j", kFinished), "True/Succeeded");
+    EXPECT_EQ(all.copies_made(kinds::kJob), 1U);
+    EXPECT_TRUE(all.w1.is_clean() && all.w2.is_clean());
+  });
+}
+
+TEST(KilledManager, ARefusedPodStillFallsBack) {
+  kill_after_every_write([](Clusters& all, const auto& carry_on) {
+    all.set_policy("{fallback: {localQueue: local}}");
+    Clusters::refuse(all.w1, "pods", 403, "exceeded quota");
+    all.w2.remove(kinds::kLocalQueue, "federated");
+    all.hub.server.add(pod("p", "federated"));
+    carry_on();
+    EXPECT_EQ(all.hub.condition("p", kDispatched), "True/OnHub");
+    EXPECT_FALSE(all.hub.pod_is_gated("p"));
+    EXPECT_TRUE(all.w1.is_clean() && all.w2.is_clean());
+  });
+}
+
+}  // namespace
+}  // namespace kferry::testing
