@@ -124,7 +124,5 @@ endfunction()
 # Each folder may use only those before it.
 foreach(folder IN ITEMS common/api common/admission common/jobs common/kube common/serve common/queueing
                         common/daemon manager worker-agent e2e/sandbox/node e2e/suite)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()

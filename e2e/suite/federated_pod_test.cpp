@@ -38,7 +38,7 @@ TEST_F(FederatedPod, IsSchedulingGatedInEveryVersionWhileItsCopyIsUnschedulableA
   const Ref serve = submit(pod("serve", {.node_selector = {{rack, "a"}}}));
   const Ref copy = await_copy(serve);
   eventually(copy, is_false("PodScheduled", "Unschedulable"));
-  eventually(serve, phase("Pending") && is_false(kWorkerScheduled, "Unschedulable") &&
+  eventually(serve, phase("Pending") && is_false(kWorkerScheduled, "NotScheduled") &&
                         says(kWorkerScheduled, "node affinity/selector"));
 
   copy.cluster->label_nodes(rack, "a");
