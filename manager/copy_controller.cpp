@@ -84,7 +84,7 @@ void CopyController::note_result(const Key& key, const Action& action, const Res
   if (!answer || action.verb == Action::Verb::Read || memories_.contains(key)) {
     memory_of(*hub).note_result(*hub, action, answer, config_.origin, hub_.now().steady);
   }
-  if (action.verb == Action::Verb::Read) look_at(key);
+  if (action.verb == Action::Verb::Read && memory_of(*hub).name_taken == nullptr) look_at(key);
 }
 
 void CopyController::note_workload(const kube::Cache<Workload>::Change& change) {

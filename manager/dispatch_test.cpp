@@ -17,6 +17,9 @@ TEST_F(Dispatch, AJobRunsOnOneWorkerAndCompletesOnTheHub) {
   EXPECT_FALSE(w1.job_is_suspended("j"));
   EXPECT_FALSE(hub.job_is_suspended("j"));
   EXPECT_TRUE(w2.is_clean());
+  const Meta copy = decode_meta(w1.get(kinds::kJob, "j"));
+  EXPECT_EQ(copy.label(annotation::kPrebuiltWorkload), hub.workload("j").meta.key.name);
+  EXPECT_EQ(copy.annotation(annotation::kPrebuiltWorkload), hub.workload("j").meta.key.name);
 
   w1.complete_job("j");
   settle();

@@ -71,6 +71,54 @@ TEST_F(Faults, ALostWorkersJobMovesAndItsPodFails) {
   EXPECT_TRUE(w1.is_clean());
 }
 
+TEST_F(Faults, AJobThatFinishedOnALostWorkerIsNotRunAgain) {
+  w2.server.add(job("theirs", "federated", "4"));
+  submit(federated_job("j"));
+  w1.server.silent = true;
+  loop.run_for(20min);
+  ASSERT_THAT(dispatched("j"), StartsWith("Attempt 2:"));
+  w1.complete_job("j");
+  w1.server.silent = false;
+  loop.run_for(1min);
+  EXPECT_EQ(hub.condition("j", kFinished), "True/Succeeded");
+  EXPECT_EQ(copies_made(kinds::kJob), 2U) << "one is w2's own";
+  EXPECT_TRUE(w1.is_clean());
+}
+
+TEST_F(Faults, TimeSpentWaitingForTheHubDoesNotCountAgainstWorkers) {
+  submit(federated_job("j"));
+  hub.server.silent = true;
+  hub.start();
+  loop.run_for(20min);
+  hub.server.silent = false;
+  loop.run_for(1min);
+  EXPECT_THAT(hub.workload("j").status.evictions, ElementsAre());
+}
+
+TEST_F(Faults, ErrorsThatNeverReadTheSameStillBackOff) {
+  w1.server.add(with(job("taken", ""), "metadata: {labels: null}"));
+  int failures = 0;
+  w1.server.intercept = [&](const kube::Request& request) -> std::optional<Result<kube::Response>> {
+    const bool reads_job = request.method == "GET" && request.path.ends_with("/jobs/taken");
+    const bool creates_pod = request.method == "POST" && request.path.ends_with("/pods");
+    if (reads_job || creates_pod) return refusal(500, fmt::format("port {}", ++failures));
+    return {};
+  };
+  submit(federated_job("taken"));
+  submit(pod("p", "federated"));
+  loop.run_for(1min);
+  EXPECT_LT(failures, 30);
+  EXPECT_THAT(dispatched("taken"), ::testing::HasSubstr("cannot create the job yet: port"));
+}
+
+TEST_F(Faults, AnAdmissionWithoutItsConditionCrashesNothing) {
+  set_policy("{fallback: {localQueue: local, after: 1h}}");
+  submit(pod("p", "federated", "100"));
+  hub.change_workload("p", "status: {conditions: null, admission: {clusterQueue: federated}}");
+  settle();
+  EXPECT_FALSE(hub.workload("p").status.evictions.empty());
+}
+
 TEST_F(Faults, UnderWaitNothingRunsTwiceEvenAfterAnEviction) {
   set_policy("{onWorkerLost: Wait, workerLostTimeout: 1m}");
   submit(federated_job("j"));

@@ -57,7 +57,14 @@ queueing::Elsewhere advance(Draft& draft, const dispatch::View& view,
     if (!draft.status.finished()) stored.write(draft);
     progress = dispatch::follow(draft, view);
   }
-  if (Record::of(draft.status).cluster.empty()) progress = place(draft, view, catalog);
+  const auto late = std::ranges::find_if(view.workers, [&](const dispatch::WorkerView& worker) {
+    return dispatch::is_late_end(worker.job, draft.seen, view.job);
+  });
+  if (late != view.workers.end()) {
+    progress = {.may_be_running = true, .copy = late->job};
+  } else if (Record::of(draft.status).cluster.empty()) {
+    progress = place(draft, view, catalog);
+  }
   queueing::Elsewhere elsewhere{.federated = was_placed || progress.may_be_running ||
                                              draft.status.check(view.check) != nullptr,
                                 .may_be_running = progress.may_be_running};

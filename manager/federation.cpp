@@ -108,7 +108,7 @@ queueing::Elsewhere Federation::step(admission::Draft& draft, const jobs::Job* j
       view.worker_lost_timeout = *view.policy->worker_lost_timeout;
     }
     const MultiKueueConfig* config = fleet_.config(check->multikueue_config);
-    if (config != nullptr && draft.status.reserved()) {
+    if (config != nullptr && (draft.status.reserved() || record.attempt > 0)) {
       for (const std::string& name : config->clusters)
         view.workers.push_back(view_of(name, workload));
     }

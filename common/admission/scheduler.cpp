@@ -42,7 +42,7 @@ void Scheduler::update(const Key& key, Ptr<Workload> workload) {
   if (!entry.workload) entries_.erase(key);
 }
 
-void Scheduler::update(const Key& key, Ptr<ClusterQueue> queue) {
+void Scheduler::update(const Key& key, const Ptr<ClusterQueue>& queue) {
   const Ptr<ClusterQueue> before = catalog_.cluster_queues.put(key, queue);
   changes_.cluster_queues.insert(key);
   if (before && queue && before->spec == queue->spec &&
@@ -53,7 +53,7 @@ void Scheduler::update(const Key& key, Ptr<ClusterQueue> queue) {
   reconsider_queue(key.name);
 }
 
-void Scheduler::update(const Key& key, Ptr<LocalQueue> queue) {
+void Scheduler::update(const Key& key, const Ptr<LocalQueue>& queue) {
   const Ptr<LocalQueue> before = catalog_.local_queues.put(key, queue);
   changes_.local_queues.insert(key);
   if (!before || !queue || before->meta.generation != queue->meta.generation) reconsider_local(key);
@@ -70,7 +70,7 @@ void Scheduler::update(const Key& key, Ptr<AdmissionCheck> check) {
   refresh_activity();
 }
 
-void Scheduler::update(const Key& key, Ptr<Namespace> space) {
+void Scheduler::update(const Key& key, const Ptr<Namespace>& space) {
   const Ptr<Namespace> before = catalog_.namespaces.put(key, space);
   if (before && space && before->meta.labels == space->meta.labels) return;
   for (auto it = locals_.lower_bound({.ns = key.name});

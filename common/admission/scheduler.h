@@ -31,11 +31,11 @@ class Scheduler {
 
   // A null object was deleted.
   void update(const Key& key, Ptr<Workload> workload);
-  void update(const Key& key, Ptr<ClusterQueue> queue);
-  void update(const Key& key, Ptr<LocalQueue> queue);
+  void update(const Key& key, const Ptr<ClusterQueue>& queue);
+  void update(const Key& key, const Ptr<LocalQueue>& queue);
   void update(const Key& key, Ptr<ResourceFlavor> flavor);
   void update(const Key& key, Ptr<AdmissionCheck> check);
-  void update(const Key& key, Ptr<Namespace> space);
+  void update(const Key& key, const Ptr<Namespace>& space);
   void update_priority_class(const Kind& kind, const Key& key, Ptr<PriorityClass> priority);
 
   // Makes up to about `budget` tries. Returns whether there is more to do.

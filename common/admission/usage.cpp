@@ -36,7 +36,9 @@ void add(Usage& sum, const Usage& more) {
 
 void subtract(Usage& sum, const Usage& less) {
   for (const auto& [key, amount] : less) {
-    if (!(sum[key] -= amount).positive()) sum.erase(key);
+    Quantity& left = sum[key];
+    left -= amount;
+    if (!left.positive()) sum.erase(key);
   }
 }
 

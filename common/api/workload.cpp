@@ -11,14 +11,10 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kCheckStates{"Pending", "Ready", "Retry", "Rejected"};
 
-// Of variables with one name the last counts. Kueue drops the others from its Workloads.
-Json without_repeated_env(Json containers) {
+// The same whether or not repeated variables were dropped, or an empty field was filled in.
+Json comparable(Json containers) {
   for (Json& container : containers.edit_items()) {
-    Json::Object by_name;
-    for (const Json& variable : container["env"].items()) {
-      by_name.emplace_back(variable["name"].str(), variable);
-    }
-    container.edit("env") = Json::object(std::move(by_name));
+    drop_repeated_env(container);
     if (container["resources"].empty()) container.erase("resources");
   }
   return containers;
@@ -129,13 +125,24 @@ WorkloadStatus decode_status(const Json& json, const WorkloadSpec& spec) {
 
 }  // namespace
 
+void drop_repeated_env(Json& container) {
+  if (container["env"].items().size() < 2) return;
+  std::map<std::string, size_t> positions;
+  Json::Array kept;
+  for (const Json& variable : container["env"].items()) {
+    const auto [position, is_new] = positions.emplace(variable["name"].str(), kept.size());
+    if (is_new) kept.emplace_back();
+    kept[position->second] = variable;
+  }
+  container.edit("env") = std::move(kept);
+}
+
 PodSet PodSet::of(std::string name, int64_t count, const Json& pod_spec) {
   return {
       .name = std::move(name),
       .count = count,
-      .containers_digest =
-          digest({without_repeated_env(pod_spec["containers"]),
-                  without_repeated_env(pod_spec["initContainers"]), pod_spec["resources"]}),
+      .containers_digest = digest({comparable(pod_spec["containers"]),
+                                   comparable(pod_spec["initContainers"]), pod_spec["resources"]}),
       .placement_digest =
           digest({pod_spec["nodeSelector"], pod_spec["affinity"], pod_spec["tolerations"]}),
   };
@@ -154,6 +161,11 @@ void CheckState::set(State new_state, std::string_view new_message, WallTime now
 bool WorkloadStatus::finished() const { return conditions.is_true(condition::kFinished); }
 bool WorkloadStatus::admitted() const { return conditions.is_true(condition::kAdmitted); }
 bool WorkloadStatus::evicted() const { return conditions.is_true(condition::kEvicted); }
+
+WallTime WorkloadStatus::reserved_since() const {
+  const Condition* reserved = conditions.find(condition::kQuotaReserved);
+  return reserved != nullptr ? reserved->since : WallTime{};
+}
 
 CheckState* WorkloadStatus::check(std::string_view name) {
   const auto found = std::ranges::find(checks, name, &CheckState::name);

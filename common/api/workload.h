@@ -23,6 +23,9 @@ struct PodSet {
   bool operator==(const PodSet&) const = default;
 };
 
+// Leaves each name its first place and its last value. Kueue's schema refuses a name twice.
+void drop_repeated_env(Json& container);
+
 struct WorkloadSpec {
   std::vector<PodSet> pod_sets;
   std::string queue_name;
@@ -97,6 +100,7 @@ struct WorkloadStatus {
   bool reserved() const { return admission && !finished(); }
   bool admitted() const;
   bool evicted() const;
+  WallTime reserved_since() const;
   CheckState* check(std::string_view name);
 
   // Only the fields above. A patch made from two encodings leaves all others alone.

@@ -92,15 +92,6 @@ class BatchJobAdapter final : public Adapter {
     }
   }
 
-  Json pod_sets(const Job& job) const override {
-    const PodSet& pod_set = job.pod_sets.front();
-    Json json = Json::object({{"count", pod_set.count},
-                              {"name", pod_set.name},
-                              {"template", portable_template(job.document()["spec"])}});
-    if (pod_set.min_count) json.edit("minCount") = *pod_set.min_count;
-    return Json::Array(1, json);
-  }
-
   Result<Action> start(const Job& job, std::span<const Placement> placements) const override {
     const Json spec = job.document()["spec"];
     Json started = spec;
@@ -153,6 +144,12 @@ class BatchJobAdapter final : public Adapter {
   static Action clear_start_time(const Job& job) {
     return patch_status(kinds::kJob, job.meta, Json::object({{"startTime", nullptr}}),
                         "clear the start time");
+  }
+
+  Json::Array templates(const Job& job) const override {
+    Json::Array all;
+    all.push_back(portable_template(job.document()["spec"]));
+    return all;
   }
 
   void read(const Json& object, Job& job) const override {

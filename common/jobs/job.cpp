@@ -19,6 +19,22 @@ Job Adapter::decode(const Json& object) const {
   return job;
 }
 
+Json Adapter::pod_sets(const Job& job) const {
+  Json all;
+  for (Json& pod : templates(job)) {
+    for (const char* list : {"spec.containers", "spec.initContainers"}) {
+      if (pod.at(list).empty()) continue;
+      for (Json& container : pod.edit_at(list).edit_items()) drop_repeated_env(container);
+    }
+    const PodSet& pod_set = job.pod_sets[all.items().size()];
+    Json json = Json::object(
+        {{"count", pod_set.count}, {"name", pod_set.name}, {"template", std::move(pod)}});
+    if (pod_set.min_count) json.edit("minCount") = *pod_set.min_count;
+    all.push(std::move(json));
+  }
+  return all;
+}
+
 std::vector<const Adapter*> enabled_adapters(const Config& config) {
   std::vector<const Adapter*> enabled;
   for (const Adapter* adapter : {&batch_job_adapter(), &pod_adapter()}) {

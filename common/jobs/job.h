@@ -88,7 +88,7 @@ class Adapter {
   // At creation, in the webhook: keeps the job from starting before it is admitted.
   virtual void hold(Json& object, Destination destination) const = 0;
   // The `podSets` of its Workload.
-  virtual Json pod_sets(const Job& job) const = 0;
+  Json pod_sets(const Job& job) const;
   // Fails if a placement contradicts the job's own template.
   virtual Result<Action> start(const Job& job, std::span<const Placement> placements) const = 0;
   // Marks as started a job that runs on a worker, if its kind shows that.
@@ -102,6 +102,8 @@ class Adapter {
   const Traits traits;
 
  private:
+  // One for each pod set.
+  virtual Json::Array templates(const Job& job) const = 0;
   // Fills in what depends on the kind.
   virtual void read(const Json& object, Job& job) const = 0;
 };

@@ -46,6 +46,14 @@ TEST(BatchJob, ItsCopyIsSuspendedAndKeepsFieldsThatWeDoNotKnow) {
       with(job("j", "q")["spec"], "{fromTheFuture: 1, template: {metadata: {labels: {mine: x}}}}"));
 }
 
+TEST(BatchJob, ItsWorkloadNamesEachVariableOnce) {
+  const Job repeats = batch(
+      "spec: {template: {spec: {containers: [{env: [{name: A, value: x}, {name: B}, {name: A, "
+      "value: z}]}]}}}");
+  EXPECT_EQ(repeats.adapter->pod_sets(repeats).item(0).at("template.spec.containers"),
+            yaml("[{env: [{name: A, value: z}, {name: B}]}]"));
+}
+
 TEST(BatchJob, ItsCopyKeepsAManualSelector) {
   const Job original = batch(
       "spec: {manualSelector: true, selector: {matchLabels: {job-name: x}}, template: {metadata: "

@@ -44,12 +44,6 @@ class PodAdapter final : public Adapter {
     }
   }
 
-  Json pod_sets(const Job& job) const override {
-    Json json = Json::object({{"count", 1}, {"name", job.pod_sets.front().name}});
-    json.edit_at("template.spec") = without_our_gates(job.document()["spec"]);
-    return Json::Array(1, json);
-  }
-
   Result<Action> start(const Job& job, std::span<const Placement> placements) const override {
     Json gated = Json::object({{"spec", job.document()["spec"]}});
     gated.edit_at("metadata.labels") = Json::of(job.meta.labels);
@@ -91,6 +85,12 @@ class PodAdapter final : public Adapter {
   }
 
  private:
+  Json::Array templates(const Job& job) const override {
+    Json::Array all(1);
+    all.front().edit("spec") = without_our_gates(job.document()["spec"]);
+    return all;
+  }
+
   void read(const Json& object, Job& job) const override {
     const Json& spec = object["spec"];
     const Json& status = object["status"];

@@ -62,7 +62,8 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
     }
     const bool sent =
         info<curl_off_t>(CURLINFO_PRETRANSFER_TIME_T) > 0 || info<long>(CURLINFO_REQUEST_SIZE) > 0;
-    std::string why = error_.front() != '\0' ? error_.data() : curl_easy_strerror(code);
+    const bool detailed = error_.front() != '\0' && !proxy_has_password_;
+    std::string why = detailed ? error_.data() : curl_easy_strerror(code);
     if (code == CURLE_COULDNT_CONNECT) why = "cannot connect to " + authority_;
     if (code == CURLE_WRITE_ERROR) why = "the response is too large";
     receiver->on_done(
@@ -101,6 +102,7 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
     set(CURLOPT_PATH_AS_IS, 1L);
     set(CURLOPT_PROTOCOLS_STR, "https,http");
     if (!credentials.proxy_url.empty()) {
+      proxy_has_password_ = credentials.proxy_url.contains('@');
       set(CURLOPT_PROXY, credentials.proxy_url.c_str());
       set(CURLOPT_NOPROXY, "");
       set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
@@ -165,6 +167,8 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
   StringList headers_{nullptr, curl_slist_free_all};
   StringList connect_to_{nullptr, curl_slist_free_all};
   std::array<char, CURL_ERROR_SIZE> error_{};
+  // libcurl's detailed messages quote a proxy URL that it cannot use.
+  bool proxy_has_password_ = false;
   std::string authority_;
   std::string body_;
 };

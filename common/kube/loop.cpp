@@ -46,6 +46,7 @@ struct Waiting : Callback {
 
 Loop::Loop() : context_(std::make_unique<asio::io_context>(1)) { std::signal(SIGPIPE, SIG_IGN); }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a bug throws, and ending the program is right.
 Loop::~Loop() { poll(); }
 
 Now Loop::now() const {

@@ -29,6 +29,12 @@ constexpr Duration kRequestDeadline = 15s;
 constexpr Duration kIdleDeadline = 120s;
 constexpr Duration kAskAgain = 10ms;
 
+// The descriptor is released even if closing reports an error.
+void close_quietly(auto& socket) {
+  error_code ignored;
+  socket.close(ignored);
+}
+
 class Connection;
 
 // Shared with the coroutines, which end on a later turn of the loop than the server does.
@@ -64,7 +70,7 @@ class Connection {
 
   void close() {
     deadline_.reset();
-    if (socket_.is_open()) socket_.close();
+    close_quietly(socket_);
   }
 
  private:
@@ -158,7 +164,7 @@ class Server final : public HttpServer {
 
   ~Server() override {
     shared_->handler = nullptr;
-    shared_->acceptor.close();
+    close_quietly(shared_->acceptor);
     for (Connection* connection : shared_->connections) connection->close();
   }
 

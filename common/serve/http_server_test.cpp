@@ -73,6 +73,12 @@ TEST_F(HttpServerTest, AnotherNameIsRefused) {
   EXPECT_THAT(post(to, "x").error().message, HasSubstr("other.test"));
 }
 
+TEST_F(HttpServerTest, AMistypedProxyDoesNotShowItsPassword) {
+  kube::Credentials to = credentials();
+  to.proxy_url = fmt::format("htp://me:s3cret@127.0.0.1:{}", server->port());
+  EXPECT_THAT(post(to, "x").error().message, ::testing::Not(HasSubstr("s3cret")));
+}
+
 TEST_F(HttpServerTest, AnOversizedBodyIsRefusedAndOthersAreStillServed) {
   EXPECT_FALSE(post(credentials(), std::string(HttpServer::kMaxBodyBytes + 1, 'x')));
   EXPECT_TRUE(post(credentials(), "x"));

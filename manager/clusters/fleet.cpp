@@ -9,7 +9,6 @@ Fleet::Fleet(kube::Cluster& hub, kube::Cache<AdmissionCheck>& checks, const Conf
     : hub_(hub),
       config_(config),
       listener_(std::move(listener)),
-      started_(hub.now().steady),
       checks_(checks),
       clusters_(hub),
       configs_(hub),
@@ -22,6 +21,9 @@ Fleet::Fleet(kube::Cluster& hub, kube::Cache<AdmissionCheck>& checks, const Conf
       cluster_reconciler_(hub, {.decide = [this](const Key& key) { return decide_cluster(key); }}),
       check_reconciler_(hub, {.decide = [this](const Key& key) { return decide_check(key); }}),
       policy_reconciler_(hub, {.decide = [this](const Key& key) { return decide_policy(key); }}) {
+  hub_.on_state_change([this] {
+    if (!started_ && hub_.live()) started_ = hub_.now().steady;
+  });
   checks_.on_change([this](const auto& change) { check_reconciler_.add(change.key()); });
   clusters_.on_change([this](const auto& change) {
     cluster_reconciler_.add(change.key());
@@ -49,7 +51,7 @@ Link* Fleet::connected(const std::string& name) const {
 
 Duration Fleet::lost_for(const std::string& name) const {
   const auto found = workers_.find(name);
-  if (found == workers_.end()) return hub_.now().steady - started_;
+  if (found == workers_.end()) return hub_.now().steady - started_.value_or(hub_.now().steady);
   return found->second.connected ? Duration{} : hub_.now().steady - found->second.lost_at;
 }
 
@@ -63,7 +65,7 @@ void Fleet::look_at_checks() {
 }
 
 void Fleet::connect(const std::string& name, const kube::Credentials* credentials) {
-  Worker& worker = workers_.try_emplace(name, Worker{.lost_at = started_}).first->second;
+  Worker& worker = workers_.try_emplace(name, Worker{.lost_at = hub_.now().steady}).first->second;
   if (worker.link && credentials != nullptr && worker.link->credentials == *credentials) return;
   worker.link.reset();
   note_state(name);

@@ -45,7 +45,8 @@ class Fleet {
   kube::Cluster& hub_;
   const Config& config_;
   Listener listener_;
-  SteadyTime started_;
+  // When the hub first answered. No worker could be tried before that.
+  std::optional<SteadyTime> started_;
   kube::Cache<AdmissionCheck>& checks_;
   kube::Cache<MultiKueueCluster> clusters_;
   kube::Cache<MultiKueueConfig> configs_;

@@ -8,6 +8,8 @@
 namespace kferry::dispatch {
 namespace {
 
+constexpr size_t kLongestLabelValue = 63;
+
 // What the hub's record asks of this worker.
 enum class Role { None, Offered, Chosen };
 
@@ -32,6 +34,10 @@ Json copy_of(const Kind& kind, const Meta& original, Json spec, const CopyObserv
   annotations[std::string(annotation::kCluster)] = seen.worker.name;
   if (&kind != &kinds::kWorkload) {
     annotations[std::string(annotation::kPrebuiltWorkload)] = seen.hub->meta.key.name;
+    // Older Kueue reads a name that fits in a label from there only.
+    if (seen.hub->meta.key.name.size() <= kLongestLabelValue) {
+      labels[std::string(annotation::kPrebuiltWorkload)] = seen.hub->meta.key.name;
+    }
     labels[std::string(label::kQueueName)] = seen.hub->spec.queue_name;
   }
   Json copy = new_object(kind, original.key);
@@ -49,6 +55,7 @@ std::optional<Action> remove_job(const CopyObservation& seen, const Record& reco
                                   record.cluster == seen.worker.name &&
                                   attempt_of(job.meta, *seen.hub) == record.attempt;
   if (job.outcome && hub_awaits_its_end) return {};
+  if (seen.hub != nullptr && is_late_end(&job, *seen.hub, seen.hub_job)) return {};
   // The version is pinned so that a job which has just finished is not swept away unseen. In the
   // foreground, the copy's absence proves that its Pods are gone.
   return remove(job.kind(), job.meta,
@@ -131,6 +138,16 @@ std::optional<Action> next_action(const CopyObservation& seen, Plan& plan) {
 bool wants_to_run(const Meta& meta, const WorkloadStatus& status, const jobs::Job* job) {
   return status.reserved() && !status.evicted() && !meta.deleting && job != nullptr &&
          !job->meta.deleting && !job->outcome;
+}
+
+bool is_late_end(const jobs::Job* copy, const Workload& hub, const jobs::Job* hub_job) {
+  if (copy == nullptr || !copy->outcome || copy->meta.deleting ||
+      attempt_of(copy->meta, hub) == 0 || hub_job == nullptr || hub_job->outcome ||
+      hub_job->meta.deleting || hub_job->runner == jobs::Runner::ThisCluster) {
+    return false;
+  }
+  // An old failure is no reason to give up a run that is under way.
+  return copy->outcome->success || Record::of(hub.status).cluster.empty();
 }
 
 void set_aside_aliased(WorkerView& worker, const Workload& hub) {

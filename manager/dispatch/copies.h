@@ -21,6 +21,10 @@ struct CopyObservation {
 // Whether the hub still wants the job to run somewhere.
 bool wants_to_run(const Meta& meta, const WorkloadStatus& status, const jobs::Job* job);
 
+// Whether the hub's job should take its end from this copy of an attempt that was given up on. A
+// worker that was lost may have finished the job meanwhile, and then it must not run again.
+bool is_late_end(const jobs::Job* copy, const Workload& hub, const jobs::Job* hub_job);
+
 // Hides copies that another name for the same server is tending, which would else be swept away.
 void set_aside_aliased(WorkerView& worker, const Workload& hub);
 

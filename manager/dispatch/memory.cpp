@@ -22,7 +22,11 @@ void Memory::note_result(const Workload& hub, const Action& action, const Result
                          std::string_view origin, SteadyTime now) {
   const bool of_job = action.kind != &kinds::kWorkload;
   if (action.verb == Action::Verb::Read) {
-    if (answer || answer.error().kind == Failure::NotFound) name_taken = nullptr;
+    if (answer || answer.error().kind == Failure::NotFound) {
+      name_taken = nullptr;
+    } else if (trouble.empty()) {
+      trouble = answer.error().message;
+    }
     if (answer && decode_meta(*answer).label(label::kOrigin) != origin) {
       refuse(hub,
              fmt::format("a {} named {} exists there, and is not ours", action.kind->name,
@@ -33,7 +37,7 @@ void Memory::note_result(const Workload& hub, const Action& action, const Result
   }
   if (action.verb != Action::Verb::Create) return;
   const int64_t attempt = attempt_of(decode_meta(action.body), hub);
-  trouble.clear();
+  const std::string first_trouble = std::exchange(trouble, {});
   if (answer) {
     if (refusal && refusal->of_job == of_job) refusal.reset();
     return;
@@ -44,7 +48,7 @@ void Memory::note_result(const Workload& hub, const Action& action, const Result
   } else if (kind == Failure::Rejected || kind == Failure::NotFound) {
     refuse(hub, message, of_job, attempt, now);
   } else {
-    trouble = message;
+    trouble = first_trouble.empty() ? message : first_trouble;
     if (of_job && kind == Failure::OutcomeUnknown) create_unanswered = attempt;
   }
 }

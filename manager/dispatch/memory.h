@@ -27,7 +27,8 @@ struct Memory {
   std::string hub_uid;
   std::optional<Refusal> refusal;
   int64_t refusals = 0;
-  // The last failure that was no refusal, such as a webhook that is down.
+  // The first of a run of failures that are no refusal, such as a webhook that is down. Showing
+  // each would write to the hub, which would bring the next try at once.
   std::string trouble;
   // A create met an object of this kind and the same name, which is yet to be read.
   const Kind* name_taken = nullptr;

@@ -93,9 +93,8 @@ std::vector<Verdict> offer(Draft& draft, const View& view) {
     choose(draft, view, record, winner->cluster, verdicts);
     return {};
   }
-  const WallTime reserved_at = status.conditions.find(condition::kQuotaReserved)->since;
   if (std::ranges::count(verdicts, Answer::Awaited, &Verdict::answer) == 0 ||
-      !draft.wait_until(reserved_at + kPatienceForVerdicts)) {
+      !draft.wait_until(status.reserved_since() + kPatienceForVerdicts)) {
     record.detail = describe(verdicts);
   } else {
     record.detail = "offered to " + join(status.nominated_clusters, ", ");

@@ -61,7 +61,7 @@ void evict_if_rejected(Draft& draft, const View& view, std::span<const Verdict> 
   std::string why = "no worker can run it";
   if (!all_rejected(draft, verdicts, view.worker_lost_timeout)) {
     const std::optional<Duration>& after = view.policy->fallback_after;
-    const WallTime offered_at = draft.status.conditions.find(condition::kQuotaReserved)->since;
+    const WallTime offered_at = draft.status.reserved_since();
     // The stored time is rounded down, by up to a second.
     if (!after || !obstacle.empty() || draft.wait_until(offered_at + 1s + *after)) return;
     why = "no worker admitted it within " + format_duration(*after);

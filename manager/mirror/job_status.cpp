@@ -57,7 +57,9 @@ Json job_status(const Json& hub, const Source& source) {
     for (const std::string_view field : {"succeeded", "failed"}) {
       set_count(status, field, std::max(status[field].integer(), theirs[field].integer()));
     }
+    // Both come from one attempt, as an index must not be in the two at once.
     for (const std::string_view field : {"completedIndexes", "failedIndexes"}) {
+      status.erase(field);
       status.set_nonempty(field, theirs[field]);
     }
     if (status["startTime"].empty()) status.set_nonempty("startTime", theirs["startTime"]);

@@ -32,6 +32,11 @@ TEST(JobMirror, ASecondAttemptLowersNoCounterAndKeepsTheFirstStart) {
             yaml("{active: 3, ready: 3, succeeded: 2, failed: 2, startTime: first}"));
 }
 
+TEST(JobMirror, AnIndexThatFailedInAnEarlierAttemptCanComplete) {
+  EXPECT_EQ(mirrored_job("status: {failedIndexes: '3'}", "status: {completedIndexes: 0-3}"),
+            yaml("completedIndexes: 0-3"));
+}
+
 TEST(JobMirror, AnInterimVerdictWaitsForTheFinalOne) {
   EXPECT_EQ(mirrored_job("", "status: {conditions: [{type: FailureTarget, status: 'True'}]}"),
             Json());

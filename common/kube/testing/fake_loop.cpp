@@ -32,6 +32,8 @@ struct FakeLoop::Exchange {
   bool cancelled = false;
   bool streaming = false;
   uint64_t cursor = 0;
+  bool expired = false;
+  kube::Handle lifetime;
 };
 
 class FakeLoop::Connection : public kube::Transport {
@@ -83,14 +85,22 @@ bool FakeLoop::serve(const std::shared_ptr<Exchange>& exchange) {
   if (exchange->cancelled || exchange->server.silent) return false;
   if (exchange->streaming) {
     const std::string lines = exchange->server.events_for(exchange->request.path, exchange->cursor);
-    if (!lines.empty()) exchange->receiver.on_data(lines);
-    return !lines.empty();
+    if (!lines.empty()) {
+      exchange->receiver.on_data(lines);
+    } else if (exchange->expired) {
+      exchange->cancelled = true;
+      exchange->receiver.on_done(kube::Response{200});
+    }
+    return !lines.empty() || exchange->expired;
   }
   Result<kube::Response> response = exchange->server.handle(exchange->request);
   // The server's hooks may have killed the caller.
   if (exchange->cancelled) return true;
   exchange->streaming = exchange->receiver.on_data && response && response->status == 200;
   if (exchange->streaming) {
+    const std::string& path = exchange->request.path;
+    const std::chrono::seconds lifetime(std::stoi(path.substr(path.rfind('=') + 1)));
+    exchange->lifetime = after(lifetime, [watch = exchange.get()] { watch->expired = true; });
     exchange->receiver.on_data("");
   } else {
     exchange->cancelled = true;

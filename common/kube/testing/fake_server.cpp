@@ -121,9 +121,9 @@ Result<kube::Response> FakeServer::handle(const kube::Request& request) {
   }
   const Json body = Json::parse_own(request.body);
   const uint64_t before = version_;
-  const kube::Response response = request.method == "POST"    ? create(target.collection, body)
-                                  : request.method == "PATCH" ? patch(target, body, false)
-                                                              : erase(target, body);
+  kube::Response response = request.method == "POST"    ? create(target.collection, body)
+                            : request.method == "PATCH" ? patch(target, body, false)
+                                                        : erase(target, body);
   if (version_ != before && after_write) after_write(request);
   return response;
 }
