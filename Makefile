@@ -7,7 +7,7 @@ UNIT_DIR := $(if $(filter 1,$(SANITIZE)),build/sanitize,build)
 
 # Targets share apt's lock and the build folder, and Ninja already uses every core.
 .NOTPARALLEL:
-.PHONY: help build unit e2e test demo up down lint format install clean sandbox-programs build-packages
+.PHONY: help build unit e2e peer test demo up down lint format install clean sandbox-programs build-packages
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
@@ -26,7 +26,7 @@ up: sandbox-programs ## Start a hub and two workers, with example queues
 down: ## Stop and remove that sandbox
 	@$(SANDBOX) down
 
-test: unit e2e ## Run the unit tests, then the end-to-end tests
+test: unit e2e peer ## Run the unit tests, the end-to-end tests and the comparison with Kueue
 
 unit: $(UNIT_DIR)/build.ninja ## Run the unit tests (SANITIZE=1: under ASan and UBSan)
 	cmake --build $(UNIT_DIR) -j $(JOBS) --target unit-tests
@@ -35,6 +35,15 @@ unit: $(UNIT_DIR)/build.ninja ## Run the unit tests (SANITIZE=1: under ASan and 
 e2e: sandbox-programs ## Run the end-to-end tests (FILTER=pattern: some of them)
 	cmake --build build -j $(JOBS) --target kferry-e2e
 	$(SANDBOX) run build/e2e/kferry-e2e $(if $(FILTER),'--gtest_filter=$(FILTER)')
+
+ifneq ($(and $(KUEUE_BINARY),$(KUEUE_SOURCE)),)
+peer: sandbox-programs ## Compare admission with stock Kueue's (needs KUEUE_BINARY and KUEUE_SOURCE)
+	cmake --build build -j $(JOBS) --target kferry-peer
+	e2e/peer/compare
+else
+peer:
+	@echo 'Skipping the comparison with Kueue: it needs both KUEUE_BINARY and KUEUE_SOURCE (see docs/sandbox.md).'
+endif
 
 lint: ## Check the C++, the shell scripts and the charts
 	@.ci/install-packages build sandbox lint
