@@ -123,6 +123,6 @@ endfunction()
 
 # Each folder may use only those before it.
 foreach(folder IN ITEMS common/api common/admission common/jobs common/kube common/serve common/queueing
-                        common/daemon manager worker-agent e2e/sandbox/node e2e/suite)
+                        common/daemon manager worker-agent e2e/sandbox/node e2e/suite e2e/bench e2e/peer)
   add_subdirectory(${folder})
 endforeach()

@@ -7,7 +7,7 @@ UNIT_DIR := $(if $(filter 1,$(SANITIZE)),build/sanitize,build)
 
 # Targets share apt's lock and the build folder, and Ninja already uses every core.
 .NOTPARALLEL:
-.PHONY: help build unit e2e peer test demo up down lint format install clean sandbox-programs build-packages
+.PHONY: help bench build unit e2e peer test demo up down lint format install clean sandbox-programs build-packages
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
@@ -44,6 +44,10 @@ else
 peer:
 	@echo 'Skipping the comparison with Kueue: it needs both KUEUE_BINARY and KUEUE_SOURCE (see docs/sandbox.md).'
 endif
+
+bench: build/build.ninja ## Measure the scheduler with 50,000 waiting Workloads
+	cmake --build build -j $(JOBS) --target kferry-admission-bench
+	build/e2e/kferry-admission-bench
 
 lint: ## Check the C++, the shell scripts and the charts
 	@.ci/install-packages build sandbox lint

@@ -1,1 +1,2 @@
-kferry_library(admission USES api TEST_USES api-testing)
+kferry_library(admission USES api Boost::headers TEST_USES admission-testing)
+add_subdirectory(testing)

@@ -1,104 +1,171 @@
 #include "common/admission/assignment.h"
 
 #include <algorithm>
-#include <array>
 
-#include "common/admission/flavor_match.h"
-#include "common/api/text.h"
+#include "common/admission/flavor_choice.h"
 
 namespace kferry::admission {
 namespace {
 
-// From the least hope to the most. A pod set's reason is that of its best flavor.
-enum class Obstacle { NoMatchingFlavor, ExceedsMaxQuota, WaitingForQuota, None };
+using Mode = Proposal::Mode;
 
-struct Search {
-  const ClusterQueue& queue;
-  const Usage& in_use;
-  const Catalog& catalog;
-  Usage earlier_pod_sets;
-  std::vector<std::string> causes;
+// A search that stopped early at one flavor is taken up again at the next if the Workload as a
+// whole did not work out. Several pod sets could keep that going for long.
+constexpr int kMaxSearches = 64;
 
-  Obstacle try_flavor(const PodSetDemand& pod_set, const Resources& wanted,
-                      const FlavorQuotas& quotas) {
-    if (auto cause = flavor_mismatch(pod_set, *catalog.flavors.named(quotas.flavor))) {
-      causes.push_back(std::move(*cause));
-      return Obstacle::NoMatchingFlavor;
+// For each pod set and resource group in turn, the flavor at which its search begins.
+using Cursors = std::vector<size_t>;
+
+// One walk through the pod sets, which ends at the first that is hopeless.
+class Search {
+ public:
+  Search(const Contender& contender, const Catalog& catalog, const Cursors& cursors)
+      : contender_(contender), catalog_(catalog), cursors_(cursors), next_(cursors.size()) {}
+
+  // `fewer` Pods are left out of the pod set that allows it.
+  Proposal run(const Demand& demand, int64_t fewer) {
+    proposal_.admission.cluster_queue = contender_.queue.name;
+    std::string message;
+    for (const PodSetDemand& pod_set : demand.pod_sets) {
+      std::vector<std::string> causes =
+          place(pod_set, std::max(pod_set.count - fewer, pod_set.min_count));
+      if (causes.empty()) continue;
+      std::ranges::sort(causes);
+      message = fmt::format("{}{}couldn't assign flavors to pod set {}: {}", message,
+                            message.empty() ? "" : "; ", pod_set.name, fmt::join(causes, ", "));
+      if (Outlook{worst_}.hopeless()) break;
     }
-    Obstacle worst = Obstacle::None;
-    for (const auto& [resource, amount] : wanted) {
-      const FlavorResource key{quotas.flavor, resource};
-      const Quantity capacity = quotas.resources.at(resource).nominal;
-      const Quantity earlier = amount_in(earlier_pod_sets, key);
-      const Quantity unused = std::max(capacity - amount_in(in_use, key), Quantity{});
-      if (earlier + amount > capacity) {
-        worst = Obstacle::ExceedsMaxQuota;
-        causes.push_back(fmt::format(
-            "insufficient quota for {} in flavor {}, previously considered podsets requests ({}) + "
-            "current podset request ({}) > maximum capacity ({})",
-            resource, quotas.flavor, earlier.format(resource), amount.format(resource),
-            capacity.format(resource)));
-      } else if (earlier + amount > unused) {
-        worst = std::min(worst, Obstacle::WaitingForQuota);
-        causes.push_back(
-            fmt::format("insufficient unused quota for {} in flavor {}, {} more needed", resource,
-                        quotas.flavor, (earlier + amount - unused).format(resource)));
-      }
-    }
-    return worst;
+    proposal_.mode = mode();
+    if (proposal_.mode != Mode::Fits) proposal_.why = {reason(), std::move(message)};
+    return std::move(proposal_);
   }
 
-  Obstacle assign(const PodSetDemand& pod_set, PodSetAssignment& assignment) {
-    Resources unassigned;
-    for (const auto& [name, amount] : pod_set.per_pod)
-      unassigned[name] = amount.times(pod_set.count);
-    for (const ResourceGroup& group : queue.spec.groups) {
+  const Cursors& next_cursors() const { return next_; }
+
+ private:
+  std::vector<std::string> place(const PodSetDemand& pod_set, int64_t count) {
+    std::vector<std::string> causes = undeclared(pod_set);
+    if (!causes.empty()) {
+      worst_ = Prospect::NoMatchingFlavor;
+      return causes;
+    }
+    proposal_.admission.pod_sets.push_back({.name = pod_set.name, .count = count});
+    for (const ResourceGroup& group : contender_.spec.groups) {
+      const size_t slot = slot_++;
       Resources wanted;
       for (const std::string& resource : group.covered) {
-        if (resource == "pods") wanted[resource] = Quantity::units(pod_set.count);
-        wanted.insert(unassigned.extract(resource));
+        const auto asked = pod_set.per_pod.find(resource);
+        if (asked != pod_set.per_pod.end()) wanted[resource] = asked->second.times(count);
+        if (resource == "pods") wanted[resource] = Quantity::units(count);
       }
       if (wanted.empty()) continue;
-      Obstacle best = Obstacle::NoMatchingFlavor;
-      for (const FlavorQuotas& quotas : group.flavors) {
-        best = std::max(best, try_flavor(pod_set, wanted, quotas));
-        if (best != Obstacle::None) continue;
-        for (const auto& [resource, amount] : wanted) {
-          assignment.flavors[resource] = quotas.flavor;
-          assignment.usage[resource] = amount;
-          earlier_pod_sets[{quotas.flavor, resource}] += amount;
-        }
-        break;
-      }
-      if (best != Obstacle::None) return best;
-      causes.clear();
+      FlavorChoice choice = choose_flavor({pod_set, group, wanted, proposal_.usage, cursors_[slot]},
+                                          contender_, catalog_);
+      worst_ = std::min(worst_, choice.outlook.prospect);
+      causes.insert(causes.end(), std::make_move_iterator(choice.causes.begin()),
+                    std::make_move_iterator(choice.causes.end()));
+      next_[slot] = choice.resume_at;
+      if (choice.flavor != nullptr) accept(choice, wanted);
     }
-    for (const auto& [resource, amount] : unassigned) {
-      if (!amount.positive()) continue;
+    // Another flavor for one of its groups cannot help with the group that is hopeless.
+    if (Outlook{worst_}.hopeless()) {
+      std::ranges::fill(std::span(next_).first(slot_).last(contender_.spec.groups.size()), 0);
+    }
+    return causes;
+  }
+
+  std::vector<std::string> undeclared(const PodSetDemand& pod_set) const {
+    std::vector<std::string> causes;
+    if (contender_.config.resources.ignore_undeclared) return causes;
+    for (const auto& [resource, amount] : pod_set.per_pod) {
+      const bool covered =
+          std::ranges::any_of(contender_.spec.groups, [&](const ResourceGroup& group) {
+            return std::ranges::count(group.covered, resource) > 0;
+          });
+      if (covered || !amount.positive()) continue;
       causes.push_back(fmt::format("resource {} unavailable in ClusterQueue", resource));
     }
-    return causes.empty() ? Obstacle::None : Obstacle::NoMatchingFlavor;
+    return causes;
   }
+
+  void accept(const FlavorChoice& choice, const Resources& wanted) {
+    PodSetAssignment& assignment = proposal_.admission.pod_sets.back();
+    const std::string& flavor = choice.flavor->flavor;
+    for (const auto& [resource, amount] : wanted) {
+      assignment.flavors[resource] = flavor;
+      assignment.usage[resource] = amount;
+      proposal_.usage[{flavor, resource}] += amount;
+    }
+    for (const auto& [key, amount] : choice.lacking) proposal_.lacking[key] = amount;
+    proposal_.reach = std::max(proposal_.reach, choice.farthest_reach);
+  }
+
+  Mode mode() const {
+    if (worst_ == Prospect::Fits) return Mode::Fits;
+    if (Outlook{worst_}.hopeless()) return Mode::Blocked;
+    return find_victims(contender_, proposal_.usage, proposal_.lacking) ? Mode::Preempts
+                                                                        : Mode::Stalled;
+  }
+
+  const char* reason() const {
+    if (worst_ == Prospect::NoMatchingFlavor) return "NoMatchingFlavor";
+    return worst_ == Prospect::ExceedsMaxQuota ? "ExceedsMaxQuota" : "WaitingForQuota";
+  }
+
+  const Contender& contender_;
+  const Catalog& catalog_;
+  const Cursors& cursors_;
+  Cursors next_;
+  size_t slot_ = 0;
+  Prospect worst_ = Prospect::Fits;
+  Proposal proposal_;
 };
+
+bool can_run(const Proposal& proposal) { return proposal.mode >= Mode::Preempts; }
+
+// The largest count that can run. If none can, what keeps out even the smallest.
+Proposal propose_fewer(const Demand& demand, int64_t most_spared, const Contender& contender,
+                       const Catalog& catalog, const Cursors& cursors) {
+  const auto with_fewer = [&](int64_t fewer) {
+    return Search(contender, catalog, cursors).run(demand, fewer);
+  };
+  // Where pod sets compete for flavors, fewer Pods do not always fit better, and the result depends
+  // on which counts are tried. Halving the whole range tries the ones that Kueue does.
+  int64_t low = 0;
+  for (int64_t high = most_spared + 1; low < high;) {
+    const int64_t middle = low + (high - low) / 2;
+    if (can_run(with_fewer(middle))) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return with_fewer(std::min(low, most_spared));
+}
 
 }  // namespace
 
-std::expected<Admission, Explanation> assign_flavors(const Demand& demand,
-                                                     const ClusterQueue& queue, const Usage& in_use,
-                                                     const Catalog& catalog) {
-  constexpr std::array kReasons{"NoMatchingFlavor", "ExceedsMaxQuota", "WaitingForQuota"};
-  Search search{queue, in_use, catalog};
-  Admission admission{.cluster_queue = queue.meta.key.name};
-  for (const PodSetDemand& pod_set : demand.pod_sets) {
-    admission.pod_sets.push_back({.name = pod_set.name, .count = pod_set.count});
-    const Obstacle obstacle = search.assign(pod_set, admission.pod_sets.back());
-    if (obstacle == Obstacle::None) continue;
-    std::ranges::sort(search.causes);
-    return std::unexpected(Explanation{kReasons[static_cast<size_t>(obstacle)],
-                                       fmt::format("couldn't assign flavors to pod set {}: {}",
-                                                   pod_set.name, join(search.causes, ", "))});
+Proposal propose(const Demand& demand, const Contender& contender, const Catalog& catalog) {
+  int64_t most_spared = 0;
+  for (const PodSetDemand& each : demand.pod_sets) {
+    most_spared = std::max(most_spared, each.count - each.min_count);
   }
-  return admission;
+  Cursors cursors(demand.pod_sets.size() * contender.spec.groups.size());
+  std::optional<Proposal> first;
+  for (int i = 0; i < kMaxSearches; ++i) {
+    Search search(contender, catalog, cursors);
+    Proposal proposal = search.run(demand, 0);
+    if (!can_run(proposal) && most_spared > 0) {
+      proposal = propose_fewer(demand, most_spared, contender, catalog, cursors);
+    }
+    if (can_run(proposal)) return proposal;
+    // A reason that says "never" must hold for every choice of flavors.
+    if (!first || (!first->why.is_passing() && proposal.why.is_passing()))
+      first = std::move(proposal);
+    cursors = search.next_cursors();
+    if (std::ranges::all_of(cursors, [](size_t at) { return at == 0; })) break;
+  }
+  return std::move(*first);
 }
 
 }  // namespace kferry::admission

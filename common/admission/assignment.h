@@ -1,16 +1,27 @@
-// Picks a flavor for each resource of each pod set, or says what is short.
+// What could be done for one Workload as things stand: admit it, preempt for it, or say why not.
 #pragma once
 
-#include <expected>
-
-#include "common/admission/catalog.h"
 #include "common/admission/demand.h"
-#include "common/admission/usage.h"
+#include "common/admission/preemption.h"
 
 namespace kferry::admission {
 
-std::expected<Admission, Explanation> assign_flavors(const Demand& demand,
-                                                     const ClusterQueue& queue, const Usage& in_use,
-                                                     const Catalog& catalog);
+struct Proposal {
+  enum class Mode {
+    Blocked,
+    Stalled,  // It has its flavors, and would fit if others finished; it can preempt nobody.
+    Preempts,
+    Fits,
+  };
+
+  Mode mode = Mode::Blocked;
+  Admission admission;
+  Usage usage;
+  Usage lacking;    // The part of `usage` that is not free.
+  int reach = 0;    // How far up the tree it borrows.
+  Explanation why;  // Unless it fits.
+};
+
+Proposal propose(const Demand& demand, const Contender& contender, const Catalog& catalog);
 
 }  // namespace kferry::admission

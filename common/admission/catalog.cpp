@@ -18,6 +18,22 @@ const ClusterQueue* Catalog::queue_of(const Workload& workload) const {
                    : queue_behind({workload.meta.key.ns, workload.spec.queue_name});
 }
 
+std::string Catalog::problem_above(const std::string& cohort) const {
+  // Deeper than any real tree, and so shallow enough for the recursion over one.
+  constexpr int kMaxDepth = 100;
+  const Cohort* above = cohorts.named(cohort);
+  for (int depth = 0; above != nullptr; ++depth, above = cohorts.named(above->spec.parent)) {
+    if (!above->spec.problem.empty()) {
+      return fmt::format("Cohort {}: {}", above->meta.key.name, above->spec.problem);
+    }
+    if (depth == kMaxDepth) {
+      return fmt::format("the parents of Cohort {} form a cycle, or are more than {}", cohort,
+                         kMaxDepth);
+    }
+  }
+  return "";
+}
+
 std::optional<Explanation> Catalog::why_inactive(const ClusterQueue& queue) const {
   std::string reason;
   std::vector<std::string> causes;
@@ -28,6 +44,9 @@ std::optional<Explanation> Catalog::why_inactive(const ClusterQueue& queue) cons
   if (queue.meta.deleting) note("Terminating", "it is being deleted");
   if (queue.spec.stop != StopPolicy::None) note("Stopped", "it is stopped");
   if (!queue.spec.problem.empty()) note("Unknown", queue.spec.problem);
+  if (std::string above = problem_above(queue.spec.cohort); !above.empty()) {
+    note("Unknown", std::move(above));
+  }
   for (const ResourceGroup& group : queue.spec.groups) {
     for (const FlavorQuotas& each : group.flavors) {
       const ResourceFlavor* flavor = flavors.named(each.flavor);

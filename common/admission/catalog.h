@@ -15,6 +15,8 @@ struct Explanation {
   std::string reason;
   std::string message;
 
+  // Whether waiting for others to finish can be enough.
+  bool is_passing() const { return reason.starts_with("Waiting") || reason == "PendingEvaluation"; }
   bool operator==(const Explanation&) const = default;
 };
 
@@ -27,6 +29,7 @@ class Shelf {
     const auto found = objects_.find(key);
     return found != objects_.end() ? found->second.get() : nullptr;
   }
+  Ptr share(const Key& key) const { return objects_.contains(key) ? objects_.at(key) : nullptr; }
   const T* named(std::string_view name) const { return find({.name = std::string(name)}); }
 
   // A null object removes the key. Returns what was there before.
@@ -37,6 +40,14 @@ class Shelf {
   }
 
   const std::map<Key, Ptr>& all() const { return objects_; }
+  std::vector<const T*> in(const std::string& ns) const {
+    std::vector<const T*> found;
+    for (auto it = objects_.lower_bound({.ns = ns}); it != objects_.end() && it->first.ns == ns;
+         ++it) {
+      found.push_back(it->second.get());
+    }
+    return found;
+  }
 
  private:
   std::map<Key, Ptr> objects_;
@@ -45,9 +56,12 @@ class Shelf {
 struct Catalog {
   Shelf<ClusterQueue> cluster_queues;
   Shelf<LocalQueue> local_queues;
+  Shelf<Cohort> cohorts;
   Shelf<ResourceFlavor> flavors;
   Shelf<AdmissionCheck> checks;
   Shelf<Namespace> namespaces;
+  Shelf<LimitRange> limit_ranges;
+  Shelf<RuntimeClass> runtime_classes;
   Shelf<PriorityClass> workload_priority_classes;
   Shelf<PriorityClass> pod_priority_classes;
 
@@ -56,6 +70,8 @@ struct Catalog {
   // Where the Workload holds quota, or else where it waits.
   const ClusterQueue* queue_of(const Workload& workload) const;
 
+  // What is wrong with this cohort or one above it, if anything.
+  std::string problem_above(const std::string& cohort) const;
   std::optional<Explanation> why_inactive(const ClusterQueue& queue) const;
   // The queue's MultiKueue check, which makes it a federated queue.
   const AdmissionCheck* multikueue_check(const ClusterQueue& queue) const;

@@ -5,14 +5,15 @@
 #include <compare>
 #include <vector>
 
-#include "common/api/selector.h"
-#include "common/api/workload.h"
+#include "common/admission/catalog.h"
+#include "common/api/config.h"
 
 namespace kferry::admission {
 
 struct PodSetDemand {
   std::string name;
   int64_t count = 0;
+  int64_t min_count = 0;  // Equal to `count` unless fewer will do.
   Resources per_pod;
   StringMap node_selector;
   std::vector<Selector> affinity_terms;  // A node must match one of them, if there are any.
@@ -25,13 +26,13 @@ struct Demand {
   int64_t priority = 0;
   std::vector<PodSetDemand> pod_sets;
 
+  // The Workload's `status.resourceRequests`.
+  Json encode() const;
   auto operator<=>(const Demand&) const = default;
 };
 
-// A Pod's requests as Kubernetes' scheduler counts them.
-Result<Resources> pod_requests(const Json& pod_spec);
-
 // The error names the field, for the Workload's owner to read.
-Result<Demand> demand_of(const Workload& workload);
+Result<Demand> demand_of(const Workload& workload, const Catalog& catalog,
+                         const ResourceConfig& config);
 
 }  // namespace kferry::admission

@@ -68,6 +68,9 @@ void release_quota(Draft& draft) {
   const Condition evicted = *draft.status.conditions.find(condition::kEvicted);
   drop_reservation(draft, draft.seen.spec.active ? "PendingEvaluation" : "Deactivated",
                    evicted.message);
+  // Whoever reactivates it after that means it to have its full time again.
+  if (evicted.reason.ends_with("MaximumExecutionTimeExceeded"))
+    draft.status.past_execution_seconds = 0;
   const bool at_once = evicted.reason == "Preempted" || evicted.reason == "NodeFailures";
   draft.set(condition::kRequeued, at_once, evicted.reason, evicted.message);
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/admission/eviction.h"
-#include "common/admission/scheduler.h"
 #include "common/api/names.h"
 #include "common/api/text.h"
 
@@ -92,6 +91,17 @@ void enforce_stop_policy(Draft& draft, const Catalog& catalog) {
   }
 }
 
+void preempt(Draft& draft, const Doom& doom) {
+  if (!evict(draft, {.reason = "Preempted", .message = doom.message})) return;
+  draft.set(condition::kPreempted, true, doom.reason, doom.message);
+  draft.announce(Event::Type::Normal, "Preempted", doom.message);
+  draft.extras.events.push_back(event(
+      kinds::kWorkload, {.key = doom.preemptor, .uid = doom.preemptor_uid}, Event::Type::Normal,
+      "PreemptedWorkload",
+      fmt::format("Preempted workload {} (UID: {}) in ClusterQueue {}", draft.seen.meta.key.text(),
+                  draft.seen.meta.uid, draft.status.admission->cluster_queue)));
+}
+
 }  // namespace
 
 bool wants_quota(const Workload& workload) {
@@ -102,16 +112,22 @@ bool wants_quota(const Workload& workload) {
          (requeued == nullptr || requeued->status);
 }
 
-WallTime queued_since(const Workload& workload) {
+WallTime queued_since(const Workload& workload, const Config& config) {
   const Condition* evicted = workload.status.conditions.if_true(condition::kEvicted);
-  const bool loses_place = evicted != nullptr && evicted->reason == "AdmissionCheck";
+  const bool loses_place =
+      evicted != nullptr &&
+      (evicted->reason == "AdmissionCheck" ||
+       (evicted->reason == "PodsReadyTimeout" && !config.pods_ready.keeps_place));
   return loses_place ? evicted->since : workload.meta.created;
 }
 
 void apply_decision(Draft& draft, const Decision& decision, const Catalog& catalog) {
-  if (draft.status.admission || draft.status.finished()) return;
-  if (decision.admission) {
+  if (draft.status.finished()) return;
+  if (draft.status.admission) {
+    if (decision.doom) preempt(draft, *decision.doom);
+  } else if (decision.admission) {
     draft.status.admission = decision.admission;
+    draft.status.resource_requests = {};
     draft.set(condition::kQuotaReserved, true, "QuotaReserved",
               "Quota reserved in ClusterQueue " + decision.admission->cluster_queue);
     draft.lift(condition::kEvicted, "QuotaReserved");
@@ -119,10 +135,10 @@ void apply_decision(Draft& draft, const Decision& decision, const Catalog& catal
     sync_checks(draft, catalog);
   } else if (decision.wait) {
     const auto& [reason, message] = *decision.wait;
-    const bool is_news = draft.status.conditions.reason(condition::kQuotaReserved) != reason;
-    draft.set(condition::kQuotaReserved, false, reason, message);
+    if (!draft.set(condition::kQuotaReserved, false, reason, message)) return;
+    if (decision.demand != nullptr) draft.status.resource_requests = decision.demand->encode();
     // Nobody reads a copy's Events: the hub shows its verdict.
-    if (is_news && !draft.seen.is_copy()) draft.announce(Event::Type::Warning, reason, message);
+    if (!draft.seen.is_copy()) draft.announce(Event::Type::Warning, reason, message);
   }
 }
 

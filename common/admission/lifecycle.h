@@ -2,18 +2,17 @@
 #pragma once
 
 #include "common/admission/catalog.h"
+#include "common/admission/decision.h"
 #include "common/admission/draft.h"
 
 namespace kferry::admission {
 
-struct Decision;
-
 // Whether a Workload without a reservation stands in line for one.
 bool wants_quota(const Workload& workload);
 // The time by which it is ordered there.
-WallTime queued_since(const Workload& workload);
+WallTime queued_since(const Workload& workload, const Config& config);
 
-// Writes down what the scheduler decided.
+// Writes down what the scheduler decided: a reservation, a preemption, or why it waits.
 void apply_decision(Draft& draft, const Decision& decision, const Catalog& catalog);
 
 // Evicts for deactivation, a stopped queue or an admission check.

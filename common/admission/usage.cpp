@@ -1,8 +1,21 @@
 #include "common/admission/usage.h"
 
 #include <algorithm>
+#include <set>
 
 namespace kferry::admission {
+
+FlavorResource::FlavorResource(std::string_view flavor, std::string_view resource) {
+  using Names = std::pair<std::string, std::string>;
+  using Views = std::pair<std::string_view, std::string_view>;
+  struct ByViews {
+    using is_transparent = void;
+    bool operator()(const Views& a, const Views& b) const { return a < b; }
+  };
+  static std::set<Names, ByViews> all;
+  const auto known = all.find(Views(flavor, resource));
+  names_ = &*(known != all.end() ? known : all.emplace(flavor, resource).first);
+}
 
 Quantity amount_in(const Usage& usage, const FlavorResource& key) {
   const auto found = usage.find(key);

@@ -1,20 +1,32 @@
 // Amounts by flavor and resource.
 #pragma once
 
-#include <map>
+#include <boost/container/flat_map.hpp>
+#include <boost/container/small_vector.hpp>
 
 #include "common/api/workload.h"
 
 namespace kferry::admission {
 
-struct FlavorResource {
-  std::string flavor;
-  std::string resource;
+// A flavor and a resource, as one word. The scheduler compares these all the time, so each pair of
+// names is stored once for the life of the process; only queues and admissions make new pairs.
+class FlavorResource {
+ public:
+  FlavorResource(std::string_view flavor, std::string_view resource);
 
+  const std::string& flavor() const { return names_->first; }
+  const std::string& resource() const { return names_->second; }
+  // The order means nothing, and no decision depends on it.
   auto operator<=>(const FlavorResource&) const = default;
+
+ private:
+  const std::pair<std::string, std::string>* names_;
 };
 
-using Usage = std::map<FlavorResource, Quantity>;
+template <typename T>
+using ByFlavorResource = boost::container::small_flat_map<FlavorResource, T, 4>;
+
+using Usage = ByFlavorResource<Quantity>;
 
 Quantity amount_in(const Usage& usage, const FlavorResource& key);
 

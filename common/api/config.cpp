@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/api/config_admission.h"
 #include "common/api/config_value.h"
 #include "common/api/meta.h"
 #include "common/api/text.h"
@@ -10,16 +11,6 @@ namespace kferry {
 namespace {
 
 using Value = const ConfigValue&;
-
-// For Kueue's keys that kferry lacks: those that only tune, and those that decide who runs.
-void only_tunes(Value value) {
-  if (!value.json().empty()) value.warn("has no effect in kferry");
-}
-
-void unsupported(Value value) {
-  if (value.json().empty() || value.json() == Json(false)) return;
-  value.fail("kferry does not implement this, and ignoring it would change which jobs run");
-}
 
 std::optional<ListenAddress> read_address(Value value) {
   const std::string text = value.json() == Json(0) ? "0" : value.text();
@@ -151,13 +142,6 @@ ConfigValue::Reader tuning_block(std::vector<std::string_view> keys) {
   };
 }
 
-void read_feature_gates(Value block) {
-  for (const auto& [name, value] : block.entries()) {
-    value.flag();
-    value.fail("kferry does not have this feature gate");
-  }
-}
-
 void read_root(Value root, Config& config) {
   root.fields({
       {"apiVersion", [](Value v) { v.one_of({"config.kueue.x-k8s.io/v1beta2"}); }},
@@ -171,13 +155,13 @@ void read_root(Value root, Config& config) {
        [&](Value v) { config.managed_namespaces = read_selector(v); }},
       {"multiKueue", [&](Value v) { read_multikueue(v, config); }},
       {"kferry", [&](Value v) { read_ours(v, config); }},
-      {"featureGates", read_feature_gates},
+      {"featureGates", [&](Value v) { read_feature_gates(v, config); }},
       {"manageJobsWithoutQueueName", unsupported},
-      {"waitForPodsReady", unsupported},
-      {"fairSharing", unsupported},
+      {"waitForPodsReady", [&](Value v) { read_pods_ready(v, config.pods_ready); }},
+      {"fairSharing", [&](Value v) { read_fair_sharing(v, config); }},
       {"admissionFairSharing", unsupported},
-      {"resources", unsupported},
-      {"objectRetentionPolicies", only_tunes},
+      {"resources", [&](Value v) { read_resources(v, config.resources); }},
+      {"objectRetentionPolicies", [&](Value v) { read_retention(v, config); }},
       {"clientConnection", tuning_block({"qps", "burst"})},
       {"controller", tuning_block({"groupKindConcurrency", "cacheSyncTimeout"})},
       {"leaderElection",

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/api/quantity.h"
 #include "common/api/selector.h"
 #include "common/api/time.h"
 
@@ -19,6 +20,39 @@ struct ListenAddress {
 
 enum class PodScheduledMirror { KeepGated, FollowOnceScheduled };
 
+struct PodsReadyConfig {
+  bool enabled = true;
+  Duration timeout = 30min;
+  std::optional<Duration> recovery_timeout;  // The timeout if absent; 0 for none.
+  bool block_admission = false;
+  // After a timeout, a Workload keeps the place that its creation gave it.
+  bool keeps_place = false;
+  std::optional<int64_t> backoff_limit;
+  Duration backoff_base = 60s;
+  Duration backoff_max = 1h;
+
+  bool operator==(const PodsReadyConfig&) const = default;
+};
+
+struct Transformation {
+  std::string input;
+  bool replace = false;
+  std::string multiply_by;
+  std::map<std::string, Factor> outputs;
+
+  bool operator==(const Transformation&) const = default;
+};
+
+struct ResourceConfig {
+  std::vector<std::string> excluded_prefixes;
+  std::vector<Transformation> transformations;
+  bool ignore_undeclared = false;
+
+  bool operator==(const ResourceConfig&) const = default;
+};
+
+enum class FairStrategy { LessThanOrEqualToFinalShare, LessThanInitialShare };
+
 struct Config {
   std::string own_namespace;
   ListenAddress webhook{.port = 9443};
@@ -31,6 +65,11 @@ struct Config {
   std::vector<std::string> label_keys_to_copy;
   // Absent for all but kube-system and our own.
   std::optional<Selector> managed_namespaces;
+
+  PodsReadyConfig pods_ready;
+  ResourceConfig resources;
+  std::vector<FairStrategy> fair_sharing;  // Empty if it is off.
+  std::optional<Duration> keep_finished;   // For ever if absent.
 
   std::string origin = "multikueue";
   Duration worker_lost_timeout = 15min;

@@ -92,4 +92,13 @@ size_t ConfigValue::one_of(std::initializer_list<std::string_view> choices) cons
   return 0;
 }
 
+void only_tunes(const ConfigValue& value) {
+  if (!value.json().empty()) value.warn("has no effect in kferry");
+}
+
+void unsupported(const ConfigValue& value) {
+  if (value.json().empty() || value.json() == Json(false)) return;
+  value.fail("kferry does not implement this, and ignoring it would change which jobs run");
+}
+
 }  // namespace kferry

@@ -58,4 +58,8 @@ class ConfigValue {
   std::string path_;
 };
 
+// Readers for Kueue's keys that kferry lacks: those that only tune, and those that decide who runs.
+void only_tunes(const ConfigValue& value);
+void unsupported(const ConfigValue& value);
+
 }  // namespace kferry

@@ -152,9 +152,9 @@ bool Conditions::set(std::string_view type, bool status, std::string_view reason
     return true;
   }
   if (found->status == status && !found->unknown) {
-    // A new generation alone is not worth a write.
-    if (found->reason == wanted.reason && found->message == wanted.message) return false;
     wanted.since = found->since;
+    // The generation counts too: `kubectl wait` ignores a condition that is behind it.
+    if (*found == wanted) return false;
   }
   *found = std::move(wanted);
   return true;

@@ -63,6 +63,12 @@ struct Key {
   auto operator<=>(const Key&) const = default;
 };
 
+struct KeyHash {
+  size_t operator()(const Key& key) const {
+    return std::hash<std::string>{}(key.ns) * 31 + std::hash<std::string>{}(key.name);
+  }
+};
+
 std::ostream& operator<<(std::ostream& out, const Key& key);
 
 // The owner reference that has `controller: true`.

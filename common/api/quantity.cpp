@@ -64,7 +64,9 @@ bool counts_bytes(std::string_view resource) {
 
 }  // namespace
 
-Result<Quantity> Quantity::parse(std::string_view text) {
+Result<Quantity> Quantity::parse(std::string_view text) { return parse_shifted(text, 0); }
+
+Result<Quantity> Quantity::parse_shifted(std::string_view text, int64_t power_of_ten) {
   std::string_view rest = text;
   const bool negative = rest.starts_with('-');
   if (negative || rest.starts_with('+')) rest.remove_prefix(1);
@@ -79,7 +81,7 @@ Result<Quantity> Quantity::parse(std::string_view text) {
     return invalid("\"{}\" is not a quantity such as 500m or 2Gi", text);
   }
   for (int64_t i = 0; i < scale->power_of_1024; ++i) multiply_digits(digits, 1024);
-  const Quantity parsed(evaluate(digits, scale->power_of_ten - decimals + 3, kHuge));
+  const Quantity parsed(evaluate(digits, scale->power_of_ten - decimals + 3 + power_of_ten, kHuge));
   if (negative && parsed.positive()) return invalid("quantity \"{}\" is negative", text);
   return parsed;
 }
@@ -119,6 +121,19 @@ Quantity Quantity::times(Quantity factor) const {
   if (!factor.positive()) return {};
   if (millis_ > kHuge * 1000 / factor.millis_) return Quantity(kHuge);
   return Quantity((millis_ * factor.millis_ + 999) / 1000);
+}
+
+Result<Factor> Factor::from_json(const Json& json) {
+  const Result<Quantity> parsed =
+      Quantity::parse_shifted(json.is_string() ? json.str() : json.dump(), 6);
+  if (!parsed) return std::unexpected(parsed.error());
+  Factor factor;
+  factor.millionfold_ = *parsed;
+  return factor;
+}
+
+Quantity Factor::of(Quantity amount) const {
+  return (amount.times(millionfold_) + Quantity::millis(999'999)).divided_by(1'000'000);
 }
 
 std::ostream& operator<<(std::ostream& out, Quantity quantity) {

@@ -37,6 +37,9 @@ class Quantity {
   Quantity times(int64_t count) const;
   Quantity times(Quantity factor) const;
   Quantity divided_by(int64_t count) const { return Quantity(millis_ / count); }
+  double over(Quantity other) const {
+    return static_cast<double>(millis_) / static_cast<double>(other.millis_);
+  }
   double approximate() const { return static_cast<double>(millis_) / 1000; }
   bool positive() const { return millis_ > 0; }
 
@@ -47,10 +50,27 @@ class Quantity {
   auto operator<=>(const Quantity&) const = default;
 
  private:
-  static constexpr __int128 kHuge = __int128{1} << 90;
+  friend class Factor;
+
+  static Result<Quantity> parse_shifted(std::string_view text, int64_t power_of_ten);
+
+  static constexpr __int128 kHuge = __int128{1} << 100;
   constexpr explicit Quantity(__int128 millis) : millis_(millis) {}
 
   __int128 millis_ = 0;
+};
+
+// A multiplier, which may be far smaller than any amount: exact to a billionth.
+class Factor {
+ public:
+  static Result<Factor> from_json(const Json& json);
+  // Rounded up.
+  Quantity of(Quantity amount) const;
+  double approximate() const { return millionfold_.approximate() / 1e6; }
+  bool operator==(const Factor&) const = default;
+
+ private:
+  Quantity millionfold_;
 };
 
 std::ostream& operator<<(std::ostream& out, Quantity quantity);

@@ -47,13 +47,54 @@ std::vector<ResourceGroup> decode_groups(const Json& list, std::string& problem)
   return groups;
 }
 
+double decode_weight(const Json& spec, std::string& problem) {
+  const Json& weight = spec.at("fairSharing.weight");
+  if (weight.is_null()) return 1;
+  const Result<Factor> factor = Factor::from_json(weight);
+  if (!factor) problem = "fairSharing.weight: " + factor.error().message;
+  return factor ? factor->approximate() : 1;
+}
+
+PreemptionPolicy decode_policy(const Json& json) {
+  if (json.str() == "LowerPriority") return PreemptionPolicy::LowerPriority;
+  if (json.str() == "LowerOrNewerEqualPriority") return PreemptionPolicy::LowerOrNewerEqualPriority;
+  return json.str() == "Any" ? PreemptionPolicy::Any : PreemptionPolicy::Never;
+}
+
+PreemptionRules decode_preemption(const Json& json) {
+  return {decode_policy(json["withinClusterQueue"]), decode_policy(json["reclaimWithinCohort"]),
+          json.at("borrowWithinCohort.policy").str() == "LowerPriority",
+          json.at("borrowWithinCohort.maxPriorityThreshold").maybe_integer()};
+}
+
+Fungibility decode_fungibility(const Json& json) {
+  return {json["whenCanBorrow"].str() != "TryNextFlavor",
+          json["whenCanPreempt"].str() == "MayStopSearch",
+          json["preference"].str() == "PreemptionOverBorrowing"};
+}
+
+// For Kubernetes' own kinds, whose quantities the API server has checked.
+Resources checked_resources(const Json& json) {
+  return decode_resources(json).value_or(Resources{});
+}
+
 }  // namespace
 
 ClusterQueue ClusterQueue::decode(const Json& object) {
   const Json& json = object["spec"];
-  ClusterQueueSpec spec{.strict_fifo = json["queueingStrategy"].str() == "StrictFIFO",
+  ClusterQueueSpec spec{.cohort = json["cohortName"].str(),
+                        .preemption = decode_preemption(json["preemption"]),
+                        .fungibility = decode_fungibility(json["flavorFungibility"]),
+                        .strict_fifo = json["queueingStrategy"].str() == "StrictFIFO",
                         .stop = decode_stop_policy(json)};
   spec.groups = decode_groups(json["resourceGroups"], spec.problem);
+  spec.fair_weight = decode_weight(json, spec.problem);
+  if (json.at("admissionScope.admissionMode").str() == "UsageBasedAdmissionFairSharing") {
+    spec.problem = "kferry does not implement admissionScope UsageBasedAdmissionFairSharing";
+  }
+  if (!json["concurrentAdmissionPolicy"].empty()) {
+    spec.problem = "kferry does not implement concurrentAdmissionPolicy";
+  }
   if (json["namespaceSelector"].is_object()) {
     if (Result<Selector> selector = Selector::decode(json["namespaceSelector"])) {
       spec.namespaces = std::move(*selector);
@@ -65,6 +106,38 @@ ClusterQueue ClusterQueue::decode(const Json& object) {
     spec.checks.push_back({rule["name"].str(), rule["onFlavors"].strings()});
   }
   return {decode_meta(object), std::move(spec), object["status"]};
+}
+
+Cohort Cohort::decode(const Json& object) {
+  const Json& json = object["spec"];
+  CohortSpec spec{.parent = json["parentName"].str()};
+  spec.groups = decode_groups(json["resourceGroups"], spec.problem);
+  spec.fair_weight = decode_weight(json, spec.problem);
+  return {decode_meta(object), std::move(spec),
+          object.at("status.fairSharing.weightedShare").maybe_integer()};
+}
+
+LimitRange LimitRange::decode(const Json& object) {
+  LimitRange range{.meta = decode_meta(object)};
+  for (const Json& item : object.at("spec.limits").items()) {
+    const std::string& type = item["type"].str();
+    if (type != "Container" && type != "Pod") continue;
+    Bounds& bounds = type == "Pod" ? range.pod : range.container;
+    for (const auto& [name, least] : checked_resources(item["min"])) {
+      bounds.min[name] = std::max(bounds.min[name], least);
+    }
+    for (const auto& [name, most] : checked_resources(item["max"])) {
+      Quantity& bound = bounds.max.emplace(name, most).first->second;
+      bound = std::min(bound, most);
+    }
+    range.default_limits.merge(checked_resources(item["default"]));
+    range.default_requests.merge(checked_resources(item["defaultRequest"]));
+  }
+  return range;
+}
+
+RuntimeClass RuntimeClass::decode(const Json& object) {
+  return {decode_meta(object), checked_resources(object.at("overhead.podFixed"))};
 }
 
 LocalQueue LocalQueue::decode(const Json& object) {

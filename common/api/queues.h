@@ -45,8 +45,33 @@ struct CheckRule {
   bool operator==(const CheckRule&) const = default;
 };
 
+enum class PreemptionPolicy { Never, LowerPriority, LowerOrNewerEqualPriority, Any };
+
+struct PreemptionRules {
+  PreemptionPolicy within_queue = PreemptionPolicy::Never;
+  PreemptionPolicy reclaim = PreemptionPolicy::Never;
+  // borrowWithinCohort: lower priorities of other queues may be preempted in order to borrow.
+  bool while_borrowing = false;
+  std::optional<int64_t> max_priority_threshold;
+
+  bool operator==(const PreemptionRules&) const = default;
+};
+
+struct Fungibility {
+  // Whether a flavor that needs this is good enough to end the search.
+  bool stop_at_borrowing = true;
+  bool stop_at_preemption = false;
+  bool preempt_before_borrowing = false;
+
+  bool operator==(const Fungibility&) const = default;
+};
+
 struct ClusterQueueSpec {
   std::vector<ResourceGroup> groups;
+  std::string cohort;
+  double fair_weight = 1;
+  PreemptionRules preemption;
+  Fungibility fungibility;
   bool strict_fifo = false;
   // Absent means that no namespace may use the queue.
   std::optional<Selector> namespaces;
@@ -65,6 +90,25 @@ struct ClusterQueue {
   Json status;
 
   static ClusterQueue decode(const Json& object);
+};
+
+struct CohortSpec {
+  std::vector<ResourceGroup> groups;
+  std::string parent;
+  double fair_weight = 1;
+  std::string problem;
+
+  bool operator==(const CohortSpec&) const = default;
+};
+
+struct Cohort {
+  static constexpr const Kind& kKind = kinds::kCohort;
+
+  Meta meta;
+  CohortSpec spec;
+  std::optional<int64_t> weighted_share;
+
+  static Cohort decode(const Json& object);
 };
 
 struct LocalQueue {
@@ -110,6 +154,32 @@ struct PriorityClass {
   bool global_default = false;
 
   static PriorityClass decode(const Json& object);
+};
+
+struct LimitRange {
+  static constexpr const Kind& kKind = kinds::kLimitRange;
+
+  struct Bounds {
+    Resources min;
+    Resources max;
+  };
+
+  Meta meta;
+  Resources default_limits;
+  Resources default_requests;
+  Bounds container;
+  Bounds pod;
+
+  static LimitRange decode(const Json& object);
+};
+
+struct RuntimeClass {
+  static constexpr const Kind& kKind = kinds::kRuntimeClass;
+
+  Meta meta;
+  Resources overhead;
+
+  static RuntimeClass decode(const Json& object);
 };
 
 struct Namespace {

@@ -46,7 +46,8 @@ TEST(WorkloadStatus, APatchNamesOnlyWhatChanged) {
 TEST(Conditions, TheTransitionTimeMovesOnlyWithTheStatus) {
   Conditions conditions;
   EXPECT_TRUE(conditions.set("T", false, "A", "m", kEpoch, 1));
-  EXPECT_FALSE(conditions.set("T", false, "A", "m", kEpoch + 1s, 2));
+  EXPECT_FALSE(conditions.set("T", false, "A", "m", kEpoch + 1s, 1));
+  EXPECT_TRUE(conditions.set("T", false, "A", "m", kEpoch + 1s, 2));
   EXPECT_TRUE(conditions.set("T", false, "B", "m", kEpoch + 2s, 2));
   EXPECT_EQ(conditions.find("T")->since, kEpoch);
   EXPECT_TRUE(conditions.set("T", true, "B", std::string(10'000, 'x'), kEpoch + 3s, 2));

@@ -125,8 +125,11 @@ class BatchJobAdapter final : public Adapter {
                                : restore(job, job.document()["spec"], workload);
   }
 
-  Json copy_spec(const Job& job) const override {
+  Json copy_spec(const Job& job, std::span<const PodSet> offered) const override {
     Json spec = job.document()["spec"];
+    if (!offered.empty() && offered.front().count < pod_count(spec)) {
+      set_parallelism(spec, job, offered.front().count);
+    }
     spec.edit("template") = portable_template(spec);
     spec.edit("suspend") = true;
     spec.erase("managedBy");
@@ -172,7 +175,7 @@ class BatchJobAdapter final : public Adapter {
     const int64_t remaining = spec["completions"].integer(parallelism) - succeeded;
     job.pods_ready = status["ready"].integer() + succeeded + uncounted >= pod_set.count;
     if (succeeded > 0 && remaining > 0 && remaining < pod_set.count) {
-      job.reclaimable_pods[pod_set.name] = pod_set.count - remaining;
+      job.pods_left[pod_set.name] = remaining;
     }
     job.outcome = outcome_of(status);
   }

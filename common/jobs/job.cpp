@@ -7,6 +7,17 @@ namespace kferry::jobs {
 
 const Kind& Job::kind() const { return adapter->traits.kind; }
 
+PodCounts Job::reclaimable_in(const Workload& workload) const {
+  PodCounts spare;
+  for (const PodSet& asked : workload.spec.pod_sets) {
+    const auto left = pods_left.find(asked.name);
+    if (left != pods_left.end() && left->second < asked.count) {
+      spare[asked.name] = asked.count - left->second;
+    }
+  }
+  return spare;
+}
+
 Job Adapter::decode(const Json& object) const {
   Job job{.meta = decode_meta(object),
           .adapter = this,

@@ -38,7 +38,8 @@ struct Job {
   bool active = false;   // Something of it may be running.
   bool ran = false;      // Some Pod of it has been given a node, as far as its status tells.
   bool pods_ready = false;
-  PodCounts reclaimable_pods;
+  // For each pod set that will not need all its Pods again, how many it still does.
+  PodCounts pods_left;
   std::optional<Outcome> outcome;
 
   // If set, why it cannot be queued at all.
@@ -49,6 +50,8 @@ struct Job {
   Json document() const { return Json::parse_own(text); }
   Key workload_key() const { return {meta.key.ns, workload_name}; }
   const Kind& kind() const;
+  // Against the Workload's counts, which are higher than its own after a partial admission.
+  PodCounts reclaimable_in(const Workload& workload) const;
 };
 
 // What admission adds to the Pods of one pod set.
@@ -96,8 +99,8 @@ class Adapter {
   // The next write that stops the job and undoes its start, until none is left.
   virtual std::optional<Action> stop(const Job& job, const Workload* workload,
                                      const StopCause& cause) const = 0;
-  // The spec of its copy on a worker, held as by hold().
-  virtual Json copy_spec(const Job& job) const = 0;
+  // The spec of its copy on a worker, held as by hold(), with the counts of those pod sets.
+  virtual Json copy_spec(const Job& job, std::span<const PodSet> offered) const = 0;
 
   const Traits traits;
 

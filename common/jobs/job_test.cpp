@@ -23,14 +23,14 @@ TEST(WorkloadName, IsKueuesAndAlwaysValid) {
 
 TEST(BatchJob, CountsThePodsThatItNeedsAndThoseThatItIsDoneWith) {
   EXPECT_EQ(batch("spec: {parallelism: 5, completions: 3}").pod_sets[0].count, 3);
-  const auto spare = [](int succeeded) {
+  const auto left = [](int succeeded) {
     return batch(fmt::format(
                      "{{spec: {{parallelism: 3, completions: 5}}, status: {{succeeded: {}}}}}",
                      succeeded))
-        .reclaimable_pods;
+        .pods_left;
   };
-  EXPECT_EQ(spare(2), PodCounts{});
-  EXPECT_EQ(spare(4), (PodCounts{{"main", 2}}));
+  EXPECT_EQ(left(2), PodCounts{});
+  EXPECT_EQ(left(4), (PodCounts{{"main", 1}}));
 }
 
 TEST(BatchJob, ItsCopyIsSuspendedAndKeepsFieldsThatWeDoNotKnow) {
@@ -42,7 +42,7 @@ TEST(BatchJob, ItsCopyIsSuspendedAndKeepsFieldsThatWeDoNotKnow) {
   selector: {matchLabels: {batch.kubernetes.io/controller-uid: u}}
   template: {metadata: {labels: {job-name: j, batch.kubernetes.io/controller-uid: u, mine: x}}})");
   EXPECT_EQ(
-      original.adapter->copy_spec(original),
+      original.adapter->copy_spec(original, original.pod_sets),
       with(job("j", "q")["spec"], "{fromTheFuture: 1, template: {metadata: {labels: {mine: x}}}}"));
 }
 
@@ -58,7 +58,7 @@ TEST(BatchJob, ItsCopyKeepsAManualSelector) {
   const Job original = batch(
       "spec: {manualSelector: true, selector: {matchLabels: {job-name: x}}, template: {metadata: "
       "{labels: {job-name: x}}}}");
-  EXPECT_EQ(original.adapter->copy_spec(original), original.document()["spec"]);
+  EXPECT_EQ(original.adapter->copy_spec(original, original.pod_sets), original.document()["spec"]);
 }
 
 TEST(BatchJob, APlacementThatContradictsTheTemplateNamesTheKey) {
@@ -81,7 +81,7 @@ TEST(Pod, StartingLiftsOnlyOurGates) {
 TEST(Pod, ItsCopyStaysGatedAndLeavesPriorityToTheWorker) {
   const Job original =
       pod_adapter().decode(with(pod("p", "q"), "spec: {priority: 3, preemptionPolicy: Never}"));
-  EXPECT_EQ(original.adapter->copy_spec(original), pod("p", "q")["spec"]);
+  EXPECT_EQ(original.adapter->copy_spec(original, original.pod_sets), pod("p", "q")["spec"]);
 }
 
 }  // namespace

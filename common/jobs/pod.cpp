@@ -74,7 +74,7 @@ class PodAdapter final : public Adapter {
                         "say why the pod is stopped");
   }
 
-  Json copy_spec(const Job& job) const override {
+  Json copy_spec(const Job& job, std::span<const PodSet> /*offered*/) const override {
     Json spec = job.document()["spec"];
     // The worker's admission plugins work out the first three again, and refuse other values.
     // Ephemeral containers cannot be given at creation.

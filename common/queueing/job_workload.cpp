@@ -17,7 +17,12 @@ std::optional<int64_t> max_execution_seconds(const jobs::Job& job) {
   return parse_integer(job.meta.label(label::kMaxExecTime));
 }
 
-// The spec's `priority` and `priorityClassRef`.
+Json priority_fields(const Kind& kind, const PriorityClass& priority) {
+  const Json reference =
+      Json::object({{"group", kind.group}, {"kind", kind.name}, {"name", priority.meta.key.name}});
+  return Json::object({{"priority", priority.value}, {"priorityClassRef", reference}});
+}
+
 Result<Json> priority_of(const jobs::Job& job, const Catalog& catalog) {
   const std::string_view labelled = job.meta.label(label::kPriorityClass);
   const Kind& kind = labelled.empty() ? kinds::kPriorityClass : kinds::kWorkloadPriorityClass;
@@ -30,10 +35,7 @@ Result<Json> priority_of(const jobs::Job& job, const Catalog& catalog) {
   if (name.empty()) return Json::object({{"priority", 0}});
   const PriorityClass* found = classes.named(name);
   if (found == nullptr) return invalid("{} {} doesn't exist", kind.name, name);
-  return Json::object(
-      {{"priority", found->value},
-       {"priorityClassRef",
-        Json::object({{"group", kind.group}, {"kind", kind.name}, {"name", name}})}});
+  return priority_fields(kind, *found);
 }
 
 void follow_queue_name(Draft& draft, const jobs::Job& job) {
@@ -121,7 +123,8 @@ bool follow_job(Draft& draft, const jobs::Job& job) {
     admission::finish(draft, job.outcome->success ? "Succeeded" : "Failed", job.outcome->message);
   }
   if (draft.status.finished() || draft.seen.meta.deleting) return true;
-  if (job.runner == jobs::Runner::ThisCluster) draft.status.reclaimable_pods = job.reclaimable_pods;
+  if (job.runner == jobs::Runner::ThisCluster)
+    draft.status.reclaimable_pods = job.reclaimable_in(draft.seen);
   const bool editable = !draft.seen.status.admission && !job.prebuilt;
   if (editable) follow_queue_name(draft, job);
   if (in_sync(draft.seen, job)) return true;
@@ -136,6 +139,25 @@ bool follow_job(Draft& draft, const jobs::Job& job) {
   const auto limit = max_execution_seconds(job);
   draft.patch.edit_at("spec.maximumExecutionTimeSeconds") = limit ? Json(*limit) : Json();
   return true;
+}
+
+void follow_priority(Draft& draft, const jobs::Job* job, const Catalog& catalog) {
+  const WorkloadSpec& spec = draft.seen.spec;
+  const Kind& kind = kinds::kWorkloadPriorityClass;
+  const bool has_class = spec.priority_class_kind == kind.name;
+  // A copy has its hub's priority, and a reservation freezes the kind of class.
+  if (draft.seen.is_copy() || draft.status.finished() ||
+      (draft.seen.status.admission && !has_class)) {
+    return;
+  }
+  std::string_view name = job != nullptr ? job->meta.label(label::kPriorityClass) : "";
+  if (name.empty() && has_class) name = spec.priority_class_name;
+  const PriorityClass* wanted = catalog.workload_priority_classes.named(name);
+  if (wanted == nullptr ||
+      (has_class && name == spec.priority_class_name && wanted->value == spec.priority)) {
+    return;
+  }
+  merge_patch(draft.patch.edit("spec"), priority_fields(kind, *wanted));
 }
 
 std::optional<std::vector<jobs::Placement>> placements_of(const Workload& workload,

@@ -21,6 +21,11 @@ bool in_sync(const Workload& workload, const jobs::Job& job);
 // if the Workload is out of date beyond mending and must be replaced.
 bool follow_job(admission::Draft& draft, const jobs::Job& job);
 
+// Follows a change of the job's priority-class label, or of that class's value. The job may be
+// null.
+void follow_priority(admission::Draft& draft, const jobs::Job* job,
+                     const admission::Catalog& catalog);
+
 // What an admitted Workload adds to its Pods. Nothing while one of its flavors is missing.
 std::optional<std::vector<jobs::Placement>> placements_of(const Workload& workload,
                                                           const admission::Catalog& catalog);

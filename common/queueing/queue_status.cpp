@@ -30,13 +30,17 @@ Json flavor_usage(const Kind& kind, const ClusterQueue* queue, const admission::
   return flavors;
 }
 
+Json fair_sharing(std::optional<int64_t> share) {
+  return share ? Json::object({{"weightedShare", *share}}) : Json();
+}
+
+// `status` is the stored one, with what is particular to the kind already changed.
 template <typename Queue>
-Plan write_status(const Queue& queue, const ClusterQueue* quotas, const Tally& tally,
+Plan write_status(const Queue& queue, Json status, const ClusterQueue* quotas, const Tally& tally,
                   const Explanation& activity, WallTime now) {
   Conditions conditions = Conditions::decode(queue.status["conditions"]);
   conditions.set(condition::kActive, activity.reason == "Ready", activity.reason, activity.message,
                  now, queue.meta.generation);
-  Json status = queue.status;
   status.edit("conditions") = conditions.encode();
   status.edit("pendingWorkloads") = tally.pending;
   status.edit("reservingWorkloads") = tally.reserving;
@@ -65,16 +69,26 @@ Explanation activity_of(const LocalQueue& local, const ClusterQueue* queue,
 
 }  // namespace
 
-Plan decide_status(const ClusterQueue& queue, const Tally& tally, const admission::Catalog& catalog,
-                   WallTime now) {
+Plan decide_status(const Cohort& cohort, std::optional<int64_t> share) {
+  if (share == cohort.weighted_share) return {};
+  return {.actions = {patch_status(kinds::kCohort, cohort.meta,
+                                   Json::object({{"fairSharing", fair_sharing(share)}}),
+                                   "write the status")}};
+}
+
+Plan decide_status(const ClusterQueue& queue, const Tally& tally, std::optional<int64_t> share,
+                   const admission::Catalog& catalog, WallTime now) {
   const Explanation ready{"Ready", "Can admit new workloads"};
-  return write_status(queue, &queue, tally, catalog.why_inactive(queue).value_or(ready), now);
+  Json status = queue.status;
+  status.edit("fairSharing") = fair_sharing(share);
+  return write_status(queue, std::move(status), &queue, tally,
+                      catalog.why_inactive(queue).value_or(ready), now);
 }
 
 Plan decide_status(const LocalQueue& queue, const Tally& tally, const admission::Catalog& catalog,
                    WallTime now) {
   const ClusterQueue* behind = catalog.cluster_queues.named(queue.cluster_queue);
-  return write_status(queue, behind, tally, activity_of(queue, behind, catalog), now);
+  return write_status(queue, queue.status, behind, tally, activity_of(queue, behind, catalog), now);
 }
 
 }  // namespace kferry::queueing

@@ -1,4 +1,4 @@
-// The status of ClusterQueues and LocalQueues, from the scheduler's books.
+// The status of Cohorts, ClusterQueues and LocalQueues, from the scheduler's books.
 #pragma once
 
 #include "common/admission/catalog.h"
@@ -7,8 +7,10 @@
 
 namespace kferry::queueing {
 
+// The shares are absent without fair sharing.
+Plan decide_status(const Cohort& cohort, std::optional<int64_t> share);
 Plan decide_status(const ClusterQueue& queue, const admission::Tally& tally,
-                   const admission::Catalog& catalog, WallTime now);
+                   std::optional<int64_t> share, const admission::Catalog& catalog, WallTime now);
 Plan decide_status(const LocalQueue& queue, const admission::Tally& tally,
                    const admission::Catalog& catalog, WallTime now);
 

@@ -23,18 +23,24 @@ Duration status_delay(const Queue* queue) {
 Queueing::Queueing(kube::Cluster& cluster, const Config& config)
     : cluster_(cluster),
       config_(config),
+      scheduler_(config),
       workloads_(cluster),
       cluster_queues_(cluster),
       local_queues_(cluster),
+      cohorts_(cluster),
       flavors_(cluster),
       checks_(cluster),
       namespaces_(cluster),
+      limit_ranges_(cluster),
+      runtime_classes_(cluster),
       workload_priority_classes_(cluster, {.kind = &kinds::kWorkloadPriorityClass}),
       pod_priority_classes_(cluster, {.kind = &kinds::kPriorityClass}),
       jobs_(cluster, config),
       workload_reconciler_(cluster,
                            {.decide = [this](const Key& key) { return decide_workload(key); },
                             .max_plans_in_flight = 12}),
+      cohort_reconciler_(cluster,
+                         {.decide = [this](const Key& key) { return decide_cohort(key); }}),
       cluster_queue_reconciler_(
           cluster, {.decide = [this](const Key& key) { return decide_cluster_queue(key); }}),
       local_queue_reconciler_(
@@ -45,6 +51,9 @@ Queueing::Queueing(kube::Cluster& cluster, const Config& config)
   feed_scheduler(flavors_);
   feed_scheduler(checks_);
   feed_scheduler(namespaces_);
+  feed_scheduler(cohorts_);
+  feed_scheduler(limit_ranges_);
+  feed_scheduler(runtime_classes_);
   watch_priority_classes(workload_priority_classes_, kinds::kWorkloadPriorityClass);
   watch_priority_classes(pod_priority_classes_, kinds::kPriorityClass);
   workloads_.on_change([this](const auto& change) { look_at(change.key()); });
@@ -70,6 +79,9 @@ void Queueing::watch_priority_classes(kube::Cache<PriorityClass>& cache, const K
   cache.on_change([this, &kind](const kube::Cache<PriorityClass>::Change& change) {
     const Key& key = change.key();
     scheduler_.update_priority_class(kind, key, change.after);
+    for (const Workload* workload : workloads_.all()) {
+      if (workload->spec.priority_class_name == key.name) look_at(workload->meta.key);
+    }
     for (const jobs::Job* job : jobs_.all()) {
       if (job->pod_priority_class == key.name ||
           job->meta.label(label::kPriorityClass) == key.name) {
@@ -90,6 +102,7 @@ void Queueing::schedule() {
   if (scheduler_.schedule(kTriesPerPass)) schedule_soon();
   const admission::Changes changes = scheduler_.take_changes();
   for (const Key& key : changes.workloads) look_at(key);
+  for (const Key& key : changes.cohorts) cohort_reconciler_.add_after(key, kStatusInterval);
   for (const Key& key : changes.cluster_queues) {
     cluster_queue_reconciler_.add_after(key, status_delay(cluster_queues_.find(key)));
   }
@@ -112,14 +125,19 @@ Plan Queueing::decide_workload(const Key& key) {
       dispatch_);
 }
 
-Plan Queueing::decide_cluster_queue(const Key& key) const {
-  const ClusterQueue* queue = cluster_queues_.find(key);
-  if (queue == nullptr) return {};
-  return decide_status(*queue, scheduler_.cluster_queue_tally(key.name), catalog(),
-                       cluster_.now().wall);
+Plan Queueing::decide_cohort(const Key& key) {
+  const Cohort* cohort = cohorts_.find(key);
+  return cohort != nullptr ? decide_status(*cohort, scheduler_.cohort_share(key.name)) : Plan{};
 }
 
-Plan Queueing::decide_local_queue(const Key& key) const {
+Plan Queueing::decide_cluster_queue(const Key& key) {
+  const ClusterQueue* queue = cluster_queues_.find(key);
+  if (queue == nullptr) return {};
+  return decide_status(*queue, scheduler_.cluster_queue_tally(key.name),
+                       scheduler_.cluster_queue_share(key.name), catalog(), cluster_.now().wall);
+}
+
+Plan Queueing::decide_local_queue(const Key& key) {
   const LocalQueue* queue = local_queues_.find(key);
   if (queue == nullptr) return {};
   return decide_status(*queue, scheduler_.local_queue_tally(key), catalog(), cluster_.now().wall);

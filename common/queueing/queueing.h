@@ -32,8 +32,9 @@ class Queueing {
   void schedule_soon();
   void schedule();
   Plan decide_workload(const Key& key);
-  Plan decide_cluster_queue(const Key& key) const;
-  Plan decide_local_queue(const Key& key) const;
+  Plan decide_cohort(const Key& key);
+  Plan decide_cluster_queue(const Key& key);
+  Plan decide_local_queue(const Key& key);
 
   kube::Cluster& cluster_;
   const Config& config_;
@@ -43,14 +44,18 @@ class Queueing {
   kube::Cache<Workload> workloads_;
   kube::Cache<ClusterQueue> cluster_queues_;
   kube::Cache<LocalQueue> local_queues_;
+  kube::Cache<Cohort> cohorts_;
   kube::Cache<ResourceFlavor> flavors_;
   kube::Cache<AdmissionCheck> checks_;
   kube::Cache<Namespace> namespaces_;
+  kube::Cache<LimitRange> limit_ranges_;
+  kube::Cache<RuntimeClass> runtime_classes_;
   kube::Cache<PriorityClass> workload_priority_classes_;
   kube::Cache<PriorityClass> pod_priority_classes_;
   JobCaches jobs_;
 
   kube::Reconciler workload_reconciler_;
+  kube::Reconciler cohort_reconciler_;
   kube::Reconciler cluster_queue_reconciler_;
   kube::Reconciler local_queue_reconciler_;
   kube::Handle scheduling_;

@@ -2,6 +2,7 @@
 
 #include "common/admission/eviction.h"
 #include "common/admission/lifecycle.h"
+#include "common/admission/time_limits.h"
 #include "common/api/names.h"
 #include "common/queueing/job_workload.h"
 
@@ -133,6 +134,23 @@ std::optional<Action> clean_up(const Workload& workload, const Job* job, bool ob
   return remove(kinds::kWorkload, workload.meta, {}, "delete the abandoned workload");
 }
 
+void watch_clocks(Draft& draft, const Job* job, const Elsewhere& elsewhere,
+                  const PodsReadyConfig& readiness) {
+  // A worker times its own copy. The hub needs to know of readiness only if others wait for it.
+  if (job != nullptr && readiness.enabled && (!elsewhere.federated || readiness.block_admission)) {
+    admission::track_readiness(draft, job->pods_ready);
+  }
+  if (!elsewhere.federated) admission::enforce_readiness(draft, readiness);
+  admission::enforce_execution_time(draft);
+}
+
+// Whether a finished Workload has been kept for long enough. A copy is its hub's to remove.
+bool has_expired(Draft& draft, const Config& config) {
+  const Condition* finished = draft.status.conditions.if_true(condition::kFinished);
+  return finished != nullptr && config.keep_finished && !draft.seen.is_copy() &&
+         !draft.seen.meta.deleting && !draft.wait_until(finished->since + *config.keep_finished);
+}
+
 Plan decide_pair(const Observation& seen, const Job* job, const DispatchStep& dispatch) {
   const Workload& workload = *seen.workload;
   Draft draft(workload, seen.now);
@@ -142,12 +160,15 @@ Plan decide_pair(const Observation& seen, const Job* job, const DispatchStep& di
   if (!job_uid.empty() && !workload.meta.controller) {
     admission::finish(draft, "OwnerNotFound", "The workload's owner no longer exists");
   }
+  follow_priority(draft, job, seen.catalog);
   // An admission that was decided for a spec which is about to change would be wrong.
-  if (!obsolete && draft.patch.empty())
+  if (!obsolete && draft.patch.empty()) {
     admission::apply_decision(draft, seen.decision, seen.catalog);
+  }
   admission::enforce(draft, seen.catalog);
   Elsewhere elsewhere = dispatch ? dispatch(draft, job) : Elsewhere{};
   admission::sync_admitted(draft);
+  watch_clocks(draft, job, elsewhere, seen.config.pods_ready);
   if (draft.status.reserved() && draft.status.evicted() && is_idle(workload, job, elsewhere)) {
     admission::release_quota(draft);
   }
@@ -155,9 +176,13 @@ Plan decide_pair(const Observation& seen, const Job* job, const DispatchStep& di
 
   Plan next;
   if (job != nullptr && !obsolete) next = decide_for_job(draft, *job, elsewhere, seen.catalog);
+  const bool expired = has_expired(draft, seen.config);
   Plan plan = draft.plan();
   if (!plan.actions.empty()) return plan;
   if (next.actions.empty()) next = plan_of(clean_up(workload, job, obsolete, elsewhere));
+  if (next.actions.empty() && expired && !workload.meta.has_finalizer(finalizer::kInUse)) {
+    next = plan_of(remove(kinds::kWorkload, workload.meta, {}, "delete the finished workload"));
+  }
   next.wake_after = plan.wake_after;
   return next;
 }

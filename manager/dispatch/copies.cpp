@@ -95,8 +95,30 @@ std::optional<Action> create_job(const CopyObservation& seen, int64_t attempt) {
     return read(job.kind(), job.meta.key, "see whose job has the name");
   }
   return create(job.kind(),
-                copy_of(job.kind(), job.meta, job.adapter->copy_spec(job), seen, attempt),
+                copy_of(job.kind(), job.meta, job.adapter->copy_spec(job, copy->spec.pod_sets),
+                        seen, attempt),
                 "create the job's copy");
+}
+
+// After a partial admission on the hub, a worker must not run more Pods than the hub has charged.
+Json offered_spec(const Workload& hub) {
+  Json spec = hub.spec.document();
+  for (Json& pod_set : spec.edit("podSets").edit_items()) {
+    for (const PodSetAssignment& assigned : hub.status.admission->pod_sets) {
+      if (assigned.name != pod_set["name"].str() || pod_set["minCount"].is_null()) continue;
+      pod_set.edit("count") = std::max(assigned.count, pod_set["minCount"].integer());
+    }
+  }
+  return spec;
+}
+
+std::optional<Action> update_priority(const Workload& hub, const Workload& copy) {
+  if (copy.meta.deleting || copy.status.finished() || copy.spec.priority == hub.spec.priority)
+    return {};
+  Json changes;
+  changes.edit_at("spec.priority") = hub.spec.priority;
+  changes.edit("spec").set_nonempty("priorityClassRef", hub.spec.document()["priorityClassRef"]);
+  return patch(kinds::kWorkload, copy.meta, std::move(changes), "pass on the new priority");
 }
 
 std::optional<Action> offer(const CopyObservation& seen, int64_t attempt, Plan& plan) {
@@ -110,7 +132,7 @@ std::optional<Action> offer(const CopyObservation& seen, int64_t attempt, Plan& 
     return read(kinds::kWorkload, hub.meta.key, "see whose workload has the name");
   }
   return create(kinds::kWorkload,
-                copy_of(kinds::kWorkload, hub.meta, hub.spec.document(), seen, attempt),
+                copy_of(kinds::kWorkload, hub.meta, offered_spec(hub), seen, attempt),
                 "offer the workload");
 }
 
@@ -119,6 +141,9 @@ std::optional<Action> next_action(const CopyObservation& seen, Plan& plan) {
   if (!worker.same_as.empty()) return {};
   const Record record = seen.hub != nullptr ? Record::of(seen.hub->status) : Record{};
   const Role role = role_of(seen, record);
+  if (role != Role::None && worker.workload_of(*seen.hub, record.attempt) != nullptr) {
+    if (std::optional<Action> update = update_priority(*seen.hub, *worker.workload)) return update;
+  }
   // The job goes before its Workload, so that the worker's quota covers it to the end.
   if (worker.job != nullptr) {
     const bool wanted = role == Role::Chosen && worker.job_of(*seen.hub, record.attempt) != nullptr;

@@ -2,6 +2,7 @@
 
 #include "common/admission/eviction.h"
 #include "common/admission/lifecycle.h"
+#include "common/admission/time_limits.h"
 #include "common/api/names.h"
 #include "common/api/text.h"
 #include "manager/dispatch/copies.h"
@@ -39,6 +40,10 @@ class Follower {
       if (std::optional<jobs::Outcome> outcome = outcome_without_job()) {
         return {.may_be_running = true, .end = std::move(outcome)};
       }
+      if (ran_out_of_time()) {
+        admission::deactivate_for_execution_time(draft_);
+        return keep_running();
+      }
       const std::string problem = why_it_cannot_go_on();
       if (problem.empty()) return keep_running();
       retry(problem);
@@ -66,7 +71,7 @@ class Follower {
     } else if (job_ != nullptr && record_.detail.starts_with(kTrouble)) {
       update(record_.state, "");
     }
-    if (job_ != nullptr) draft_.status.reclaimable_pods = job_->reclaimable_pods;
+    if (job_ != nullptr) draft_.status.reclaimable_pods = job_->reclaimable_in(draft_.seen);
     return {.may_be_running = true, .copy = job_};
   }
 
@@ -122,10 +127,17 @@ class Follower {
     return jobs::Outcome{ended->reason == "Succeeded", ended->message};
   }
 
+  // The worker admitted it a moment before the hub did, so its clock runs out first.
+  bool ran_out_of_time() const {
+    return workload_ != nullptr && workload_->status.evicted() &&
+           workload_->status.conditions.reason(condition::kEvicted)
+               .ends_with("MaximumExecutionTimeExceeded");
+  }
+
   std::string why_it_cannot_go_on() const {
     const std::string& cluster = worker_.name;
     if (const Refusal* refused = refusal()) {
-      return fmt::format("{} refused the job: {}", cluster, refused->words);
+      return fmt::format("{} could not run the job: {}", cluster, refused->words);
     }
     const Condition* evicted =
         workload_ != nullptr ? workload_->status.conditions.if_true(condition::kEvicted) : nullptr;

@@ -1,9 +1,20 @@
 #include "manager/dispatch/memory.h"
 
+#include <algorithm>
+#include <array>
+
 #include "common/api/names.h"
 #include "manager/dispatch/record.h"
 
 namespace kferry::dispatch {
+namespace {
+
+// Reasons for which a worker finishes or evicts a copy that it would do no better with again.
+constexpr std::array<std::string_view, 5> kCouldNotRun{"OutOfSync", "FailedToStart",
+                                                       "PodsReadyTimeout", "NodeFailures",
+                                                       "DeactivatedDueToRequeuingLimitExceeded"};
+
+}  // namespace
 
 int64_t attempt_of(const Meta& copy, const Workload& hub) {
   // Kueue's copies name neither.
@@ -75,11 +86,12 @@ void Memory::note_workload(const Workload& hub, const Workload& copy, bool confi
   if (confirmed_gone && !copy.meta.controller && copy.meta.label(label::kJobUid).empty()) {
     never_started = attempt;
   }
-  const Condition* ended = copy.status.conditions.if_true(condition::kFinished);
-  const bool would_not_run =
-      ended != nullptr && (ended->reason == "OutOfSync" || ended->reason == "FailedToStart");
-  if (would_not_run && !(refusal && refusal->attempt == attempt && refusal->of_job)) {
+  if (refusal && refusal->attempt == attempt && refusal->of_job) return;
+  for (const std::string_view type : {condition::kFinished, condition::kEvicted}) {
+    const Condition* ended = copy.status.conditions.if_true(type);
+    if (ended == nullptr || std::ranges::count(kCouldNotRun, ended->reason) == 0) continue;
     refuse(hub, fmt::format("{}: {}", ended->reason, ended->message), true, attempt, now);
+    return;
   }
 }
 

@@ -1,0 +1,104 @@
+// Preemption without fair sharing. A contender that stays within the quota of its own branch of the
+// tree is entitled to take that back from borrowers outside it. One that has to borrow itself may
+// take from other queues only as borrowWithinCohort allows.
+#include <algorithm>
+
+#include "common/admission/trial.h"
+
+namespace kferry::admission {
+namespace {
+
+// In the order in which they are taken.
+enum class Ground { Entitled, Priority, OwnQueue };
+
+struct Candidate {
+  Victim victim;
+  Ground ground = Ground::OwnQueue;
+};
+
+// Whether every node on the victim's side of the tree, below where it meets ours, is a borrower.
+bool branch_borrows(const Node& theirs, const Node& ours, const Usage& lacking) {
+  for (const Node* node = &theirs; !ours.is_under(*node); node = node->parent) {
+    if (!node->borrows_any(lacking)) return false;
+  }
+  return true;
+}
+
+// The lowest node from the contender's queue upwards whose quota covers all that it needs.
+const Node* covering_node(Node& queue, const Usage& need) {
+  const Supposing admitted(queue, need);
+  const Node* node = &queue;
+  while (node != nullptr && node->borrows_any(need)) node = node->parent;
+  return node;
+}
+
+std::vector<Candidate> classify(const Contender& contender, std::vector<Victim> victims,
+                                const Usage& need, const Usage& lacking) {
+  const PreemptionRules& rules = contender.spec.preemption;
+  const Node* covering = covering_node(contender.queue, need);
+  std::vector<Candidate> candidates;
+  for (Victim& victim : victims) {
+    if (victim.queue == &contender.queue) {
+      candidates.push_back({victim, Ground::OwnQueue});
+      continue;
+    }
+    if (!branch_borrows(*victim.queue, contender.queue, lacking)) continue;
+    const bool entitled = covering != nullptr && !victim.queue->is_under(*covering);
+    const int64_t priority = victim.holder->priority;
+    const bool outranked = rules.while_borrowing && priority < contender.priority &&
+                           priority <= rules.max_priority_threshold.value_or(priority);
+    victim.reason = !entitled && outranked ? PreemptionReason::ReclaimWhileBorrowing
+                                           : PreemptionReason::Reclamation;
+    candidates.push_back({victim, entitled ? Ground::Entitled : Ground::Priority});
+  }
+  std::ranges::sort(candidates, [&](const Candidate& a, const Candidate& b) {
+    return a.ground != b.ground ? a.ground < b.ground
+                                : goes_sooner(a.victim, b.victim, contender.queue);
+  });
+  return candidates;
+}
+
+std::optional<std::vector<Victim>> attempt(const Contender& contender,
+                                           const std::vector<Candidate>& candidates,
+                                           const Usage& need, const Usage& lacking,
+                                           Trial::Borrowing borrowing) {
+  Trial trial(contender.queue, need, borrowing);
+  for (const auto& [victim, ground] : candidates) {
+    const bool only_for_own_quota =
+        ground == Ground::Priority && victim.reason == PreemptionReason::Reclamation;
+    if (only_for_own_quota && borrowing == Trial::Borrowing::Allowed) continue;
+    // Earlier victims may have brought that branch back within its quota.
+    if (branch_borrows(*victim.queue, contender.queue, lacking) && trial.take(victim)) {
+      return trial.needed_victims();
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<std::vector<Victim>> choose_by_entitlement(const Contender& contender,
+                                                         std::vector<Victim> victims,
+                                                         const Usage& need, const Usage& lacking) {
+  using enum Trial::Borrowing;
+  const std::vector<Candidate> candidates = classify(contender, std::move(victims), need, lacking);
+  if (candidates.empty()) return {};
+  const Node& queue = contender.queue;
+  const bool while_borrowing = contender.spec.preemption.while_borrowing;
+  const bool has_unused_quota = std::ranges::all_of(lacking, [&](const auto& each) {
+    return queue.promised(each.first) < queue.quota(each.first);
+  });
+  const Ground best = candidates.front().ground;
+  // A queue that is at its quota already must make room among its own.
+  std::vector<Trial::Borrowing> tries{Allowed};
+  if (best != Ground::OwnQueue && (while_borrowing || has_unused_quota)) {
+    const bool own_quota_first = !while_borrowing && best != Ground::Entitled;
+    tries.insert(own_quota_first ? tries.begin() : tries.end(), Forbidden);
+  }
+  for (const Trial::Borrowing borrowing : tries) {
+    if (auto chosen = attempt(contender, candidates, need, lacking, borrowing)) return chosen;
+  }
+  return {};
+}
+
+}  // namespace kferry::admission

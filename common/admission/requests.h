@@ -1,0 +1,16 @@
+// What one Pod of a template counts against quota.
+#pragma once
+
+#include "common/admission/catalog.h"
+#include "common/api/config.h"
+
+namespace kferry::admission {
+
+// As Kubernetes would compute it for a Pod in that namespace: after the defaults of its
+// RuntimeClass and LimitRanges. Fails, naming the field, if Kubernetes would refuse the Pod.
+Result<Resources> pod_requests(const Json& pod_spec, const std::string& ns, const Catalog& catalog);
+
+// Drops excluded resources, applies transformations, and rounds as quota counts.
+Resources as_quota(Resources requests, const ResourceConfig& config);
+
+}  // namespace kferry::admission

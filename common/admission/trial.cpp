@@ -1,0 +1,61 @@
+#include "common/admission/trial.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace kferry::admission {
+
+bool may_preempt(const Contender& contender, const Node& its_queue, const Holder& holder,
+                 const Usage& lacking) {
+  const PreemptionRules& rules = contender.spec.preemption;
+  const PreemptionPolicy policy =
+      &its_queue == &contender.queue ? rules.within_queue : rules.reclaim;
+  const bool lower = holder.priority < contender.priority;
+  const bool newer_equal =
+      holder.priority == contender.priority && holder.queued_since > contender.queued_since;
+  const bool allowed = policy == PreemptionPolicy::Any ||
+                       (policy != PreemptionPolicy::Never && lower) ||
+                       (policy == PreemptionPolicy::LowerOrNewerEqualPriority && newer_equal);
+  return allowed && std::ranges::any_of(lacking, [&](const auto& each) {
+           return amount_in(holder.usage, each.first).positive();
+         });
+}
+
+bool goes_sooner(const Victim& a, const Victim& b, const Node& contenders_queue) {
+  const Holder& x = *a.holder;
+  const Holder& y = *b.holder;
+  return std::tuple(a.queue == &contenders_queue, x.priority, y.reserved_since, y.sequence) <
+         std::tuple(b.queue == &contenders_queue, y.priority, x.reserved_since, x.sequence);
+}
+
+Trial::~Trial() {
+  for (const Victim& victim : taken_) victim.queue->charge(Ledger::Promised, victim.holder->usage);
+}
+
+bool Trial::fits() const {
+  if (borrowing_ == Borrowing::Forbidden && queue_.borrows_any(need_)) return false;
+  return std::ranges::all_of(need_, [&](const auto& each) {
+    return !each.second.positive() || queue_.available(Ledger::Promised, each.first) >= Quantity{};
+  });
+}
+
+bool Trial::take(const Victim& victim) {
+  victim.queue->refund(Ledger::Promised, victim.holder->usage);
+  taken_.push_back(victim);
+  return fits();
+}
+
+std::vector<Victim> Trial::needed_victims() {
+  for (auto it = taken_.end(); it != taken_.begin();) {
+    --it;
+    it->queue->charge(Ledger::Promised, it->holder->usage);
+    if (fits()) {
+      it = taken_.erase(it);
+    } else {
+      it->queue->refund(Ledger::Promised, it->holder->usage);
+    }
+  }
+  return taken_;
+}
+
+}  // namespace kferry::admission

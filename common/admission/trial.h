@@ -1,0 +1,47 @@
+// A what-if on the Promised ledger: the contender is in, and victims are taken out one by one.
+#pragma once
+
+#include "common/admission/preemption.h"
+
+namespace kferry::admission {
+
+// Whether the queue's policy lets the contender take this Workload's quota, and it would help.
+bool may_preempt(const Contender& contender, const Node& its_queue, const Holder& holder,
+                 const Usage& lacking);
+
+// Who is given up first: another queue's, the lower priority, the one that has run for less long.
+bool goes_sooner(const Victim& a, const Victim& b, const Node& contenders_queue);
+
+class Trial {
+ public:
+  enum class Borrowing { Allowed, Forbidden };
+
+  Trial(Node& queue, const Usage& need, Borrowing borrowing)
+      : queue_(queue), need_(need), borrowing_(borrowing), contender_(queue, need) {}
+  ~Trial();
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+
+  bool fits() const;
+  // Returns whether the contender fits now.
+  bool take(const Victim& victim);
+  // Once it fits: spares, from the last taken to the first, all whom it can do without.
+  std::vector<Victim> needed_victims();
+
+ private:
+  Node& queue_;
+  const Usage& need_;
+  Borrowing borrowing_;
+  Supposing contender_;
+  std::vector<Victim> taken_;
+};
+
+// The two ways of choosing. Each is given the Workloads that policy allows.
+std::optional<std::vector<Victim>> choose_by_entitlement(const Contender& contender,
+                                                         std::vector<Victim> victims,
+                                                         const Usage& need, const Usage& lacking);
+std::optional<std::vector<Victim>> choose_by_share(const Contender& contender,
+                                                   std::vector<Victim> candidates,
+                                                   const Usage& need, const Usage& lacking);
+
+}  // namespace kferry::admission

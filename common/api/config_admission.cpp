@@ -1,0 +1,145 @@
+#include "common/api/config_admission.h"
+
+#include <algorithm>
+#include <array>
+
+namespace kferry {
+namespace {
+
+using Value = const ConfigValue&;
+
+// Kueue's gates that kferry behaves as if they were on, and as if they were off.
+constexpr std::array<std::string_view, 11> kGatesOn{"FairSharingPreemptWithinNominal",
+                                                    "FairSharingPrioritizeNonBorrowing",
+                                                    "FlavorFungibility",
+                                                    "MultiKueue",
+                                                    "PartialAdmission",
+                                                    "PrioritySortingWithinCohort",
+                                                    "QuotaCheckStrategy",
+                                                    "ReclaimablePods",
+                                                    "UnadmittedWorkloadsObservability",
+                                                    "WorkloadIdentifierAnnotations",
+                                                    "WorkloadPriorityClassDefaulting"};
+constexpr std::array<std::string_view, 10> kGatesOff{"AdmissionFairSharing",
+                                                     "ConcurrentAdmission",
+                                                     "ElasticJobsViaWorkloadSlices",
+                                                     "KueueDRAIntegration",
+                                                     "MultiKueueClusterProfile",
+                                                     "MultiKueueManagerQuotaAutomation",
+                                                     "MultiKueueOrchestratedPreemption",
+                                                     "PrioritizePreemptorWorkloads",
+                                                     "PriorityBoost",
+                                                     "TopologyAwareScheduling"};
+// These decide nothing about jobs.
+constexpr std::array<std::string_view, 5> kGatesThatTune{"CustomMetricLabels", "LocalQueueMetrics",
+                                                         "MetricsForCohorts", "TLSOptions",
+                                                         "VisibilityOnDemand"};
+
+Duration read_seconds(Value value) { return std::chrono::seconds(value.integer(0, INT32_MAX)); }
+
+void read_requeuing(Value block, PodsReadyConfig& config) {
+  block.fields({
+      {"timestamp", [&](Value v) { config.keeps_place = v.one_of({"Eviction", "Creation"}) == 1; }},
+      {"backoffLimitCount", [&](Value v) { config.backoff_limit = v.integer(0, INT32_MAX); }},
+      {"backoffBaseSeconds", [&](Value v) { config.backoff_base = read_seconds(v); }},
+      {"backoffMaxSeconds", [&](Value v) { config.backoff_max = read_seconds(v); }},
+  });
+}
+
+void read_outputs(Value block, Transformation& rule) {
+  for (const auto& [name, value] : block.entries()) {
+    const Result<Factor> factor = Factor::from_json(value.json());
+    if (!factor) value.fail(factor.error().message);
+    if (name == "pods") value.fail("is counted by itself and cannot be an output");
+    rule.outputs[name] = factor.value_or(Factor{});
+  }
+}
+
+void read_transformation(Value block, ResourceConfig& config) {
+  Transformation rule;
+  block.fields({
+      {"input", [&](Value v) { rule.input = v.text(); }},
+      {"strategy", [&](Value v) { rule.replace = v.one_of({"Retain", "Replace"}) == 1; }},
+      {"multiplyBy", [&](Value v) { rule.multiply_by = v.text(); }},
+      {"outputs", [&](Value v) { read_outputs(v, rule); }},
+  });
+  if (rule.input.empty()) block.fail("needs an input");
+  if (std::ranges::count(config.transformations, rule.input, &Transformation::input) > 0) {
+    block.fail(fmt::format("is the second transformation of {}", rule.input));
+  }
+  config.transformations.push_back(std::move(rule));
+}
+
+void read_strategies(Value list, Config& config) {
+  for (const ConfigValue& item : list.items()) {
+    const auto strategy = static_cast<FairStrategy>(
+        item.one_of({"LessThanOrEqualToFinalShare", "LessThanInitialShare"}));
+    if (!config.fair_sharing.empty() && strategy <= config.fair_sharing.back()) {
+      item.fail("expected each strategy once, and LessThanOrEqualToFinalShare first");
+    }
+    config.fair_sharing.push_back(strategy);
+  }
+}
+
+}  // namespace
+
+void read_pods_ready(Value block, PodsReadyConfig& config) {
+  const auto read_timeout = [&](Value v) {
+    config.timeout = v.duration();
+    if (config.timeout == Duration{}) v.fail("must be more than 0");
+  };
+  block.fields({
+      {"timeout", read_timeout},
+      {"recoveryTimeout", [&](Value v) { config.recovery_timeout = v.duration(); }},
+      {"blockAdmission", [&](Value v) { config.block_admission = v.flag(); }},
+      {"requeuingStrategy", [&](Value v) { read_requeuing(v, config); }},
+  });
+}
+
+void read_resources(Value block, ResourceConfig& config) {
+  const auto read_transformations = [&](Value list) {
+    for (const ConfigValue& item : list.items()) read_transformation(item, config);
+  };
+  const auto read_strategy = [&](Value v) {
+    config.ignore_undeclared = v.one_of({"BlockUndeclared", "IgnoreUndeclared"}) == 1;
+  };
+  block.fields({
+      {"excludeResourcePrefixes", [&](Value v) { config.excluded_prefixes = v.texts(); }},
+      {"transformations", read_transformations},
+      {"quotaCheckStrategy", read_strategy},
+      {"deviceClassMappings", unsupported},
+  });
+}
+
+void read_fair_sharing(Value block, Config& config) {
+  block.fields({{"preemptionStrategies", [&](Value v) { read_strategies(v, config); }}});
+  if (config.fair_sharing.empty()) block.fail("needs preemptionStrategies");
+}
+
+void read_retention(Value block, Config& config) {
+  const auto read_workloads = [&](Value workloads) {
+    workloads.fields({
+        {"afterFinished", [&](Value v) { config.keep_finished = v.duration(); }},
+        {"afterDeactivatedByKueue", only_tunes},
+    });
+  };
+  block.fields({{"workloads", read_workloads}});
+}
+
+void read_feature_gates(Value block, Config& config) {
+  for (const auto& [name, value] : block.entries()) {
+    const bool on = value.flag();
+    const bool ours_is_on = std::ranges::count(kGatesOn, name) > 0;
+    if (name == "DisableWaitForPodsReady") {
+      config.pods_ready.enabled = !on;
+    } else if (std::ranges::count(kGatesThatTune, name) > 0) {
+      only_tunes(value);
+    } else if (!ours_is_on && std::ranges::count(kGatesOff, name) == 0) {
+      value.fail("kferry does not have this feature gate");
+    } else if (on != ours_is_on) {
+      value.fail(fmt::format("is always {} in kferry", ours_is_on));
+    }
+  }
+}
+
+}  // namespace kferry
