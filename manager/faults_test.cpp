@@ -47,6 +47,8 @@ TEST_F(Faults, AHungWorkerDelaysNoOther) {
 
 TEST_F(Faults, NeitherABlipNorANewTokenEvicts) {
   submit(federated_job("j"));
+  // Or the worker would evict it for never becoming ready.
+  w1.change(kinds::kJob, "j", "status: {active: 1, ready: 1}");
   loop.run_for(16min);
   w1.server.silent = true;
   loop.run_for(1min);

@@ -60,6 +60,12 @@ std::optional<Explanation> Catalog::why_inactive(const ClusterQueue& queue) cons
       }
     }
   }
+  constexpr int kChecksInAStatus = 8;
+  if (std::ranges::count(queue.spec.checks, std::vector<std::string>(), &CheckRule::on_flavors) >
+      kChecksInAStatus) {
+    note("Unknown",
+         fmt::format("a Workload cannot have more than {} admission checks", kChecksInAStatus));
+  }
   int multikueue_checks = 0;
   for (const CheckRule& rule : queue.spec.checks) {
     const AdmissionCheck* check = checks.named(rule.name);

@@ -2,15 +2,29 @@
 
 #include <algorithm>
 
+#include "common/admission/lifecycle.h"
 #include "common/api/names.h"
 
 namespace kferry::admission {
 namespace {
 
+// What a check asked for still holds if an eviction for another reason gets to reset it first.
+void heed(Draft& draft, CheckState& check) {
+  if (check.state == CheckState::State::Rejected) {
+    deactivate(draft, "AdmissionCheck",
+               fmt::format("a rejected admission check: {}: {}", check.name, check.message));
+  }
+  if (check.state != CheckState::State::Retry) return;
+  ++check.retry_count;
+  if (!check.requeue_after_seconds) return;
+  const WallTime asked = check.since + std::chrono::seconds(*check.requeue_after_seconds);
+  draft.status.requeue_at = std::max(asked, draft.status.requeue_at.value_or(asked));
+}
+
 void reset_checks(Draft& draft) {
   for (CheckState& check : draft.status.checks) {
     if (check.state == CheckState::State::Pending) continue;
-    if (check.state == CheckState::State::Retry) ++check.retry_count;
+    heed(draft, check);
     check.set(CheckState::State::Pending,
               fmt::format("Reset to Pending after eviction. Previously: {}", name_of(check.state)),
               draft.now);
@@ -71,7 +85,8 @@ void release_quota(Draft& draft) {
   // Whoever reactivates it after that means it to have its full time again.
   if (evicted.reason.ends_with("MaximumExecutionTimeExceeded"))
     draft.status.past_execution_seconds = 0;
-  const bool at_once = evicted.reason == "Preempted" || evicted.reason == "NodeFailures";
+  const bool at_once = (evicted.reason == "Preempted" || evicted.reason == "NodeFailures") &&
+                       !draft.status.requeue_at;
   draft.set(condition::kRequeued, at_once, evicted.reason, evicted.message);
 }
 

@@ -48,11 +48,14 @@ void enforce_activation(Draft& draft) {
   }
   // An eviction that is under way keeps its own reason until the quota is back.
   if (status.reserved() && status.evicted() && target != nullptr) return;
-  const bool recorded = status.evicted() &&
-                        (status.reserved() ||
-                         status.conditions.reason(condition::kEvicted).starts_with("Deactivated"));
+  const bool recorded =
+      status.evicted() &&
+      (status.reserved() ||
+       (status.conditions.reason(condition::kEvicted).starts_with("Deactivated") &&
+        !status.conditions.is_true(condition::kRequeued)));
   if (!recorded) record_eviction(draft, eviction);
   if (!recorded && !status.reserved()) {
+    if (eviction.cause == "MaximumExecutionTimeExceeded") status.past_execution_seconds = 0;
     draft.set(condition::kQuotaReserved, false, "Deactivated", eviction.message);
     draft.set(condition::kRequeued, false,
               std::string(status.conditions.reason(condition::kEvicted)), eviction.message);
@@ -154,11 +157,6 @@ void enforce_checks(Draft& draft) {
   }
   const std::string retried = describe_checks(draft.status, State::Retry);
   if (retried.empty()) return;
-  for (const CheckState& check : draft.status.checks) {
-    if (check.state != State::Retry || !check.requeue_after_seconds) continue;
-    const WallTime asked = check.since + std::chrono::seconds(*check.requeue_after_seconds);
-    draft.status.requeue_at = std::max(asked, draft.status.requeue_at.value_or(asked));
-  }
   evict(draft, {.reason = "AdmissionCheck",
                 .message = "An admission check asked for a retry: " + retried});
 }
@@ -166,7 +164,9 @@ void enforce_checks(Draft& draft) {
 void enforce(Draft& draft, const Catalog& catalog) {
   if (draft.status.finished()) return;
   enforce_activation(draft);
-  if (draft.status.reserved()) enforce_stop_policy(draft, catalog);
+  // An admission that was decided before the stop is written first, or the scheduler would never
+  // learn what became of it.
+  if (draft.seen.status.reserved()) enforce_stop_policy(draft, catalog);
   // Once admitted, a Workload is past whatever checks its queue gains or loses.
   if (draft.status.reserved() && !draft.status.admitted()) sync_checks(draft, catalog);
   enforce_checks(draft);

@@ -45,6 +45,20 @@ TEST(WithinQueue, AnOlderEqualMayPreemptIfThePolicySaysSo) {
   EXPECT_THAT(bed.victims(), ElementsAre("jumper:InClusterQueue"));
 }
 
+TEST(WithinQueue, APreemptorThatIsHeldUpLeavesTheQuotaToOthers) {
+  Testbed bed;
+  bed.add_queue("q", "2",
+                "{cohortName: c, queueingStrategy: StrictFIFO, preemption: {withinClusterQueue: "
+                "LowerPriority}}");
+  bed.add_queue("other", "0", "{cohortName: c}");
+  bed.submit("victim", "q", "2");
+  bed.submit("preemptor", "q", "2", 1);
+  bed.submit("too-big", "q", "3", 2);
+  bed.submit("borrower", "other", "2");
+  bed.release_all();
+  EXPECT_THAT(bed.running(), ElementsAre("borrower"));
+}
+
 TEST(Reclaim, TakesOnlyWhatIsBorrowedAndOnlyAsThePolicyAllows) {
   for (const std::string policy : {"Never", "LowerPriority", "Any"}) {
     Testbed bed;

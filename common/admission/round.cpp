@@ -138,7 +138,9 @@ class Round {
   }
 
   void set_aside(const Seat& seat, const Explanation& why) {
-    if (seat.has_claim()) books_.drop_claim(*seat.queue);
+    // A preemptor that is held up cannot use its claim, and others must be able to.
+    if (seat.has_claim() || (seat.spec->strict_fifo && seat.queue->claim))
+      books_.drop_claim(*seat.queue);
     if (seat.spec->strict_fifo) {
       hold_up(seat, why);
       return;

@@ -95,7 +95,12 @@ void Scheduler::catch_up() {
     for (const auto& [key, local] : catalog.local_queues.all()) {
       if (stale_queues_.contains(local->cluster_queue)) stale_locals_.insert(key);
     }
-    stale_queues_.clear();
+    // Their LocalQueues may be gone, and a stop policy still applies to them.
+    for (const std::string& name : std::exchange(stale_queues_, {})) {
+      for (const Holder* holder : books_->queue(name).holders.staying) {
+        books_->note_change(books_->entries.at(*holder->key));
+      }
+    }
   }
   if (stale_locals_.empty()) return;
   for (const Key& key : std::exchange(stale_locals_, {})) {

@@ -56,6 +56,17 @@ TEST(Config, AnErrorNamesTheLineAndTheKey) {
        "line 1: health.healthProbeBindAddress: expected"},
       {"apiVersion: config.kueue.x-k8s.io/v1beta1", "line 1: apiVersion: is"},
       {"manageJobsWithoutQueueName: true", "line 1: manageJobsWithoutQueueName: kferry does not"},
+      {"waitForPodsReady: {timeout: 0s}", "line 1: waitForPodsReady.timeout: must be more"},
+      {"waitForPodsReady: {enable: true}", "line 1: waitForPodsReady.enable: unknown key"},
+      {"fairSharing: {}", "line 1: fairSharing: needs preemptionStrategies"},
+      {"fairSharing: {preemptionStrategies: [LessThanInitialShare, LessThanInitialShare]}",
+       "line 1: fairSharing.preemptionStrategies[1]: expected each strategy once"},
+      {"resources: {transformations: [{input: a, outputs: {b: -1}}]}",
+       "line 1: resources.transformations[0].outputs.b: quantity \"-1\" is negative"},
+      {"resources: {transformations: [{input: a}, {input: a}]}",
+       "line 1: resources.transformations[1]: is the second"},
+      {"featureGates: {MultiKueue: true, TopologyAwareScheduling: true}",
+       "line 1: featureGates.TopologyAwareScheduling: is always false"},
       {"a: [", "line 1: not valid YAML"},
   };
   for (const auto& [text, want] : cases) {

@@ -111,6 +111,12 @@ std::string lowercase(std::string_view text) {
   return lower;
 }
 
+bool is_dns_name(std::string_view text) {
+  const size_t dot = text.find('.');
+  return is_dns_label(text.substr(0, dot)) &&
+         (dot == std::string_view::npos || is_dns_name(text.substr(dot + 1)));
+}
+
 bool is_dns_label(std::string_view text) {
   return !text.empty() && text.size() <= 63 && text.front() != '-' && text.back() != '-' &&
          text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;

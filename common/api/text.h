@@ -26,5 +26,7 @@ std::string sha1_hex(std::string_view bytes);
 std::string join(std::span<const std::string> parts, std::string_view separator);
 std::string lowercase(std::string_view text);
 bool is_dns_label(std::string_view text);
+// Labels joined by dots, as most objects are named.
+bool is_dns_name(std::string_view text);
 
 }  // namespace kferry

@@ -42,6 +42,8 @@ void follow_queue_name(Draft& draft, const jobs::Job& job) {
   const std::string_view asked = job.meta.label(label::kQueueName);
   const std::string_view fell_from = draft.seen.meta.annotation(annotation::kFallbackFrom);
   if (asked == (fell_from.empty() ? draft.seen.spec.queue_name : fell_from)) return;
+  // The API server would refuse the patch, and nothing else would be written until it is made.
+  if (!is_dns_name(asked)) return;
   draft.patch.edit_at("spec.queueName") = asked;
   draft.patch.edit_at("metadata.annotations").edit(annotation::kFallbackFrom) = nullptr;
 }

@@ -168,6 +168,44 @@ TEST_F(LocalJobs, ChecksHoldRetryAndRejectAWorkload) {
   EXPECT_THAT(site.message("j", kEvicted), HasSubstr("never"));
 }
 
+TEST_F(LocalJobs, AnEmptyQueueLabelQueuesNothing) {
+  submit(with(job("j", ""), "spec: {suspend: false}"));
+  EXPECT_FALSE(site.job_is_suspended("j"));
+  EXPECT_TRUE(site.server.list(kinds::kWorkload).empty());
+}
+
+TEST_F(LocalJobs, ADrainReachesAJobWhoseLocalQueueIsGone) {
+  submit(job("j", "q"));
+  site.remove(kinds::kLocalQueue, "q");
+  settle();
+  site.server.change(kinds::kClusterQueue, {.name = "q"}, "spec: {stopPolicy: HoldAndDrain}");
+  settle();
+  EXPECT_EQ(site.condition("j", kEvicted), "True/ClusterQueueStopped");
+}
+
+TEST_F(LocalJobs, ARejectionOutlastsAnEvictionThatComesWithIt) {
+  site.add_check("c");
+  site.add_queue("checked", "2", "spec: {admissionChecksStrategy: {admissionChecks: [{name: c}]}}");
+  submit(job("j", "checked"));
+  site.kill();
+  site.set_check("j", "c", "state: Rejected");
+  site.change(kinds::kLocalQueue, "checked", "spec: {stopPolicy: Hold}");
+  site.start();
+  settle();
+  EXPECT_FALSE(site.workload("j").spec.active);
+}
+
+TEST_F(LocalJobs, EachDeactivationOfAWaitingJobIsRecorded) {
+  submit(job("j", "q", "3"));
+  for (const char* active : {"false", "true", "false"}) {
+    site.change_workload("j", fmt::format("spec: {{active: {}}}", active));
+    settle();
+  }
+  EXPECT_EQ(site.condition("j", kQuotaReserved), "False/Deactivated");
+  EXPECT_THAT(site.workload("j").status.evictions,
+              ElementsAre(EvictionCount{"Deactivated", "", 2}));
+}
+
 TEST_F(LocalJobs, APrebuiltWorkloadIsAdoptedOnlyIfItMatches) {
   for (const char* cpu : {"1", "500m"}) {
     submit(workload(fmt::format("w{}", cpu), "q"));

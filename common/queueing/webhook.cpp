@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/api/text.h"
 
 namespace kferry::queueing {
 namespace {
@@ -39,6 +40,11 @@ void apply_default_labels(Json& object, const std::string& ns, const Catalog& ca
 }
 
 Result<void> check_labels(const Json& object) {
+  const std::string_view queue = label_of(object, label::kQueueName);
+  if (!queue.empty() && (queue.size() > 63 || !is_dns_name(queue))) {
+    return invalid("label {} is \"{}\", which no LocalQueue can be named", label::kQueueName,
+                   queue);
+  }
   const std::string_view limit = label_of(object, label::kMaxExecTime);
   const int64_t seconds = parse_integer(limit).value_or(0);
   if (!limit.empty() && (seconds <= 0 || seconds > INT32_MAX)) {

@@ -82,6 +82,10 @@ TEST_F(Webhook, PassesADeploymentsQueueOnToItsPods) {
             deployment.at("metadata.labels"));
 }
 
+TEST_F(Webhook, RefusesAQueueNameThatCannotExist) {
+  EXPECT_THAT(review(fresh_job("Team_A"))->error().message, HasSubstr("\"Team_A\", which no"));
+}
+
 TEST_F(Webhook, RefusesChangesThatWouldEscapeQuota) {
   const Json running = with(job("j", "plain"), "spec: {suspend: false}");
   const std::string_view moved = "metadata: {labels: {kueue.x-k8s.io/queue-name: other}}";

@@ -43,6 +43,8 @@ Plan decide_job_without_workload(const Observation& seen, const Job& job, const 
   if (job.meta.deleting || job.outcome) return plan_of(let_go_of(job));
   const std::string& ns = job.meta.key.ns;
   if (!seen.config.manages_namespace(ns, seen.catalog.namespace_labels(ns))) return {};
+  // An empty label names no queue, and the webhook has let such a job through.
+  if (!job.prebuilt && job.meta.label(label::kQueueName).empty()) return {};
   if (!job.unsupported.empty()) return warn_about(job, "Unsupported", job.unsupported);
   Plan stopping = stop(job, nullptr, {"NoMatchingWorkload", "The job has no workload"});
   if (!stopping.actions.empty()) return stopping;

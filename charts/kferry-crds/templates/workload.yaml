@@ -88,7 +88,7 @@ spec:
                 maximumExecutionTimeSeconds:
                   {description: Deactivates the Workload once it has been admitted this long., {{ include "crds.positive" . }} }
                 preemptionGates:
-                  description: The Workload preempts nothing until all of these are open.
+                  description: Gates that hold back preemption in Kueue. kferry stores them and does not act on them.
                   {{- include "crds.listByName" . | nindent 18 }}
                   maxItems: 8
                   items:
