@@ -1,6 +1,7 @@
 // Writes to both clusters and follows their Workloads, to know when the schedulers have finished.
 #include "e2e/peer/clusters.h"
 
+#include <algorithm>
 #include <set>
 #include <stdexcept>
 

@@ -2,6 +2,7 @@
 // in it changes while a scheduler may be looking at that one.
 #include "e2e/peer/lockstep.h"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "e2e/peer/clusters.h"
