@@ -1,5 +1,7 @@
 #include "manager/federated_pass.h"
 
+#include <algorithm>
+
 #include "manager/dispatch/copies.h"
 #include "manager/dispatch/follow.h"
 #include "manager/dispatch/offer.h"
