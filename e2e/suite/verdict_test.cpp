@@ -124,7 +124,7 @@ TEST_F(Verdicts, WithoutAFallbackARejectedPodHoldsNoQuotaAndIsOfferedAgainLater)
                                        evictions("RejectedByWorkers", 1) &&
                                        !has("status.admission") && has("status.requeueState"));
   add_queue(worker2);
-  eventually(queue.cluster, workloads(1, 0, 0) && cpu_in_use("0"));
+  eventually(queue.cluster, workloads(0, 0, 0) && cpu_in_use("0"));
 
   const Json placed = eventually(serve.workload(), dispatch("OnWorker", "on worker-2"));
   EXPECT_GE(since(placed, condition::kQuotaReserved),
