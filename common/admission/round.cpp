@@ -37,9 +37,11 @@ class Round {
     }
     TurnOrder order(bids_, !books_.config.fair_sharing.empty());
     // What a preemptor has made room for is its own, whoever else may be ahead of it.
+    std::map<Rank, size_t> preemptors;
     for (size_t i = 0; i < seats_.size(); ++i) {
-      if (seats_[i].goes_first) take_turn(seats_[i], bids_[i]);
+      if (seats_[i].goes_first) preemptors.emplace(bids_[i].rank, i);
     }
+    for (const auto& [rank, i] : preemptors) take_turn(seats_[i], bids_[i]);
     while (const std::optional<size_t> next = order.next()) {
       if (!seats_[*next].goes_first) take_turn(seats_[*next], bids_[*next]);
     }
