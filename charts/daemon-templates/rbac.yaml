@@ -13,14 +13,22 @@ rules:
     resources: [workloads]
     verbs: [list, watch, create, patch, delete]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [clusterqueues, localqueues, cohorts, resourceflavors, admissionchecks, workloadpriorityclasses]
+    resources: [clusterqueues, localqueues, cohorts, resourceflavors, topologies, admissionchecks, workloadpriorityclasses]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads/status, clusterqueues/status, localqueues/status, cohorts/status]
     verbs: [patch]
   - apiGroups: [""]
-    resources: [namespaces, limitranges]
+    resources: [namespaces, limitranges, nodes, serviceaccounts, persistentvolumeclaims]
     verbs: [list, watch]
+  # Whatever is queued, every Pod takes room on its node, and those placed by topology are ungated.
+  - apiGroups: [""]
+    resources: [pods]
+    {{- /* A queued Pod is stopped only by deleting it. */}}
+    verbs: [list, watch, patch{{ if hasKey $queued "pods" }}, delete{{ end }}]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]
@@ -34,14 +42,15 @@ rules:
     resources: [mutatingwebhookconfigurations]
     resourceNames: [{{ .Chart.Name }}]
     verbs: [list, watch, patch]
-  {{- range $resource, $group := $queued }}
+  {{- range $resource, $group := omit $queued "pods" }}
   - apiGroups: [{{ quote $group }}]
     resources: [{{ $resource }}]
-    {{- /* A Job is stopped by suspending it, a Pod only by deleting it. */}}
-    verbs: [list, watch, patch{{ if eq $resource "pods" }}, delete{{ end }}]
+    verbs: [list, watch, patch]
   - apiGroups: [{{ quote $group }}]
     resources: [{{ $resource }}/status]
     verbs: [patch]
+  {{- end }}
+  {{- range $resource, $group := $queued }}
   # For blockOwnerDeletion in a Workload's owner reference.
   - apiGroups: [{{ quote $group }}]
     resources: [{{ $resource }}/finalizers]

@@ -19,6 +19,9 @@ image:
 
 # More flags for the daemon, such as --log-format=json.
 extraArgs: []
+# More files for the daemon, such as the one at config.kferry.nodeFit.schedulerConfigPath.
+extraVolumes: []
+extraVolumeMounts: []
 
 resources:
   requests: {cpu: 100m, memory: 128Mi}

@@ -19,12 +19,19 @@ image:
 
 # More flags for the daemon, such as --log-format=json.
 extraArgs: []
+# More files for the daemon, such as the one at config.kferry.nodeFit.schedulerConfigPath.
+extraVolumes: []
+extraVolumeMounts: []
 
 resources:
   requests: {cpu: 100m, memory: 128Mi}
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
+
+rbac:
+  # Whether the agent may evict Pods. If null, it may when config.kferry.deschedule.nodeAffinity is true.
+  evictPods: null
 
 hubAccess:
   # Whether to make the ServiceAccount kferry-hub, whose token the hub uses on this worker.

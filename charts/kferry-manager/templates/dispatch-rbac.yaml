@@ -14,6 +14,12 @@ rules:
   - apiGroups: [kferry.io]
     resources: [dispatchpolicies/status]
     verbs: [patch]
+  {{- if hasKey (include "kferry.kinds" . | fromYaml).queued "jobs" }}
+  # A Job that falls back runs as a second Job.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [create, delete]
+  {{- end }}
 ---
 {{ include "kferry.boundRole" (dict "root" . "kind" "Role" "name" $name "account" .Chart.Name) }}
 rules:

@@ -22,6 +22,14 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [create, delete, get, list, watch, patch]
+  # A change to a queue ends the back-off of what this worker rejected.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues, localqueues]
+    verbs: [list, watch]
+  # A job is not sent to a worker that lacks one that it names.
+  - apiGroups: [""]
+    resources: [serviceaccounts, persistentvolumeclaims]
+    verbs: [get]
   {{- range $resource, $group := (include "kferry.kinds" . | fromYaml).queued }}
   - apiGroups: [{{ quote $group }}]
     resources: [{{ $resource }}]

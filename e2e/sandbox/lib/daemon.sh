@@ -38,9 +38,11 @@ crds_are_established() {
 }
 
 install_daemon() {
-  local cluster=$1 folder=$DIR/$1 program token
+  local cluster=$1 folder=$DIR/$1 program token rights=()
   program=$(daemon_program "$cluster")
-  install_chart "$cluster" "$program" \
+  # An agent may be restarted with descheduling on, and its roles stay as they are then.
+  [[ $cluster == hub ]] || rights=(--set rbac.evictPods=true)
+  install_chart "$cluster" "$program" "${rights[@]}" \
     --set "external.webhookURL=https://127.0.0.1:$(port "$cluster" webhook)" \
     --set "config.webhook.host=127.0.0.1,config.webhook.port=$(port "$cluster" webhook)" \
     --set "config.health.healthProbeBindAddress=127.0.0.1:$(port "$cluster" health)"
