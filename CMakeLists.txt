@@ -122,7 +122,7 @@ function(kferry_program name)
 endfunction()
 
 # Each folder may use only those before it.
-foreach(folder IN ITEMS common/api common/admission common/jobs common/kube common/serve common/queueing
+foreach(folder IN ITEMS common/api common/fit common/admission common/jobs common/kube common/serve common/queueing
                         common/daemon manager worker-agent e2e/sandbox/node e2e/suite e2e/bench e2e/peer)
   add_subdirectory(${folder})
 endforeach()

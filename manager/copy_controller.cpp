@@ -13,12 +13,14 @@ const dispatch::Memory& recall(const Memories& memories, const Workload* hub) {
 }
 
 CopyController::CopyController(kube::Cluster& hub, queueing::Queueing& queueing,
-                               clusters::Link& link, Memories& memories, const Config& config)
+                               clusters::Link& link, Memories& memories, const Config& config,
+                               PolicyOf policy_of)
     : hub_(hub),
       queueing_(queueing),
       link_(link),
       memories_(memories),
       config_(config),
+      policy_of_(std::move(policy_of)),
       reconciler_(
           link.cluster,
           {.decide = [this](const Key& key) { return decide(key); },
@@ -55,11 +57,13 @@ Plan CopyController::decide(const Key& key) {
   const jobs::Job* job = hub != nullptr && hub->meta.controller
                              ? queueing_.jobs().find(key.ns, *hub->meta.controller)
                              : nullptr;
+  const DispatchPolicy* policy = hub != nullptr ? policy_of_(*hub) : nullptr;
   return dispatch::decide_copies(
       {.hub = hub,
        .hub_job = job,
        .worker = view(key),
        .name_in_use = job != nullptr && link_.jobs.find(job->kind(), job->meta.key) != nullptr,
+       .require_node_fit = policy != nullptr && policy->require_node_fit,
        .origin = config_.origin,
        .now = hub_.now().steady});
 }
@@ -84,7 +88,10 @@ void CopyController::note_result(const Key& key, const Action& action, const Res
   if (!answer || action.verb == Action::Verb::Read || memories_.contains(key)) {
     memory_of(*hub).note_result(*hub, action, answer, config_.origin, hub_.now().steady);
   }
-  if (action.verb == Action::Verb::Read && memory_of(*hub).name_taken == nullptr) look_at(key);
+  const bool answered = answer || answer.error().kind == Failure::NotFound ||
+                        answer.error().kind == Failure::Rejected;
+  if (action.verb == Action::Verb::Read && answered && memory_of(*hub).name_taken == nullptr)
+    look_at(key);
 }
 
 void CopyController::note_workload(const kube::Cache<Workload>::Change& change) {

@@ -16,8 +16,11 @@ const dispatch::Memory& recall(const Memories& memories, const Workload* hub);
 
 class CopyController {
  public:
+  // The policy that one of the hub's Workloads is under, or null.
+  using PolicyOf = std::function<const DispatchPolicy*(const Workload&)>;
+
   CopyController(kube::Cluster& hub, queueing::Queueing& queueing, clusters::Link& link,
-                 Memories& memories, const Config& config);
+                 Memories& memories, const Config& config, PolicyOf policy_of);
 
   void look_at(const Key& workload) { reconciler_.add(workload); }
   // Looks at every copy, which finds those that have lost their Workload meanwhile.
@@ -38,6 +41,7 @@ class CopyController {
   clusters::Link& link_;
   Memories& memories_;
   const Config& config_;
+  PolicyOf policy_of_;
   kube::Reconciler reconciler_;
 };
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "common/api/names.h"
 #include "manager/dispatch/copies.h"
 #include "manager/dispatch/follow.h"
 #include "manager/dispatch/offer.h"
 #include "manager/dispatch/record.h"
 #include "manager/fallback/fallback.h"
+#include "manager/fallback/stand_in.h"
 #include "manager/mirror/mirror.h"
 
 namespace kferry::manager {
@@ -65,11 +67,17 @@ queueing::Elsewhere advance(Draft& draft, const dispatch::View& view,
   if (late != view.workers.end()) {
     progress = {.may_be_running = true, .copy = late->job};
   } else if (Record::of(draft.status).cluster.empty()) {
-    progress = place(draft, view, catalog);
+    const std::optional<dispatch::Progress> on_hub = fallback::follow_stand_in(draft, view);
+    progress = on_hub ? *on_hub : place(draft, view, catalog);
   }
-  queueing::Elsewhere elsewhere{.federated = was_placed || progress.may_be_running ||
-                                             draft.status.check(view.check) != nullptr,
-                                .may_be_running = progress.may_be_running};
+  const bool on_offer = draft.status.check(view.check) != nullptr;
+  const bool stood_in_for = !on_offer && view.job != nullptr &&
+                            view.job->runner == jobs::Runner::Worker &&
+                            !draft.seen.meta.annotation(annotation::kFallbackFrom).empty();
+  queueing::Elsewhere elsewhere{
+      .federated = was_placed || progress.may_be_running || on_offer || stood_in_for,
+      .stood_in_for = stood_in_for,
+      .may_be_running = progress.may_be_running};
   if (view.job == nullptr) return elsewhere;
   if (std::optional<Action> action = update_job(draft, *view.job, progress, config)) {
     elsewhere.for_job.actions.push_back(std::move(*action));

@@ -1,5 +1,6 @@
 // kferry-manager: queues jobs on the hub, sends them to workers and mirrors their status back.
 #include "common/daemon/daemon.h"
+#include "common/kube/log.h"
 #include "manager/federation.h"
 
 int main(int argc, char** argv) {
@@ -9,6 +10,11 @@ int main(int argc, char** argv) {
        .summary = "Queues jobs on a hub cluster and dispatches them to worker clusters.",
        .extend =
            [](kube::Cluster& hub, queueing::Queueing& queueing, const Config& config) {
+             if (config.deschedule_for_node_affinity) {
+               log::warn(
+                   "kferry.deschedule.nodeAffinity has no effect here: only the worker agent "
+                   "deschedules");
+             }
              return std::make_shared<manager::Federation>(hub, queueing, config);
            }},
       argc, argv);

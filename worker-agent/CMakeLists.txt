@@ -1,1 +1,5 @@
-kferry_program(kferry-worker-agent daemon)
+foreach(folder IN ITEMS verdict deschedule)
+  add_subdirectory(${folder})
+endforeach()
+kferry_library(agent USES verdict deschedule TEST_USES queueing-testing)
+kferry_program(kferry-worker-agent agent daemon)

@@ -1,2 +1,2 @@
-kferry_library(admission USES api Boost::headers TEST_USES admission-testing)
+kferry_library(admission USES fit Boost::headers TEST_USES admission-testing)
 add_subdirectory(testing)

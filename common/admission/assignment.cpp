@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "common/admission/flavor_choice.h"
+#include "common/admission/node_fit.h"
+#include "common/admission/shapes.h"
+#include "common/admission/siting.h"
 
 namespace kferry::admission {
 namespace {
@@ -25,6 +28,8 @@ class Search {
   // `fewer` Pods are left out of the pod set that allows it.
   Proposal run(const Demand& demand, int64_t fewer) {
     proposal_.admission.cluster_queue = contender_.queue.name;
+    const bool federated = catalog_.multikueue_check(contender_.spec) != nullptr;
+    checks_nodes_ = demand.needs_node_fit && !federated;
     std::string message;
     for (const PodSetDemand& pod_set : demand.pod_sets) {
       std::vector<std::string> causes =
@@ -35,8 +40,14 @@ class Search {
                             message.empty() ? "" : "; ", pod_set.name, fmt::join(causes, ", "));
       if (Outlook{worst_}.hopeless()) break;
     }
-    proposal_.mode = mode();
-    if (proposal_.mode != Mode::Fits) proposal_.why = {reason(), std::move(message)};
+    if (worst_ != Prospect::Fits) proposal_.why = {reason(), std::move(message)};
+    if (Outlook{worst_}.hopeless()) return std::move(proposal_);
+    if (federated) delay_topology(demand);
+    if (std::optional<Explanation> objection = object_to_flavors(demand)) {
+      proposal_.why = std::move(*objection);
+    } else {
+      proposal_.mode = catalog_.topologies.all().empty() ? mode(contender_) : site(demand);
+    }
     return std::move(proposal_);
   }
 
@@ -59,7 +70,8 @@ class Search {
         if (resource == "pods") wanted[resource] = Quantity::units(count);
       }
       if (wanted.empty()) continue;
-      FlavorChoice choice = choose_flavor({pod_set, group, wanted, proposal_.usage, cursors_[slot]},
+      FlavorChoice choice = choose_flavor({pod_set, group, wanted, proposal_.usage, cursors_[slot],
+                                           checks_nodes_ ? std::optional(count) : std::nullopt},
                                           contender_, catalog_);
       worst_ = std::min(worst_, choice.outlook.prospect);
       causes.insert(causes.end(), std::make_move_iterator(choice.causes.begin()),
@@ -100,15 +112,65 @@ class Search {
     proposal_.reach = std::max(proposal_.reach, choice.farthest_reach);
   }
 
-  Mode mode() const {
+  void delay_topology(const Demand& demand) {
+    for (size_t i = 0; i < demand.pod_sets.size(); ++i) {
+      PodSetAssignment& assignment = proposal_.admission.pod_sets[i];
+      if (demand.pod_sets[i].topology.is_explicit() ||
+          topology_of(assignment, catalog_) != nullptr) {
+        assignment.delayed = PodSetAssignment::Delayed::Pending;
+      }
+    }
+  }
+
+  // What only shows once all the flavors are known.
+  std::optional<Explanation> object_to_flavors(const Demand& demand) const {
+    const Admission& admission = proposal_.admission;
+    for (size_t i = 0; i < demand.pod_sets.size(); ++i) {
+      const PodSetAssignment& assignment = admission.pod_sets[i];
+      if (demand.pod_sets[i].topology.is_explicit() && assignment.count > 0 &&
+          assignment.delayed == PodSetAssignment::Delayed::No &&
+          topology_of(assignment, catalog_) == nullptr) {
+        return Explanation{"NoMatchingFlavor",
+                           fmt::format("couldn't assign flavors to pod set {}: it asks for a "
+                                       "topology, and none of its flavors has one",
+                                       assignment.name)};
+      }
+    }
+    // With one flavor in all, its own check has said everything.
+    const bool checked = admission.pod_sets.size() == 1 && contender_.spec.groups.size() == 1 &&
+                         !admission.pod_sets.front().flavors.empty();
+    if (!checks_nodes_ || checked) return {};
+    return why_no_nodes(demand, admission, contender_.spec, catalog_);
+  }
+
+  Mode site(const Demand& demand) {
+    const Siting siting(demand, proposal_.admission, catalog_);
+    if (siting.empty()) return mode(contender_);
+    proposal_.sited_at = contender_.ground->version;
+    const Result<void> placed =
+        siting.place(proposal_.admission, contender_.ground->now(&contender_.queue));
+    Contender sited = contender_;
+    sited.siting = &siting;
+    if (placed) return mode(sited);
+    // Anybody in those flavors may be in its way.
+    for (const auto& [key, amount] : proposal_.usage) {
+      if (!catalog_.flavors.named(key.flavor())->topology.empty()) proposal_.lacking[key] = amount;
+    }
+    if (worst_ != Prospect::Fits) return mode(sited);
+    proposal_.lacks_only_room = true;
+    proposal_.why = {"TopologyPlacementFailed", placed.error().message};
+    return find_victims(sited, proposal_.usage, proposal_.lacking) ? Mode::Preempts : Mode::Blocked;
+  }
+
+  Mode mode(const Contender& contender) const {
     if (worst_ == Prospect::Fits) return Mode::Fits;
-    if (Outlook{worst_}.hopeless()) return Mode::Blocked;
-    return find_victims(contender_, proposal_.usage, proposal_.lacking) ? Mode::Preempts
-                                                                        : Mode::Stalled;
+    return find_victims(contender, proposal_.usage, proposal_.lacking) ? Mode::Preempts
+                                                                       : Mode::Stalled;
   }
 
   const char* reason() const {
     if (worst_ == Prospect::NoMatchingFlavor) return "NoMatchingFlavor";
+    if (worst_ == Prospect::NoNodeFits) return "NoNodeFits";
     return worst_ == Prospect::ExceedsMaxQuota ? "ExceedsMaxQuota" : "WaitingForQuota";
   }
 
@@ -117,11 +179,18 @@ class Search {
   const Cursors& cursors_;
   Cursors next_;
   size_t slot_ = 0;
+  bool checks_nodes_ = false;
   Prospect worst_ = Prospect::Fits;
   Proposal proposal_;
 };
 
 bool can_run(const Proposal& proposal) { return proposal.mode >= Mode::Preempts; }
+
+// A reason that says "never" must hold for every choice of flavors.
+int standing_of(const Proposal& proposal) {
+  if (can_run(proposal)) return 2;
+  return proposal.why.is_passing() ? 1 : 0;
+}
 
 // The largest count that can run. If none can, what keeps out even the smallest.
 Proposal propose_fewer(const Demand& demand, int64_t most_spared, const Contender& contender,
@@ -158,10 +227,12 @@ Proposal propose(const Demand& demand, const Contender& contender, const Catalog
     if (!can_run(proposal) && most_spared > 0) {
       proposal = propose_fewer(demand, most_spared, contender, catalog, cursors);
     }
-    if (can_run(proposal)) return proposal;
-    // A reason that says "never" must hold for every choice of flavors.
-    if (!first || (!first->why.is_passing() && proposal.why.is_passing()))
-      first = std::move(proposal);
+    // The search stopped at a flavor for its free quota, not knowing that it takes victims too.
+    const bool may_do_better = proposal.mode == Mode::Preempts &&
+                               !contender.spec.fungibility.stop_at_preemption &&
+                               (proposal.lacks_only_room || (first && can_run(*first)));
+    if (can_run(proposal) && !may_do_better) return proposal;
+    if (!first || standing_of(proposal) > standing_of(*first)) first = std::move(proposal);
     cursors = search.next_cursors();
     if (std::ranges::all_of(cursors, [](size_t at) { return at == 0; })) break;
   }

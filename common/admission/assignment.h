@@ -20,6 +20,9 @@ struct Proposal {
   Usage lacking;    // The part of `usage` that is not free.
   int reach = 0;    // How far up the tree it borrows.
   Explanation why;  // Unless it fits.
+  // It is placed by topology, and this is the version of the ground that it found.
+  std::optional<uint64_t> sited_at;
+  bool lacks_only_room = false;  // The quota is free.
 };
 
 Proposal propose(const Demand& demand, const Contender& contender, const Catalog& catalog);

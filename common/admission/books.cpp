@@ -65,6 +65,11 @@ void Books::update(const Key& key, std::shared_ptr<const Workload> workload) {
   if (held && (held_in != entry.queue || frees_something(*held, entry.holder.get()))) {
     reopen_later(*held_in);
   }
+  if (held && !held->bookings.empty() &&
+      (frees_something(*held, entry.holder.get()) || entry.holder->bookings != held->bookings)) {
+    note_room_freed();
+  }
+  if (entry.holder && !entry.workload->status.unhealthy_nodes.empty()) to_mend_.insert(key);
   if (unready == 0) {
     for (Queue* waiting : std::exchange(awaiting_readiness, {})) reopen_later(*waiting);
   }
@@ -118,7 +123,8 @@ void Books::enter_holder(Entry& entry, const Admission& admission) {
              .sequence = ++reservations_,
              .usage = usage_of(admission, *entry.workload),
              .leaving = entry.decision.doom || (status.admission && status.evicted()),
-             .yielded_to = entry.yielded_to});
+             .yielded_to = entry.yielded_to,
+             .bookings = bookings_of(admission, *entry.workload, catalog)});
 }
 
 void Books::enter_pending(Entry& entry) {
@@ -134,6 +140,7 @@ void Books::enter_pending(Entry& entry) {
   Result<Demand> demand = demand_of(*entry.workload, catalog, config.resources);
   if (!demand) {
     explain(entry, {"Misconfigured", demand.error().message});
+    misconfigured.insert(*entry.key);
     return;
   }
   entry.ticket = entry.queue->waitlist.join(std::move(*demand), entry.rank, tell);
@@ -157,9 +164,7 @@ std::optional<Explanation> Books::why_held(const Entry& entry, const LocalQueue*
     return Explanation{inactive->reason == "Stopped" ? "Suspended" : "Misconfigured",
                        fmt::format("ClusterQueue {} is inactive", name)};
   }
-  const std::optional<Selector>& namespaces = entry.queue->object->spec.namespaces;
-  if (!namespaces || (!namespaces->requirements.empty() &&
-                      !namespaces->matches(catalog.namespace_labels(key.ns)))) {
+  if (!catalog.may_use(key.ns, entry.queue->object->spec)) {
     return Explanation{"Misconfigured", "workload namespace doesn't match ClusterQueue selector"};
   }
   return {};
@@ -167,6 +172,7 @@ std::optional<Explanation> Books::why_held(const Entry& entry, const LocalQueue*
 
 std::unique_ptr<Holder> Books::withdraw(Entry& entry) {
   book(entry, -1);
+  if (!misconfigured.empty()) misconfigured.erase(*entry.key);
   if (entry.ticket) {
     Queue& its = *entry.queue;
     if (its.claim && its.claim->preemptor == entry.key) drop_claim(its);
@@ -201,6 +207,11 @@ void Books::book(Entry& entry, int sign) {
   note_change(*entry.queue);
   if (holder == nullptr) return;
   if (entry.unready) unready += sign;
+  if (!holder->bookings.empty()) {
+    ground.held.add(holder->bookings, sign);
+    if (holder->leaving) ground.leaving.add(holder->bookings, sign);
+    ++ground.version;
+  }
   auto& peers = holder->leaving ? entry.queue->holders.leaving : entry.queue->holders.staying;
   if (sign > 0) {
     peers.insert(holder);
@@ -225,7 +236,28 @@ void Books::doom(Entry& entry, std::optional<Doom> doom) {
   note_change(entry);
 }
 
+void Books::mend() {
+  for (const Key& key : std::exchange(to_mend_, {})) {
+    const auto found = entries.find(key);
+    if (found == entries.end() || !found->second.holder) continue;
+    Entry& entry = found->second;
+    const Workload& workload = *entry.workload;
+    if (!workload.status.admission || workload.status.unhealthy_nodes.empty()) continue;
+    std::optional<Admission> mended =
+        replace_unhealthy_nodes(workload, catalog, ground.now(nullptr));
+    entry.decision.nodes_are_irreplaceable = !mended;
+    if (mended) {
+      book(entry, -1);
+      entry.holder->bookings = bookings_of(*mended, workload, catalog);
+      entry.decision.admission = std::move(mended);
+      book(entry, +1);
+    }
+    note_change(entry);
+  }
+}
+
 void Books::drop_claim(Queue& queue) {
+  if (ground.claims.erase(queue.node) > 0) note_room_freed();
   const Queue::Claim claim = *std::exchange(queue.claim, std::nullopt);
   if (queue.node != nullptr) queue.node->refund(Ledger::Promised, claim.proposal.usage);
   for (const Key& key : claim.victims) {
@@ -250,6 +282,8 @@ void Books::replant() {
   trees_.clear();
   busy.clear();
   awaiting_readiness.clear();
+  minding_nodes.clear();
+  minding_room.clear();
   std::erase_if(queues, [&](const auto& each) {
     return each.second.tally.empty() && forest.queue(each.first) == nullptr;
   });
@@ -288,6 +322,10 @@ void Books::reopen_later(Queue& queue) {
   if (queue.tree == nullptr) return;
   queue.tree->reopen = true;
   give_work(queue);
+}
+
+void Books::note_room_freed() {
+  for (Queue* waiting : std::exchange(minding_room, {})) reopen_later(*waiting);
 }
 
 void Books::explain(Entry& entry, const Explanation& why) {

@@ -6,6 +6,7 @@
 
 #include "common/admission/assignment.h"
 #include "common/admission/decision.h"
+#include "common/admission/siting.h"
 #include "common/admission/waitlist.h"
 
 namespace kferry::admission {
@@ -79,7 +80,9 @@ struct Entry {
 
 class Books {
  public:
-  explicit Books(const Config& its_config) : config(its_config) {}
+  explicit Books(const Config& its_config) : config(its_config) {
+    catalog.topology_aware = config.topology_aware;
+  }
 
   // A null Workload was deleted.
   void update(const Key& key, std::shared_ptr<const Workload> workload);
@@ -91,6 +94,8 @@ class Books {
   void admit(Entry& entry, Admission admission);
   // Marks a Workload for preemption, or with nothing, spares it again.
   void doom(Entry& entry, std::optional<Doom> doom);
+  // Decides on every Workload that has unhealthy nodes.
+  void mend();
   void drop_claim(Queue& queue);
   void drop_stall(Queue& queue);
 
@@ -98,6 +103,8 @@ class Books {
   void give_work(Queue& queue);
   // At the start of the next round, when no proposal is under way.
   void reopen_later(Queue& queue);
+  // Gives another try to those who wait for room on nodes.
+  void note_room_freed();
   void note_change(Entry& entry);
   void note_change(Queue& queue);
   void note_change(Local& local);
@@ -113,6 +120,13 @@ class Books {
   // Reservations whose Pods are not ready, and under blockAdmission the queues that wait for them.
   int64_t unready = 0;
   std::set<Queue*> awaiting_readiness;
+  Ground ground;
+  // The queues with Workloads whose answer depends on which nodes there are, and those whose answer
+  // depends on how full the nodes are too.
+  std::set<Queue*> minding_nodes;
+  std::set<Queue*> minding_room;
+  // Workloads that may be waiting for an object that they name.
+  std::set<Key> misconfigured;
   const Waitlist::Tell tell = [this](Entry& entry, const Explanation& why) { explain(entry, why); };
 
  private:
@@ -127,6 +141,7 @@ class Books {
   void file_under_local(Entry& entry, const Workload* next);
 
   std::map<const Node*, Tree> trees_;
+  std::set<Key> to_mend_;
   uint64_t reservations_ = 0;
   Changes changes_;
   // Counts the calls of take_changes(), so that each thing is noted once between two of them.

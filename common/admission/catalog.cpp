@@ -7,6 +7,11 @@
 
 namespace kferry::admission {
 
+bool Catalog::has(const std::string& ns, const Reference& reference) const {
+  const auto& shelf = reference.kind == &kinds::kServiceAccount ? service_accounts : volume_claims;
+  return shelf.find({ns, reference.name}) != nullptr;
+}
+
 const ClusterQueue* Catalog::queue_behind(const Key& local_queue) const {
   const LocalQueue* local = local_queues.find(local_queue);
   return local != nullptr ? cluster_queues.named(local->cluster_queue) : nullptr;
@@ -52,11 +57,15 @@ std::optional<Explanation> Catalog::why_inactive(const ClusterQueue& queue) cons
       const ResourceFlavor* flavor = flavors.named(each.flavor);
       if (flavor == nullptr) {
         note("FlavorNotFound", fmt::format("ResourceFlavor {} doesn't exist", each.flavor));
-      } else if (!flavor->topology.empty()) {
-        note(
-            "TopologyNotFound",
-            fmt::format("ResourceFlavor {} names a Topology, and kferry does not place by topology",
-                        each.flavor));
+      } else if (!flavor->topology.empty() && !topology_aware) {
+        note("TopologyNotFound",
+             fmt::format(
+                 "ResourceFlavor {} names a Topology, and the gate TopologyAwareScheduling is off",
+                 each.flavor));
+      } else if (const Topology* topology = topologies.named(flavor->topology);
+                 !flavor->topology.empty() && (topology == nullptr || topology->levels.empty())) {
+        note("TopologyNotFound", fmt::format("Topology {} of ResourceFlavor {} doesn't exist",
+                                             flavor->topology, each.flavor));
       }
     }
   }
@@ -88,12 +97,17 @@ std::optional<Explanation> Catalog::why_inactive(const ClusterQueue& queue) cons
   return Explanation{reason, "Can't admit new workloads: " + join(causes, ", ")};
 }
 
-const AdmissionCheck* Catalog::multikueue_check(const ClusterQueue& queue) const {
-  for (const CheckRule& rule : queue.spec.checks) {
+const AdmissionCheck* Catalog::multikueue_check(const ClusterQueueSpec& queue) const {
+  for (const CheckRule& rule : queue.checks) {
     const AdmissionCheck* check = checks.named(rule.name);
     if (check != nullptr && check->is_multikueue()) return check;
   }
   return nullptr;
+}
+
+bool Catalog::may_use(const std::string& ns, const ClusterQueueSpec& queue) const {
+  return queue.namespaces && (queue.namespaces->requirements.empty() ||
+                              queue.namespaces->matches(namespace_labels(ns)));
 }
 
 StringMap Catalog::namespace_labels(const std::string& name) const {

@@ -1,4 +1,4 @@
-// The administrator's objects that admission depends on, and the questions asked of them.
+// The objects, other than Workloads, that admission depends on, and the questions asked of them.
 #pragma once
 
 #include <map>
@@ -6,7 +6,9 @@
 #include <optional>
 
 #include "common/api/queues.h"
+#include "common/api/references.h"
 #include "common/api/workload.h"
+#include "common/fit/cluster.h"
 
 namespace kferry::admission {
 
@@ -16,7 +18,10 @@ struct Explanation {
   std::string message;
 
   // Whether waiting for others to finish can be enough.
-  bool is_passing() const { return reason.starts_with("Waiting") || reason == "PendingEvaluation"; }
+  bool is_passing() const {
+    return reason.starts_with("Waiting") || reason == "PendingEvaluation" ||
+           reason == "TopologyPlacementFailed";
+  }
   bool operator==(const Explanation&) const = default;
 };
 
@@ -64,6 +69,13 @@ struct Catalog {
   Shelf<RuntimeClass> runtime_classes;
   Shelf<PriorityClass> workload_priority_classes;
   Shelf<PriorityClass> pod_priority_classes;
+  Shelf<Topology> topologies;
+  Shelf<Named> service_accounts;
+  Shelf<Named> volume_claims;
+  fit::Cluster nodes;
+  bool topology_aware = true;
+
+  bool has(const std::string& ns, const Reference& reference) const;
 
   // The ClusterQueue behind a LocalQueue.
   const ClusterQueue* queue_behind(const Key& local_queue) const;
@@ -74,7 +86,8 @@ struct Catalog {
   std::string problem_above(const std::string& cohort) const;
   std::optional<Explanation> why_inactive(const ClusterQueue& queue) const;
   // The queue's MultiKueue check, which makes it a federated queue.
-  const AdmissionCheck* multikueue_check(const ClusterQueue& queue) const;
+  const AdmissionCheck* multikueue_check(const ClusterQueueSpec& queue) const;
+  bool may_use(const std::string& ns, const ClusterQueueSpec& queue) const;
   // A namespace that the cache has yet to show has at least the label that carries its name.
   StringMap namespace_labels(const std::string& name) const;
 };

@@ -18,7 +18,9 @@ struct Doom {
 };
 
 struct Decision {
+  // For a Workload that has one already: the same, with its unhealthy nodes replaced.
   std::optional<Admission> admission;
+  bool nodes_are_irreplaceable = false;
   std::optional<Explanation> wait;
   std::optional<Doom> doom;
   // While it stands in line, what it asks for.
@@ -31,6 +33,8 @@ struct Changes {
   std::set<Key> cohorts;
   std::vector<Key> cluster_queues;
   std::vector<Key> local_queues;
+  // Something other than usage has changed, so what was refused for good may not be any more.
+  bool new_prospects = false;
 };
 
 }  // namespace kferry::admission

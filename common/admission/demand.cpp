@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/admission/requests.h"
+#include "common/admission/shapes.h"
+#include "common/api/names.h"
 
 namespace kferry::admission {
 namespace {
@@ -20,7 +22,21 @@ Result<void> read_node_constraints(const Json& pod_spec, PodSetDemand& demand) {
   return {};
 }
 
+// Its own users can see and mend what a cluster lacks. Those of a guest are better off elsewhere.
+Result<void> check_references(const Json& pod_spec, const std::string& ns, const Catalog& catalog) {
+  for (const Reference& each : references_of(pod_spec)) {
+    if (!catalog.has(ns, each)) return invalid("{} {} doesn't exist", each.kind->name, each.name);
+  }
+  return {};
+}
+
 }  // namespace
+
+bool PodSetDemand::draws_on(const ResourceGroup& group) const {
+  return std::ranges::any_of(group.covered, [&](const std::string& resource) {
+    return resource == "pods" || per_pod.contains(resource);
+  });
+}
 
 Json Demand::encode() const {
   Json all;
@@ -38,9 +54,12 @@ Result<Demand> demand_of(const Workload& workload, const Catalog& catalog,
                          const ResourceConfig& config) {
   const Json spec = workload.spec.document();
   const PodCounts& reclaimable = workload.status.reclaimable_pods;
-  Demand demand{.priority = workload.spec.priority};
+  Demand demand{.priority = workload.spec.priority,
+                .needs_node_fit = workload.is_guest() &&
+                                  workload.meta.annotation(annotation::kRequireNodeFit) == "true"};
   for (const PodSet& pod_set : workload.spec.pod_sets) {
-    const Json& pod_spec = spec["podSets"].item(demand.pod_sets.size()).at("template.spec");
+    const Json& json = spec["podSets"].item(demand.pod_sets.size());
+    const Json& pod_spec = json.at("template.spec");
     Result<Resources> requests = pod_requests(pod_spec, workload.meta.key.ns, catalog);
     if (!requests) return within("pod set " + pod_set.name, requests.error());
     const int64_t done = reclaimable.contains(pod_set.name) ? reclaimable.at(pod_set.name) : 0;
@@ -49,7 +68,13 @@ Result<Demand> demand_of(const Workload& workload, const Catalog& catalog,
                                .count = count,
                                .min_count = std::min(pod_set.min_count.value_or(count), count),
                                .per_pod = as_quota(std::move(*requests), config)});
-    const Result<void> read = read_node_constraints(pod_spec, demand.pod_sets.back());
+    PodSetDemand& added = demand.pod_sets.back();
+    if (catalog.topology_aware) added.topology = TopologyRequest::decode(json["topologyRequest"]);
+    if (demand.needs_node_fit || !catalog.topologies.all().empty())
+      added.shape = shape_of(json, workload, catalog);
+    Result<void> read = read_node_constraints(pod_spec, added);
+    if (read && workload.is_guest())
+      read = check_references(pod_spec, workload.meta.key.ns, catalog);
     if (!read) return within("pod set " + pod_set.name, read.error());
   }
   return demand;

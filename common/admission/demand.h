@@ -18,12 +18,18 @@ struct PodSetDemand {
   StringMap node_selector;
   std::vector<Selector> affinity_terms;  // A node must match one of them, if there are any.
   std::vector<Toleration> tolerations;
+  TopologyRequest topology;
+  // Only if nodes may be looked at: for node fit, or in a cluster that has a Topology.
+  std::optional<fit::Shape> shape;
 
+  // Whether it needs a flavor of this group.
+  bool draws_on(const ResourceGroup& group) const;
   auto operator<=>(const PodSetDemand&) const = default;
 };
 
 struct Demand {
   int64_t priority = 0;
+  bool needs_node_fit = false;
   std::vector<PodSetDemand> pod_sets;
 
   // The Workload's `status.resourceRequests`.

@@ -9,11 +9,11 @@ namespace kferry::admission {
 namespace {
 
 // In the order in which they are taken.
-enum class Ground { Entitled, Priority, OwnQueue };
+enum class Basis { Entitled, Priority, OwnQueue };
 
 struct Candidate {
   Victim victim;
-  Ground ground = Ground::OwnQueue;
+  Basis basis = Basis::OwnQueue;
 };
 
 // Whether every node on the victim's side of the tree, below where it meets ours, is a borrower.
@@ -24,14 +24,6 @@ bool branch_borrows(const Node& theirs, const Node& ours, const Usage& lacking) 
   return true;
 }
 
-// The lowest node from the contender's queue upwards whose quota covers all that it needs.
-const Node* covering_node(Node& queue, const Usage& need) {
-  const Supposing admitted(queue, need);
-  const Node* node = &queue;
-  while (node != nullptr && node->borrows_any(need)) node = node->parent;
-  return node;
-}
-
 std::vector<Candidate> classify(const Contender& contender, std::vector<Victim> victims,
                                 const Usage& need, const Usage& lacking) {
   const PreemptionRules& rules = contender.spec.preemption;
@@ -39,7 +31,7 @@ std::vector<Candidate> classify(const Contender& contender, std::vector<Victim> 
   std::vector<Candidate> candidates;
   for (Victim& victim : victims) {
     if (victim.queue == &contender.queue) {
-      candidates.push_back({victim, Ground::OwnQueue});
+      candidates.push_back({victim, Basis::OwnQueue});
       continue;
     }
     if (!branch_borrows(*victim.queue, contender.queue, lacking)) continue;
@@ -49,11 +41,11 @@ std::vector<Candidate> classify(const Contender& contender, std::vector<Victim> 
                            priority <= rules.max_priority_threshold.value_or(priority);
     victim.reason = !entitled && outranked ? PreemptionReason::ReclaimWhileBorrowing
                                            : PreemptionReason::Reclamation;
-    candidates.push_back({victim, entitled ? Ground::Entitled : Ground::Priority});
+    candidates.push_back({victim, entitled ? Basis::Entitled : Basis::Priority});
   }
   std::ranges::sort(candidates, [&](const Candidate& a, const Candidate& b) {
-    return a.ground != b.ground ? a.ground < b.ground
-                                : goes_sooner(a.victim, b.victim, contender.queue);
+    return a.basis != b.basis ? a.basis < b.basis
+                              : goes_sooner(a.victim, b.victim, contender.queue);
   });
   return candidates;
 }
@@ -62,10 +54,10 @@ std::optional<std::vector<Victim>> attempt(const Contender& contender,
                                            const std::vector<Candidate>& candidates,
                                            const Usage& need, const Usage& lacking,
                                            Trial::Borrowing borrowing) {
-  Trial trial(contender.queue, need, borrowing);
-  for (const auto& [victim, ground] : candidates) {
+  Trial trial(contender, need, borrowing);
+  for (const auto& [victim, basis] : candidates) {
     const bool only_for_own_quota =
-        ground == Ground::Priority && victim.reason == PreemptionReason::Reclamation;
+        basis == Basis::Priority && victim.reason == PreemptionReason::Reclamation;
     if (only_for_own_quota && borrowing == Trial::Borrowing::Allowed) continue;
     // Earlier victims may have brought that branch back within its quota.
     if (branch_borrows(*victim.queue, contender.queue, lacking) && trial.take(victim)) {
@@ -88,11 +80,11 @@ std::optional<std::vector<Victim>> choose_by_entitlement(const Contender& conten
   const bool has_unused_quota = std::ranges::all_of(lacking, [&](const auto& each) {
     return queue.promised(each.first) < queue.quota(each.first);
   });
-  const Ground best = candidates.front().ground;
+  const Basis best = candidates.front().basis;
   // A queue that is at its quota already must make room among its own.
   std::vector<Trial::Borrowing> tries{Allowed};
-  if (best != Ground::OwnQueue && (while_borrowing || has_unused_quota)) {
-    const bool own_quota_first = !while_borrowing && best != Ground::Entitled;
+  if (best != Basis::OwnQueue && (while_borrowing || has_unused_quota)) {
+    const bool own_quota_first = !while_borrowing && best != Basis::Entitled;
     tries.insert(own_quota_first ? tries.begin() : tries.end(), Forbidden);
   }
   for (const Trial::Borrowing borrowing : tries) {

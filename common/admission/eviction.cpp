@@ -50,6 +50,7 @@ void record_eviction(Draft& draft, const Eviction& eviction) {
   draft.set(condition::kEvicted, true, reason, eviction.message);
   draft.status.cluster_name.clear();
   draft.status.nominated_clusters.clear();
+  draft.status.unhealthy_nodes.clear();
   reset_checks(draft);
   count(draft.status.evictions, eviction);
   draft.announce(Event::Type::Normal, "EvictedDueTo" + reason, eviction.message);
@@ -73,6 +74,7 @@ void drop_reservation(Draft& draft, std::string_view reason, std::string_view me
     draft.set(condition::kPodsReady, false, "WaitForStart", "Not all pods are ready or succeeded");
   }
   status.admission.reset();
+  status.unhealthy_nodes.clear();
   status.nominated_clusters.clear();
   reset_checks(draft);
   draft.set(condition::kQuotaReserved, false, reason, message);

@@ -74,7 +74,7 @@ std::optional<std::vector<Victim>> choose_by_share(const Contender& contender,
                                                    const Usage& need, const Usage& lacking) {
   const Node& own = contender.queue;
   const std::vector<FairStrategy>& strategies = contender.config.fair_sharing;
-  Trial trial(contender.queue, need, Trial::Borrowing::Allowed);
+  Trial trial(contender, need, Trial::Borrowing::Allowed);
   const PreemptionReason across_queues =
       own.borrows_any(lacking) ? PreemptionReason::FairSharing : PreemptionReason::Reclamation;
   Pool pool(own);

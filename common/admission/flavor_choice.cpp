@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/admission/flavor_match.h"
+#include "common/admission/node_fit.h"
 
 namespace kferry::admission {
 namespace {
@@ -86,6 +87,29 @@ Outlook outlook_for(const Contender& contender, const FlavorResource& key, Quant
                            : outlook_by_preemption(contender, key, amount);
 }
 
+// What rules a flavor out however much of its quota is free.
+struct Objection {
+  Prospect prospect = Prospect::NoMatchingFlavor;
+  std::string cause;
+};
+
+std::optional<Objection> objection_to(const ResourceFlavor& flavor, const FlavorQuestion& question,
+                                      const Contender& contender, const Catalog& catalog) {
+  const PodSetDemand& pod_set = question.pod_set;
+  std::optional<std::string> cause = flavor_mismatch(pod_set, flavor);
+  if (!cause) cause = topology_mismatch(pod_set, flavor, question.group, contender.spec, catalog);
+  if (cause) return Objection{Prospect::NoMatchingFlavor, std::move(*cause)};
+  // Quota that could never be enough is the plainer reason.
+  const auto exceeds_quota = [&](const auto& each) {
+    return each.second > contender.queue.capacity({flavor.meta.key.name, each.first});
+  };
+  if (!question.pods_to_fit || std::ranges::any_of(question.wanted, exceeds_quota)) return {};
+  cause =
+      why_no_node(pod_set, *question.pods_to_fit, flavor, question.group, contender.spec, catalog);
+  if (cause) return Objection{Prospect::NoNodeFits, std::move(*cause)};
+  return {};
+}
+
 }  // namespace
 
 FlavorChoice choose_flavor(const FlavorQuestion& question, const Contender& contender,
@@ -96,8 +120,9 @@ FlavorChoice choose_flavor(const FlavorQuestion& question, const Contender& cont
   boost::container::small_vector<Shortfall, 8> shortfalls;
   for (size_t i = question.first_flavor; i < flavors.size(); ++i) {
     const std::string& name = flavors[i].flavor;
-    if (auto mismatch = flavor_mismatch(question.pod_set, *catalog.flavors.named(name))) {
-      choice.causes.push_back(std::move(*mismatch));
+    if (auto objection = objection_to(*catalog.flavors.named(name), question, contender, catalog)) {
+      choice.outlook.prospect = std::max(choice.outlook.prospect, objection->prospect);
+      choice.causes.push_back(std::move(objection->cause));
       continue;
     }
     Outlook worst;

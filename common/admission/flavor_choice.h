@@ -10,6 +10,7 @@ namespace kferry::admission {
 enum class Prospect {
   NoMatchingFlavor,
   ExceedsMaxQuota,
+  NoNodeFits,
   MustBorrow,  // More than is free, and it may not preempt in order to borrow.
   NoVictims,
   PreemptsOwn,
@@ -43,6 +44,8 @@ struct FlavorQuestion {
   const Resources& wanted;
   const Usage& earlier_pod_sets;
   size_t first_flavor = 0;
+  // If set, flavors whose nodes could never hold this many of the Pods are passed over.
+  std::optional<int64_t> pods_to_fit;
 };
 
 FlavorChoice choose_flavor(const FlavorQuestion& question, const Contender& contender,

@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
+#include "common/fit/terrain.h"
+
 namespace kferry::admission {
 namespace {
-
-bool any_tolerates(const std::vector<Toleration>& tolerations, const Taint& taint) {
-  return std::ranges::any_of(tolerations,
-                             [&](const Toleration& each) { return each.tolerates(taint); });
-}
 
 bool selects(const PodSetDemand& pod_set, const StringMap& labels) {
   for (const auto& [key, value] : pod_set.node_selector) {
@@ -23,7 +20,43 @@ bool selects(const PodSetDemand& pod_set, const StringMap& labels) {
   return pod_set.affinity_terms.empty() || std::ranges::any_of(pod_set.affinity_terms, term_holds);
 }
 
+size_t with_topology(const ResourceGroup& group, const Catalog& catalog) {
+  return static_cast<size_t>(std::ranges::count_if(group.flavors, [&](const FlavorQuotas& each) {
+    return !catalog.flavors.named(each.flavor)->topology.empty();
+  }));
+}
+
+// Whether every flavor has a topology, so that all the queue's Pods are placed by one.
+bool implies_topology(const ClusterQueueSpec& queue, const Catalog& catalog) {
+  return std::ranges::all_of(queue.groups, [&](const ResourceGroup& group) {
+    return with_topology(group, catalog) == group.flavors.size();
+  });
+}
+
 }  // namespace
+
+std::optional<std::string> topology_mismatch(const PodSetDemand& pod_set,
+                                             const ResourceFlavor& flavor,
+                                             const ResourceGroup& group,
+                                             const ClusterQueueSpec& queue,
+                                             const Catalog& catalog) {
+  const std::string& name = flavor.meta.key.name;
+  if (!pod_set.topology.is_explicit()) {
+    if (flavor.topology.empty() || implies_topology(queue, catalog)) return {};
+    return fmt::format("Flavor \"{}\" supports only TopologyAwareScheduling", name);
+  }
+  if (!flavor.topology.empty()) {
+    const auto why =
+        fit::request_mismatch(*catalog.topologies.named(flavor.topology), pod_set.topology);
+    return why ? std::optional(fmt::format("flavor {}: {}", name, *why)) : std::nullopt;
+  }
+  const auto could_place = [&](const ResourceGroup& other) {
+    return &other != &group && pod_set.draws_on(other) && with_topology(other, catalog) > 0;
+  };
+  if (catalog.multikueue_check(queue) != nullptr || std::ranges::any_of(queue.groups, could_place))
+    return {};
+  return fmt::format("Flavor \"{}\" does not support TopologyAwareScheduling", name);
+}
 
 std::optional<std::string> flavor_mismatch(const PodSetDemand& pod_set,
                                            const ResourceFlavor& flavor) {

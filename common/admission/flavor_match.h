@@ -12,4 +12,11 @@ namespace kferry::admission {
 std::optional<std::string> flavor_mismatch(const PodSetDemand& pod_set,
                                            const ResourceFlavor& flavor);
 
+// Why the pod set's topology request, or its lack of one, rules out this flavor of `group`. A
+// federated queue leaves placement to its workers, and so needs no topology of its own.
+std::optional<std::string> topology_mismatch(const PodSetDemand& pod_set,
+                                             const ResourceFlavor& flavor,
+                                             const ResourceGroup& group,
+                                             const ClusterQueueSpec& queue, const Catalog& catalog);
+
 }  // namespace kferry::admission

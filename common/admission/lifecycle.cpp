@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/admission/eviction.h"
+#include "common/admission/node_failure.h"
 #include "common/api/names.h"
 #include "common/api/text.h"
 
@@ -105,6 +106,21 @@ void preempt(Draft& draft, const Doom& doom) {
                   draft.seen.meta.uid, draft.status.admission->cluster_queue)));
 }
 
+void apply_mending(Draft& draft, const Decision& decision) {
+  WorkloadStatus& status = draft.status;
+  // The decision is about the stored list. A node may have recovered or failed since.
+  if (status.unhealthy_nodes.empty() || status.unhealthy_nodes != draft.seen.status.unhealthy_nodes)
+    return;
+  if (decision.admission) {
+    draft.announce(Event::Type::Normal, "NodesReplaced",
+                   "Replaced the unhealthy node(s): " + join(status.unhealthy_nodes, ", "));
+    status.admission = decision.admission;
+    status.unhealthy_nodes.clear();
+  } else if (decision.nodes_are_irreplaceable) {
+    evict_for_failed_nodes(draft);
+  }
+}
+
 }  // namespace
 
 bool wants_quota(const Workload& workload) {
@@ -128,6 +144,7 @@ void apply_decision(Draft& draft, const Decision& decision, const Catalog& catal
   if (draft.status.finished()) return;
   if (draft.status.admission) {
     if (decision.doom) preempt(draft, *decision.doom);
+    apply_mending(draft, decision);
   } else if (decision.admission) {
     draft.status.admission = decision.admission;
     draft.status.resource_requests = {};
@@ -185,15 +202,23 @@ void sync_admitted(Draft& draft) {
       status.conditions.is_true(condition::kDeactivationTarget)) {
     return;
   }
-  if (std::ranges::all_of(status.checks,
-                          [](const CheckState& check) { return check.state == State::Ready; })) {
+  if (std::ranges::count(status.checks, State::Ready, &CheckState::state) <
+      std::ssize(status.checks)) {
+    draft.set(condition::kAdmitted, false, "UnsatisfiedAdmissionChecks",
+              "Not all admission checks are ready");
+  } else if (std::ranges::count(status.admission->pod_sets, PodSetAssignment::Delayed::Pending,
+                                &PodSetAssignment::delayed) > 0) {
+    draft.set(condition::kAdmitted, false, "PendingDelayedTopologyRequests",
+              "No worker has placed its pods");
+    // None will, as the queue has lost its MultiKueue check.
+    if (!draft.seen.status.reserved() || !status.cluster_name.empty()) return;
+    drop_reservation(draft, "PendingEvaluation",
+                     "Its topology was left to a worker, and is to be placed here now");
+  } else {
     draft.set(condition::kAdmitted, true, "Admitted", "The workload is admitted");
     if (draft.seen.is_copy() || !status.cluster_name.empty()) return;
     draft.announce(Event::Type::Normal, "Admitted",
                    "Admitted by ClusterQueue " + status.admission->cluster_queue);
-  } else {
-    draft.set(condition::kAdmitted, false, "UnsatisfiedAdmissionChecks",
-              "Not all admission checks are ready");
   }
 }
 

@@ -12,7 +12,8 @@ bool wants_quota(const Workload& workload);
 // The time by which it is ordered there.
 WallTime queued_since(const Workload& workload, const Config& config);
 
-// Writes down what the scheduler decided: a reservation, a preemption, or why it waits.
+// Writes down what the scheduler decided: a reservation, a preemption, what becomes of
+// unhealthy nodes, or why it waits.
 void apply_decision(Draft& draft, const Decision& decision, const Catalog& catalog);
 
 // Evicts for deactivation, a stopped queue or an admission check.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/admission/siting.h"
 #include "common/admission/trial.h"
 #include "common/api/names.h"
 
@@ -55,11 +56,8 @@ class Survey {
   }
 
   bool is_covered_by_a_branch() const {
-    const Supposing admitted(contender_.queue, need_);
-    for (const Node* node = contender_.queue.parent; node->parent != nullptr; node = node->parent) {
-      if (!node->borrows_any(need_)) return true;
-    }
-    return false;
+    const Node* covering = covering_node(contender_.queue, need_);
+    return covering != nullptr && covering->parent != nullptr;
   }
 
   void visit_others(Node& node) {
@@ -88,6 +86,13 @@ class Survey {
 
 }  // namespace
 
+bool Contender::will_have_place(const fit::Bookings& freed) const {
+  if (siting == nullptr) return true;
+  fit::Outlay outlay = ground->eventually(&queue);
+  outlay.removed.push_back(&freed);
+  return siting->fits(std::move(outlay));
+}
+
 std::optional<Preemption> find_victims(const Contender& contender, const Usage& need,
                                        const Usage& lacking) {
   const PreemptionRules& rules = contender.spec.preemption;
@@ -95,13 +100,19 @@ std::optional<Preemption> find_victims(const Contender& contender, const Usage& 
   if (!reclaims && rules.within_queue == PreemptionPolicy::Never) return {};
   Node* scope = &contender.queue;
   while (reclaims && scope->parent != nullptr) scope = scope->parent;
-  if (contender.queue.will_have_room_for(need)) {
+  if (contender.queue.will_have_room_for(need) && contender.will_have_place()) {
     const size_t leaving = count_leaving(contender, *scope, lacking);
     if (leaving == 0 && !contender.has_claim) return {};
     return Preemption{.awaited = leaving};
   }
   std::vector<Victim> candidates = Survey(contender, need, lacking).run(*scope);
   if (candidates.empty()) return {};
+  if (contender.siting != nullptr) {
+    // Each victim that is tried costs a look at every node, so the hopeless case comes first.
+    fit::Bookings all;
+    for (const Victim& each : candidates) all.add(each.holder->bookings, +1);
+    if (!contender.will_have_place(all)) return {};
+  }
   const auto choose =
       contender.config.fair_sharing.empty() ? choose_by_entitlement : choose_by_share;
   std::optional<std::vector<Victim>> victims =

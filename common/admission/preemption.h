@@ -8,6 +8,9 @@
 
 namespace kferry::admission {
 
+struct Ground;
+class Siting;
+
 // A Workload that wants quota, and the rules that it is under.
 struct Contender {
   Node& queue;
@@ -18,6 +21,12 @@ struct Contender {
   WallTime queued_since;
   // It has preempted already, and goes on waiting for whatever it counted on then.
   bool has_claim = false;
+  const Ground* ground = nullptr;
+  // If set, it needs room on the nodes as well.
+  const Siting* siting = nullptr;
+
+  // Whether it has that room once those who are leaving have left, and `freed` is free too.
+  bool will_have_place(const fit::Bookings& freed = {}) const;
 };
 
 enum class PreemptionReason { InClusterQueue, Reclamation, FairSharing, ReclaimWhileBorrowing };

@@ -9,6 +9,7 @@
 
 #include "common/admission/catalog.h"
 #include "common/admission/usage.h"
+#include "common/fit/bookings.h"
 
 namespace kferry::admission {
 
@@ -30,6 +31,7 @@ struct Holder {
   bool leaving = false;  // Evicted, or about to be.
   // The UIDs of those to whom it has already given way once, from other queues.
   std::span<const std::string> yielded_to;
+  fit::Bookings bookings;
 };
 
 // Those of one ClusterQueue. The order within the sets means nothing.

@@ -3,124 +3,12 @@
 #include <algorithm>
 
 namespace kferry::admission {
-namespace {
 
-void add(Resources& sum, const Resources& more) {
-  for (const auto& [name, amount] : more) sum[name] += amount;
-}
-
-void raise_to(Resources& peak, const Resources& other) {
-  for (const auto& [name, amount] : other) peak[name] = std::max(peak[name], amount);
-}
-
-void fill_gaps(Resources& resources, const Resources& defaults) {
-  resources.insert(defaults.begin(), defaults.end());
-}
-
-struct Asked {
-  Resources requests;
-  Resources limits;
-};
-
-Result<Asked> read_resources(const Json& resources) {
-  if (!resources.is_null() && !resources.is_object()) return invalid("resources: expected a map");
-  Result<Resources> requests = decode_resources(resources["requests"]);
-  if (!requests) return within("resources.requests", requests.error());
-  Result<Resources> limits = decode_resources(resources["limits"]);
-  if (!limits) return within("resources.limits", limits.error());
-  if (requests->contains("pods") || limits->contains("pods")) {
-    return invalid("resources: \"pods\" is counted by itself and cannot be requested");
-  }
-  return Asked{std::move(*requests), std::move(*limits)};
-}
-
-Result<void> check_bounds(const Asked& asked, const LimitRange::Bounds& bounds,
-                          const std::string& range) {
-  for (const Resources* amounts : {&asked.requests, &asked.limits}) {
-    for (const auto& [name, amount] : *amounts) {
-      const auto most = bounds.max.find(name);
-      const auto least = bounds.min.find(name);
-      const bool above = most != bounds.max.end() && amount > most->second;
-      if (!above && (least == bounds.min.end() || amount >= least->second)) continue;
-      return invalid("{} {} is {} {} of LimitRange {}", amount.format(name), name,
-                     above ? "above the maximum" : "below the minimum",
-                     (above ? most : least)->second.format(name), range);
-    }
-  }
-  return {};
-}
-
-Result<Resources> container_requests(const Json& container,
-                                     const std::vector<const LimitRange*>& ranges) {
-  Result<Asked> asked = read_resources(container["resources"]);
-  if (!asked) return std::unexpected(asked.error());
-  // The API server copies a limit to a missing request before any LimitRange is looked at.
-  fill_gaps(asked->requests, asked->limits);
-  for (const LimitRange* range : ranges) {
-    fill_gaps(asked->limits, range->default_limits);
-    fill_gaps(asked->requests, range->default_requests);
-  }
-  fill_gaps(asked->requests, asked->limits);
-  for (const auto& [name, limit] : asked->limits) {
-    if (const Quantity request = asked->requests[name]; request > limit) {
-      return invalid("the request of {} {} is above its limit of {}", request.format(name), name,
-                     limit.format(name));
-    }
-  }
-  for (const LimitRange* range : ranges) {
-    const Result<void> within_bounds = check_bounds(*asked, range->container, range->meta.key.name);
-    if (!within_bounds) return std::unexpected(within_bounds.error());
-  }
-  return std::move(asked->requests);
-}
-
-Result<Resources> containers_together(const Json& pod_spec,
-                                      const std::vector<const LimitRange*>& ranges) {
-  if (!pod_spec["containers"].is_array()) return invalid("containers: expected a list");
-  Resources running;
-  Resources peak;
-  for (const std::string_view list : {"initContainers", "containers"}) {
-    for (const Json& container : pod_spec[list].items()) {
-      Result<Resources> requests = container_requests(container, ranges);
-      if (!requests) return within("container " + container["name"].dump(), requests.error());
-      // A sidecar keeps running; any other init container runs beside the sidecars before it.
-      if (list == "containers" || container["restartPolicy"].str() == "Always") {
-        add(running, *requests);
-      } else {
-        add(*requests, running);
-        raise_to(peak, *requests);
-      }
-    }
-  }
-  raise_to(peak, running);
-  return peak;
-}
-
-Result<void> apply_pod_level(const Json& resources, Resources& total) {
-  const Result<Asked> asked = read_resources(resources);
-  if (!asked) return std::unexpected(asked.error());
-  const auto counts = [](const std::string& name) {
-    return name == "cpu" || name == "memory" || name.starts_with("hugepages-");
-  };
-  // A pod-level limit stands in for a request only where no container has one.
-  for (const auto& [name, limit] : asked->limits) {
-    if (counts(name)) total.emplace(name, limit);
-  }
-  for (const auto& [name, request] : asked->requests) {
-    if (counts(name)) total[name] = request;
-  }
-  return {};
-}
-
-Result<Resources> overhead_of(const Json& pod_spec, const Catalog& catalog) {
-  const std::string& name = pod_spec["runtimeClassName"].str();
-  if (name.empty() || !pod_spec["overhead"].empty()) return decode_resources(pod_spec["overhead"]);
+fit::Defaults defaults_for(const Json& pod_spec, const std::string& ns, const Catalog& catalog) {
   // Without its RuntimeClass a Pod cannot be created here, but a worker may well have it.
-  const RuntimeClass* runtime = catalog.runtime_classes.named(name);
-  return runtime != nullptr ? runtime->overhead : Resources{};
+  return {catalog.limit_ranges.in(ns),
+          catalog.runtime_classes.named(pod_spec["runtimeClassName"].str())};
 }
-
-}  // namespace
 
 Result<Resources> pod_requests(const Json& pod_spec, const std::string& ns,
                                const Catalog& catalog) {
@@ -128,20 +16,7 @@ Result<Resources> pod_requests(const Json& pod_spec, const std::string& ns,
     return invalid(
         "it asks for devices through resourceClaims, which kferry cannot charge to quota");
   }
-  const std::vector<const LimitRange*> ranges = catalog.limit_ranges.in(ns);
-  Result<Resources> total = containers_together(pod_spec, ranges);
-  if (!total) return total;
-  if (const Result<void> applied = apply_pod_level(pod_spec["resources"], *total); !applied) {
-    return std::unexpected(applied.error());
-  }
-  for (const LimitRange* range : ranges) {
-    const Result<void> within_bounds = check_bounds({*total}, range->pod, range->meta.key.name);
-    if (!within_bounds) return within("the pod", within_bounds.error());
-  }
-  const Result<Resources> overhead = overhead_of(pod_spec, catalog);
-  if (!overhead) return within("overhead", overhead.error());
-  add(*total, *overhead);
-  return total;
+  return fit::requests_of(pod_spec, defaults_for(pod_spec, ns, catalog));
 }
 
 Resources as_quota(Resources requests, const ResourceConfig& config) {
@@ -161,7 +36,7 @@ Resources as_quota(Resources requests, const ResourceConfig& config) {
       for (const auto& [name, factor] : rule.outputs) outputs[name] += factor.of(amount);
       if (rule.replace) requests.erase(rule.input);
     }
-    add(requests, outputs);
+    kferry::add(requests, outputs);
   }
   for (auto& [name, amount] : requests) amount = amount.rounded_for(name);
   return requests;

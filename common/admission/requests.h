@@ -3,8 +3,11 @@
 
 #include "common/admission/catalog.h"
 #include "common/api/config.h"
+#include "common/fit/requests.h"
 
 namespace kferry::admission {
+
+fit::Defaults defaults_for(const Json& pod_spec, const std::string& ns, const Catalog& catalog);
 
 // As Kubernetes would compute it for a Pod in that namespace: after the defaults of its
 // RuntimeClass and LimitRanges. Fails, naming the field, if Kubernetes would refuse the Pod.

@@ -112,14 +112,21 @@ class Round {
     Proposal claimed = queue.claim->proposal;
     const bool wary = !rank.entry->yielded_to.empty();
     if (fresh.mode == Mode::Fits && !(wary && fresh.reach > claimed.reach)) return fresh;
-    if (!queue.node->will_have_room_for(claimed.usage)) return fresh;
-    if (queue.node->has_room_for(claimed.usage)) claimed.mode = Mode::Fits;
+    const Siting siting((*seat.ticket)->first, claimed.admission, books_.catalog);
+    const Ground& ground = books_.ground;
+    if (!queue.node->will_have_room_for(claimed.usage) ||
+        !siting.fits(ground.eventually(queue.node)))
+      return fresh;
+    if (queue.node->has_room_for(claimed.usage) &&
+        siting.place(claimed.admission, ground.now(queue.node))) {
+      claimed.mode = Mode::Fits;
+    }
     return claimed;
   }
 
   Contender contender(const Seat& seat, const Rank& rank) const {
-    return {*seat.queue->node, *seat.spec, books_.config,   rank.entry->workload->meta.uid,
-            rank.priority,     rank.since, seat.has_claim()};
+    return {*seat.queue->node, *seat.spec, books_.config,    rank.entry->workload->meta.uid,
+            rank.priority,     rank.since, seat.has_claim(), &books_.ground};
   }
 
   void take_turn(const Seat& seat, Bid& bid) {
@@ -129,6 +136,7 @@ class Round {
     }
     books_.give_work(*seat.queue);
     const Mode mode = bid.proposal.mode;
+    mind_nodes(seat);
     if (mode < Mode::Preempts) {
       set_aside(seat, bid.proposal.why);
       if (mode == Mode::Stalled) stall(seat, bid);
@@ -137,6 +145,19 @@ class Round {
       return;
     }
     progressed_ = true;
+  }
+
+  void mind_nodes(const Seat& seat) {
+    const Catalog& catalog = books_.catalog;
+    const auto has_topology = [&](const FlavorQuotas& each) {
+      return !catalog.flavors.named(each.flavor)->topology.empty();
+    };
+    const bool places = !catalog.topologies.all().empty() &&
+                        std::ranges::any_of(seat.spec->groups, [&](const ResourceGroup& group) {
+                          return std::ranges::any_of(group.flavors, has_topology);
+                        });
+    if (places) books_.minding_room.insert(seat.queue);
+    if (places || (*seat.ticket)->first.needs_node_fit) books_.minding_nodes.insert(seat.queue);
   }
 
   void set_aside(const Seat& seat, const Explanation& why) {
@@ -183,8 +204,12 @@ class Round {
     Queue& queue = *seat.queue;
     if (const ClaimLifted lifted(queue); !queue.node->has_room_for(bid.proposal.usage))
       return false;
-    const PodsReadyConfig& readiness = books_.config.pods_ready;
-    if (readiness.enabled && readiness.block_admission && books_.unready > 0) {
+    if (Proposal& proposal = bid.proposal;
+        proposal.sited_at && *proposal.sited_at != books_.ground.version) {
+      const Siting siting((*seat.ticket)->first, proposal.admission, books_.catalog);
+      if (!siting.place(proposal.admission, books_.ground.now(queue.node))) return false;
+    }
+    if (books_.config.pods_ready.blocks_admission() && books_.unready > 0) {
       hold_up(seat, {"WaitingForPodsReady",
                      "waiting for all admitted workloads to be in PodsReady condition"});
       books_.awaiting_readiness.insert(&queue);
@@ -201,8 +226,11 @@ class Round {
     Queue& queue = *seat.queue;
     const Proposal& proposal = bid.proposal;
     const ClaimLifted lifted(queue);
+    const Siting siting((*seat.ticket)->first, proposal.admission, books_.catalog);
+    Contender sited = contender(seat, bid.rank);
+    if (!siting.empty()) sited.siting = &siting;
     const std::optional<Preemption> preemption =
-        find_victims(contender(seat, bid.rank), proposal.usage, proposal.lacking);
+        find_victims(sited, proposal.usage, proposal.lacking);
     if (!preemption) return false;
     Queue::Claim claim{bid.rank.key, &(*seat.ticket)->second, proposal};
     if (queue.claim) {
@@ -217,12 +245,28 @@ class Round {
           Doom{std::string(name_of(victim.reason)),
                preemption_message(preemptor, *queue.node, victim), preemptor.key, preemptor.uid});
     }
+    claim_room(queue, siting, claim.proposal.admission, *bid.rank.entry->workload);
     queue.claim = std::move(claim);
     hold_up(seat,
             {"WaitingForPreemptedWorkloads",
              fmt::format("{}. Pending the preemption of {} workload(s)", proposal.why.message,
                          std::max<size_t>(preemption->victims.size() + preemption->awaited, 1))});
     return true;
+  }
+
+  // Its victims are leaving by now, so there is room.
+  void claim_room(const Queue& queue, const Siting& siting, Admission& admission,
+                  const Workload& preemptor) {
+    Ground& ground = books_.ground;
+    const auto before = ground.claims.extract(queue.node);
+    if (!siting.empty() && siting.place(admission, ground.eventually(queue.node))) {
+      ground.claims[queue.node] = bookings_of(admission, preemptor, books_.catalog);
+      ++ground.version;
+    }
+    if (before &&
+        !(ground.claims.contains(queue.node) && ground.claims.at(queue.node) == before.mapped())) {
+      books_.note_room_freed();
+    }
   }
 
   Books& books_;

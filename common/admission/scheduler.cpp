@@ -54,6 +54,7 @@ void Scheduler::update(const Key& key, Ptr<AdmissionCheck> check) {
 
 void Scheduler::update(const Key& key, const Ptr<Namespace>& space) {
   const Ptr<Namespace> before = books_->catalog.namespaces.put(key, space);
+  books_->catalog.nodes.update(key, space);
   if (!before || !space || before->meta.labels != space->meta.labels) mark_namespace(key.name);
 }
 
@@ -64,6 +65,56 @@ void Scheduler::update(const Key& key, Ptr<LimitRange> range) {
 
 void Scheduler::update(const Key& key, Ptr<RuntimeClass> runtime) {
   books_->catalog.runtime_classes.put(key, std::move(runtime));
+  mark_all_namespaces();
+}
+
+void Scheduler::update(const Key& key, Ptr<Topology> topology) {
+  books_->catalog.topologies.put(key, std::move(topology));
+  structure_changed_ = true;
+  mark_all_namespaces();
+}
+
+void Scheduler::update(const Key& key, Ptr<fit::Node> node) {
+  if (books_->catalog.nodes.update(key, std::move(node))) note_nodes_changed();
+}
+
+void Scheduler::set_scheduler_profiles(SchedulerProfiles profiles) {
+  books_->catalog.nodes.set_profiles(std::move(profiles));
+  note_nodes_changed();
+}
+
+bool Scheduler::update_pod(const fit::Pod* before, const Ptr<fit::Pod>& after) {
+  books_->catalog.nodes.update(before, after);
+  const auto is_fixed = [](const fit::Pod* pod) {
+    return pod != nullptr && pod->is_fixture && pod->occupies_node() && pod->is_live();
+  };
+  if (is_fixed(before) != is_fixed(after.get())) note_nodes_changed();
+  return before != nullptr && before->occupies_node() && !before->is_assigned &&
+         !books_->minding_room.empty() &&
+         (!after || !after->occupies_node() || after->shape.requests != before->shape.requests);
+}
+
+void Scheduler::note_room_freed() { books_->note_room_freed(); }
+
+void Scheduler::note_nodes_changed() {
+  touched_.new_prospects = true;
+  for (Queue* queue : std::exchange(books_->minding_nodes, {})) books_->reopen_later(*queue);
+}
+
+void Scheduler::update_reference(const Kind& kind, const Key& key, Ptr<Named> object) {
+  Catalog& catalog = books_->catalog;
+  const bool exists = object != nullptr;
+  auto& shelf = &kind == &kinds::kServiceAccount ? catalog.service_accounts : catalog.volume_claims;
+  if (shelf.put(key, std::move(object)) || !exists) return;
+  touched_.new_prospects = true;
+  const std::set<Key>& all = books_->misconfigured;
+  for (auto it = all.lower_bound({.ns = key.ns}); it != all.end() && it->ns == key.ns; ++it) {
+    stale_workloads_.insert(*it);
+  }
+}
+
+void Scheduler::mark_all_namespaces() {
+  touched_.new_prospects = true;
   for (const auto& [local, unused] : books_->locals) stale_locals_.insert(local);
 }
 
@@ -76,6 +127,7 @@ void Scheduler::update_priority_class(const Kind& kind, const Key& key,
 }
 
 void Scheduler::mark_namespace(const std::string& ns) {
+  touched_.new_prospects = true;
   const auto& locals = books_->locals;
   for (auto it = locals.lower_bound({.ns = ns}); it != locals.end() && it->first.ns == ns; ++it) {
     stale_locals_.insert(it->first);
@@ -85,6 +137,7 @@ void Scheduler::mark_namespace(const std::string& ns) {
 void Scheduler::catch_up() {
   const Catalog& catalog = books_->catalog;
   if (std::exchange(structure_changed_, false)) {
+    touched_.new_prospects = true;
     books_->replant();
     for (const auto& [key, queue] : catalog.cluster_queues.all()) {
       const std::optional<Explanation> inactive = catalog.why_inactive(*queue);
@@ -102,6 +155,9 @@ void Scheduler::catch_up() {
       }
     }
   }
+  for (const Key& key : std::exchange(stale_workloads_, {})) {
+    if (books_->entries.contains(key)) books_->reconsider(books_->entries.at(key));
+  }
   if (stale_locals_.empty()) return;
   for (const Key& key : std::exchange(stale_locals_, {})) {
     touched_.local_queues.push_back(key);
@@ -116,12 +172,13 @@ void Scheduler::catch_up() {
 
 bool Scheduler::schedule(size_t budget) {
   catch_up();
+  // Those who are running have the first pick of spare nodes.
+  books_->mend();
   std::deque<Tree*>& busy = books_->busy;
-  const PodsReadyConfig& readiness = books_->config.pods_ready;
   for (size_t tries = 0; tries < budget && !busy.empty();) {
     // Trees do not affect each other, and one at a time stays in the processor's cache. Only under
     // blockAdmission do they compete, for the one place.
-    const bool together = readiness.enabled && readiness.block_admission;
+    const bool together = books_->config.pods_ready.blocks_admission();
     const std::vector<Tree*> trees(busy.begin(), together ? busy.end() : busy.begin() + 1);
     tries += run_round(*books_, trees);
     while (!busy.empty() && busy.front()->with_work.empty()) {
@@ -137,6 +194,23 @@ const Decision& Scheduler::decision(const Key& workload) {
   catch_up();
   const auto found = books_->entries.find(workload);
   return found != books_->entries.end() ? found->second.decision : kNone;
+}
+
+bool Scheduler::would_refuse(const Workload& workload) {
+  catch_up();
+  const ClusterQueue* object = catalog().queue_of(workload);
+  if (object == nullptr || books_->queue(object->meta.key.name).inactive ||
+      !catalog().may_use(workload.meta.key.ns, object->spec))
+    return true;
+  const Result<Demand> demand = demand_of(workload, catalog(), books_->config.resources);
+  if (!demand) return true;
+  const Proposal proposal = propose(*demand,
+                                    {.queue = *books_->queue(object->meta.key.name).node,
+                                     .spec = object->spec,
+                                     .config = books_->config,
+                                     .ground = &books_->ground},
+                                    catalog());
+  return proposal.mode == Proposal::Mode::Blocked && !proposal.why.is_passing();
 }
 
 const Admission* Scheduler::claim_of(const Key& workload) const {
@@ -178,6 +252,7 @@ Changes Scheduler::take_changes() {
   Changes changes = books_->take_changes();
   Changes touched = std::exchange(touched_, {});
   changes.cohorts = std::move(touched.cohorts);
+  changes.new_prospects = touched.new_prospects;
   for (const Key& key :
        books_->config.fair_sharing.empty() ? std::span<Key>() : changes.cluster_queues) {
     const Node* queue = books_->forest.queue(key.name);

@@ -35,6 +35,14 @@ class Scheduler {
   void update(const Key& key, const Ptr<Namespace>& space);
   void update(const Key& key, Ptr<LimitRange> range);
   void update(const Key& key, Ptr<RuntimeClass> runtime);
+  void update(const Key& key, Ptr<Topology> topology);
+  void update(const Key& key, Ptr<fit::Node> node);
+  void update_reference(const Kind& kind, const Key& key, Ptr<Named> object);
+  void set_scheduler_profiles(SchedulerProfiles profiles);
+  // Returns whether that has freed room on a node. Pods come and go too often to try again for
+  // each, so nothing is done about it before note_room_freed().
+  bool update_pod(const fit::Pod* before, const Ptr<fit::Pod>& after);
+  void note_room_freed();
   void update_priority_class(const Kind& kind, const Key& key, Ptr<PriorityClass> priority);
 
   // Runs whole rounds until it has made `budget` tries. Returns whether there is more to do.
@@ -42,6 +50,8 @@ class Scheduler {
 
   const Catalog& catalog() const;
   const Decision& decision(const Key& workload);
+  // Whether a Workload that is not here, if it came, would be told that waiting cannot help.
+  bool would_refuse(const Workload& workload);
   // What a Workload that waits for its victims has been promised, or null.
   const Admission* claim_of(const Key& workload) const;
   const Tally& cluster_queue_tally(const std::string& name);
@@ -56,11 +66,14 @@ class Scheduler {
   // thousands of queues would otherwise rebuild everything once for each.
   void catch_up();
   void mark_namespace(const std::string& ns);
+  void mark_all_namespaces();
+  void note_nodes_changed();
 
   std::unique_ptr<Books> books_;
   bool structure_changed_ = false;
   std::set<std::string> stale_queues_;
   std::set<Key> stale_locals_;
+  std::set<Key> stale_workloads_;
   Changes touched_;
 };
 

@@ -28,31 +28,48 @@ bool goes_sooner(const Victim& a, const Victim& b, const Node& contenders_queue)
          std::tuple(b.queue == &contenders_queue, y.priority, x.reserved_since, x.sequence);
 }
 
+const Node* covering_node(Node& queue, const Usage& need) {
+  const Supposing admitted(queue, need);
+  const Node* node = &queue;
+  while (node != nullptr && node->borrows_any(need)) node = node->parent;
+  return node;
+}
+
 Trial::~Trial() {
   for (const Victim& victim : taken_) victim.queue->charge(Ledger::Promised, victim.holder->usage);
 }
 
 bool Trial::fits() const {
-  if (borrowing_ == Borrowing::Forbidden && queue_.borrows_any(need_)) return false;
-  return std::ranges::all_of(need_, [&](const auto& each) {
-    return !each.second.positive() || queue_.available(Ledger::Promised, each.first) >= Quantity{};
-  });
+  const Node& queue = contender_.queue;
+  if (borrowing_ == Borrowing::Forbidden && queue.borrows_any(need_)) return false;
+  const auto is_covered = [&](const auto& each) {
+    return !each.second.positive() || queue.available(Ledger::Promised, each.first) >= Quantity{};
+  };
+  return std::ranges::all_of(need_, is_covered) && contender_.will_have_place(freed_);
+}
+
+void Trial::free(const Victim& victim, int sign) {
+  if (sign > 0) {
+    victim.queue->refund(Ledger::Promised, victim.holder->usage);
+  } else {
+    victim.queue->charge(Ledger::Promised, victim.holder->usage);
+  }
+  freed_.add(victim.holder->bookings, sign);
 }
 
 bool Trial::take(const Victim& victim) {
-  victim.queue->refund(Ledger::Promised, victim.holder->usage);
+  free(victim, +1);
   taken_.push_back(victim);
   return fits();
 }
 
 std::vector<Victim> Trial::needed_victims() {
   for (auto it = taken_.end(); it != taken_.begin();) {
-    --it;
-    it->queue->charge(Ledger::Promised, it->holder->usage);
+    free(*--it, -1);
     if (fits()) {
       it = taken_.erase(it);
     } else {
-      it->queue->refund(Ledger::Promised, it->holder->usage);
+      free(*it, +1);
     }
   }
   return taken_;

@@ -12,12 +12,18 @@ bool may_preempt(const Contender& contender, const Node& its_queue, const Holder
 // Who is given up first: another queue's, the lower priority, the one that has run for less long.
 bool goes_sooner(const Victim& a, const Victim& b, const Node& contenders_queue);
 
+// The lowest node from the queue upwards whose quota covers all that it needs.
+const Node* covering_node(Node& queue, const Usage& need);
+
 class Trial {
  public:
   enum class Borrowing { Allowed, Forbidden };
 
-  Trial(Node& queue, const Usage& need, Borrowing borrowing)
-      : queue_(queue), need_(need), borrowing_(borrowing), contender_(queue, need) {}
+  Trial(const Contender& contender, const Usage& need, Borrowing borrowing)
+      : contender_(contender),
+        need_(need),
+        borrowing_(borrowing),
+        admitted_(contender.queue, need) {}
   ~Trial();
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
@@ -29,10 +35,14 @@ class Trial {
   std::vector<Victim> needed_victims();
 
  private:
-  Node& queue_;
+  // With a negative sign, puts back what the victim holds.
+  void free(const Victim& victim, int sign);
+
+  const Contender& contender_;
   const Usage& need_;
   Borrowing borrowing_;
-  Supposing contender_;
+  Supposing admitted_;
+  fit::Bookings freed_;
   std::vector<Victim> taken_;
 };
 

@@ -114,20 +114,33 @@ void read_multikueue(Value block, Config& config) {
   });
 }
 
+void read_node_fit(Value block, Config& config) {
+  const auto read_resources = [&](Value list) {
+    for (const std::string& name : list.texts()) config.ignored_resources.names.insert(name);
+  };
+  const auto read_groups = [&](Value list) {
+    for (const ConfigValue& group : list.items()) {
+      if (group.text().contains('/')) group.fail("expected only what comes before the slash");
+      config.ignored_resources.groups.insert(group.text());
+    }
+  };
+  block.fields({
+      {"ignoredResources", read_resources},
+      {"ignoredResourceGroups", read_groups},
+      {"schedulerConfigPath", [&](Value v) { config.scheduler_config_path = v.text(); }},
+  });
+}
+
 void read_ours(Value block, Config& config) {
+  const auto read_node_affinity = [&](Value v) { config.deschedule_for_node_affinity = v.flag(); };
   const auto read_pod_scheduled = [&](Value v) {
     config.pod_scheduled =
         static_cast<PodScheduledMirror>(v.one_of({"KeepGated", "FollowOnceScheduled"}));
   };
   block.fields({
       {"mirror", [&](Value v) { v.fields({{"podScheduled", read_pod_scheduled}}); }},
-      {"nodeFit",
-       [](Value v) {
-         v.fields({{"ignoredResources", only_tunes},
-                   {"ignoredResourceGroups", only_tunes},
-                   {"schedulerConfigPath", only_tunes}});
-       }},
-      {"deschedule", [](Value v) { v.fields({{"nodeAffinity", unsupported}}); }},
+      {"nodeFit", [&](Value v) { read_node_fit(v, config); }},
+      {"deschedule", [&](Value v) { v.fields({{"nodeAffinity", read_node_affinity}}); }},
   });
 }
 

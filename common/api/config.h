@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/api/quantity.h"
+#include "common/api/scheduler_config.h"
 #include "common/api/selector.h"
 #include "common/api/time.h"
 
@@ -31,6 +32,7 @@ struct PodsReadyConfig {
   Duration backoff_base = 60s;
   Duration backoff_max = 1h;
 
+  bool blocks_admission() const { return enabled && block_admission; }
   bool operator==(const PodsReadyConfig&) const = default;
 };
 
@@ -70,6 +72,11 @@ struct Config {
   ResourceConfig resources;
   std::vector<FairStrategy> fair_sharing;  // Empty if it is off.
   std::optional<Duration> keep_finished;   // For ever if absent.
+
+  bool topology_aware = true;
+  IgnoredResources ignored_resources;
+  std::string scheduler_config_path;
+  bool deschedule_for_node_affinity = false;
 
   std::string origin = "multikueue";
   Duration worker_lost_timeout = 15min;

@@ -9,7 +9,7 @@ namespace {
 using Value = const ConfigValue&;
 
 // Kueue's gates that kferry behaves as if they were on, and as if they were off.
-constexpr std::array<std::string_view, 11> kGatesOn{"FairSharingPreemptWithinNominal",
+constexpr std::array<std::string_view, 17> kGatesOn{"FairSharingPreemptWithinNominal",
                                                     "FairSharingPrioritizeNonBorrowing",
                                                     "FlavorFungibility",
                                                     "MultiKueue",
@@ -17,10 +17,16 @@ constexpr std::array<std::string_view, 11> kGatesOn{"FairSharingPreemptWithinNom
                                                     "PrioritySortingWithinCohort",
                                                     "QuotaCheckStrategy",
                                                     "ReclaimablePods",
+                                                    "TASFailedNodeReplacement",
+                                                    "TASFailedNodeReplacementFailFast",
+                                                    "TASMultiLayerTopology",
+                                                    "TASProfileMixed",
+                                                    "TASReplaceNodeOnNodeTaints",
+                                                    "TASReplaceNodeOnPodTermination",
                                                     "UnadmittedWorkloadsObservability",
                                                     "WorkloadIdentifierAnnotations",
                                                     "WorkloadPriorityClassDefaulting"};
-constexpr std::array<std::string_view, 10> kGatesOff{"AdmissionFairSharing",
+constexpr std::array<std::string_view, 12> kGatesOff{"AdmissionFairSharing",
                                                      "ConcurrentAdmission",
                                                      "ElasticJobsViaWorkloadSlices",
                                                      "KueueDRAIntegration",
@@ -29,7 +35,9 @@ constexpr std::array<std::string_view, 10> kGatesOff{"AdmissionFairSharing",
                                                      "MultiKueueOrchestratedPreemption",
                                                      "PrioritizePreemptorWorkloads",
                                                      "PriorityBoost",
-                                                     "TopologyAwareScheduling"};
+                                                     "TASBalancedPlacement",
+                                                     "TASReplaceNodeDueToNotReadyOverFixedTime",
+                                                     "TASRespectNodeAffinityPreferred"};
 // These decide nothing about jobs.
 constexpr std::array<std::string_view, 5> kGatesThatTune{"CustomMetricLabels", "LocalQueueMetrics",
                                                          "MetricsForCohorts", "TLSOptions",
@@ -132,6 +140,8 @@ void read_feature_gates(Value block, Config& config) {
     const bool ours_is_on = std::ranges::count(kGatesOn, name) > 0;
     if (name == "DisableWaitForPodsReady") {
       config.pods_ready.enabled = !on;
+    } else if (name == "TopologyAwareScheduling") {
+      config.topology_aware = on;
     } else if (std::ranges::count(kGatesThatTune, name) > 0) {
       only_tunes(value);
     } else if (!ours_is_on && std::ranges::count(kGatesOff, name) == 0) {

@@ -65,8 +65,8 @@ TEST(Config, AnErrorNamesTheLineAndTheKey) {
        "line 1: resources.transformations[0].outputs.b: quantity \"-1\" is negative"},
       {"resources: {transformations: [{input: a}, {input: a}]}",
        "line 1: resources.transformations[1]: is the second"},
-      {"featureGates: {MultiKueue: true, TopologyAwareScheduling: true}",
-       "line 1: featureGates.TopologyAwareScheduling: is always false"},
+      {"featureGates: {MultiKueue: true, TASBalancedPlacement: true}",
+       "line 1: featureGates.TASBalancedPlacement: is always false"},
       {"a: [", "line 1: not valid YAML"},
   };
   for (const auto& [text, want] : cases) {

@@ -47,8 +47,13 @@ void ConfigValue::fields(std::initializer_list<Field> known) const {
   }
 }
 
+ConfigValue ConfigValue::member(const std::string& key) const {
+  if (!json_->is_object() && !json_->is_null()) fail("expected a map of keys and values");
+  return child((*json_)[key], path_.empty() ? key : path_ + "." + key);
+}
+
 std::vector<ConfigValue> ConfigValue::items() const {
-  if (!json_->is_array()) fail("expected a list");
+  if (!json_->is_array() && !json_->is_null()) fail("expected a list");
   std::vector<ConfigValue> all;
   for (const Json& item : json_->items()) {
     all.push_back(child(item, fmt::format("{}[{}]", path_, all.size())));

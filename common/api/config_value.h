@@ -34,6 +34,8 @@ class ConfigValue {
   // Hands each member that is not null to its field's reader. Any other key is an error.
   void fields(std::initializer_list<Field> known) const;
   std::vector<std::pair<std::string, ConfigValue>> entries() const;
+  // For files that are not ours, whose other keys are none of our business.
+  ConfigValue member(const std::string& key) const;
   std::vector<ConfigValue> items() const;
 
   const Json& json() const { return *json_; }

@@ -31,6 +31,7 @@ inline constexpr Kind kLocalQueue{kKueue, "v1beta2", "LocalQueue", "localqueues"
 inline constexpr Kind kClusterQueue{kKueue, "v1beta2", "ClusterQueue", "clusterqueues"};
 inline constexpr Kind kCohort{kKueue, "v1beta2", "Cohort", "cohorts"};
 inline constexpr Kind kResourceFlavor{kKueue, "v1beta2", "ResourceFlavor", "resourceflavors"};
+inline constexpr Kind kTopology{kKueue, "v1beta2", "Topology", "topologies"};
 inline constexpr Kind kAdmissionCheck{kKueue, "v1beta2", "AdmissionCheck", "admissionchecks"};
 inline constexpr Kind kWorkloadPriorityClass{kKueue, "v1beta2", "WorkloadPriorityClass",
                                              "workloadpriorityclasses"};
@@ -45,6 +46,9 @@ inline constexpr Kind kPod{"", "v1", "Pod", "pods"};
 inline constexpr Kind kNode{"", "v1", "Node", "nodes"};
 inline constexpr Kind kNamespace{"", "v1", "Namespace", "namespaces"};
 inline constexpr Kind kSecret{"", "v1", "Secret", "secrets"};
+inline constexpr Kind kServiceAccount{"", "v1", "ServiceAccount", "serviceaccounts"};
+inline constexpr Kind kPersistentVolumeClaim{"", "v1", "PersistentVolumeClaim",
+                                             "persistentvolumeclaims"};
 inline constexpr Kind kEvent{"", "v1", "Event", "events"};
 inline constexpr Kind kLimitRange{"", "v1", "LimitRange", "limitranges"};
 inline constexpr Kind kLease{"coordination.k8s.io", "v1", "Lease", "leases"};

@@ -16,6 +16,8 @@ constexpr std::string_view kPodSet = "kueue.x-k8s.io/podset";
 constexpr std::string_view kLocalQueue = "kueue.x-k8s.io/local-queue-name";
 constexpr std::string_view kClusterQueue = "kueue.x-k8s.io/cluster-queue-name";
 constexpr std::string_view kWorkerPod = "kueue.x-k8s.io/multikueue-worker-workload-pod";
+// On the second Job that runs on the hub for one that fell back: the first one's UID.
+constexpr std::string_view kStandInFor = "kferry.io/stand-in-for";
 }  // namespace label
 
 namespace annotation {
@@ -31,6 +33,16 @@ constexpr std::string_view kCompletionsEqualParallelism =
 constexpr std::string_view kRoleHash = "kueue.x-k8s.io/role-hash";
 constexpr std::string_view kSuspendingParent = "kueue.x-k8s.io/pod-suspending-parent";
 
+// On pod templates.
+constexpr std::string_view kRequiredTopology = "kueue.x-k8s.io/podset-required-topology";
+constexpr std::string_view kPreferredTopology = "kueue.x-k8s.io/podset-preferred-topology";
+constexpr std::string_view kUnconstrainedTopology = "kueue.x-k8s.io/podset-unconstrained-topology";
+constexpr std::string_view kSliceTopology = "kueue.x-k8s.io/podset-slice-required-topology";
+constexpr std::string_view kSliceSize = "kueue.x-k8s.io/podset-slice-size";
+constexpr std::string_view kSliceConstraints =
+    "kueue.x-k8s.io/podset-slice-required-topology-constraints";
+constexpr std::string_view kPodSetGroup = "kueue.x-k8s.io/podset-group-name";
+
 // On copies: the UID of the hub's Workload, which of its attempts the copy belongs to, and the
 // MultiKueueCluster that it was sent to.
 constexpr std::string_view kHubUid = "kferry.io/hub-uid";
@@ -38,6 +50,15 @@ constexpr std::string_view kAttempt = "kferry.io/attempt";
 constexpr std::string_view kCluster = "kferry.io/cluster";
 // On a Workload that fell back: the federated LocalQueue that it came from.
 constexpr std::string_view kFallbackFrom = "kferry.io/fallback-from";
+// On a copy, or a Workload that fell back: "true" if it must not be admitted unless nodes could
+// hold it.
+constexpr std::string_view kRequireNodeFit = "kferry.io/require-node-fit";
+// On the copy of a Job's Workload: that Job's name, which its Pods will have as a label.
+constexpr std::string_view kJobName = "kferry.io/job-name";
+// On a stand-in Job: the Workload whose quota it runs on.
+constexpr std::string_view kRunsOn = "kferry.io/workload";
+// On a ResourceFlavor: "true" if its nodes are made on demand, so that those it has prove nothing.
+constexpr std::string_view kAutoscaled = "kferry.io/autoscaled";
 }  // namespace annotation
 
 namespace finalizer {
@@ -61,6 +82,8 @@ constexpr std::string_view kDeactivationTarget = "DeactivationTarget";
 constexpr std::string_view kPodsReady = "PodsReady";
 constexpr std::string_view kFinished = "Finished";
 constexpr std::string_view kDispatched = "kferry.io/Dispatched";
+// On a worker's LocalQueue. It changes when a copy that was rejected would now be taken.
+constexpr std::string_view kVerdictsLapsed = "kferry.io/VerdictsLapsed";
 }  // namespace condition
 
 // An AdmissionCheck's controllerName, and a dispatched Job's managedBy.

@@ -51,6 +51,12 @@ Action remove(const Kind& kind, const Meta& seen, DeleteOptions options, std::st
   return {Action::Verb::Delete, &kind, seen.key, std::move(body), intent};
 }
 
+Action evict_pod(const Meta& seen, std::string_view intent) {
+  Json body = new_object({"policy", "v1", "Eviction"}, seen.key);
+  body.edit_at("deleteOptions.preconditions.uid") = seen.uid;
+  return {Action::Verb::Evict, &kinds::kPod, seen.key, std::move(body), intent};
+}
+
 Event event(const Kind& kind, const Meta& about, Event::Type type, std::string reason,
             std::string message) {
   return {&kind, about.key, about.uid, type, std::move(reason), std::move(message)};

@@ -11,7 +11,7 @@
 namespace kferry {
 
 struct Action {
-  enum class Verb { Create, Patch, PatchStatus, Delete, Read };
+  enum class Verb { Create, Patch, PatchStatus, Delete, Evict, Read };
 
   Verb verb = Verb::Read;
   const Kind* kind = nullptr;
@@ -41,6 +41,9 @@ struct DeleteOptions {
 };
 
 Action remove(const Kind& kind, const Meta& seen, DeleteOptions options, std::string_view intent);
+
+// Deletes a Pod if its disruption budgets allow that.
+Action evict_pod(const Meta& seen, std::string_view intent);
 
 struct Event {
   enum class Type { Normal, Warning };

@@ -112,6 +112,10 @@ Quantity Quantity::rounded_for(std::string_view resource) const {
   return resource == "cpu" ? *this : Quantity((millis_ + 999) / 1000 * 1000);
 }
 
+int64_t Quantity::holds(Quantity each) const {
+  return static_cast<int64_t>(std::clamp<__int128>(millis_ / each.millis_, 0, INT64_MAX));
+}
+
 Quantity Quantity::times(int64_t count) const {
   if (count <= 0) return {};
   return Quantity(millis_ > kHuge / count ? kHuge : millis_ * count);
@@ -149,6 +153,15 @@ Result<Resources> decode_resources(const Json& json) {
     resources.emplace_hint(resources.end(), name, *amount);
   }
   return resources;
+}
+
+void add(Resources& sum, const Resources& more) {
+  for (const auto& [name, amount] : more) sum[name] += amount;
+}
+
+Quantity amount_of(const Resources& resources, std::string_view name) {
+  const auto found = resources.find(name);
+  return found != resources.end() ? found->second : Quantity{};
 }
 
 Json encode(const Resources& resources) {

@@ -37,6 +37,8 @@ class Quantity {
   Quantity times(int64_t count) const;
   Quantity times(Quantity factor) const;
   Quantity divided_by(int64_t count) const { return Quantity(millis_ / count); }
+  // How many whole times a positive amount goes into this one; never negative.
+  int64_t holds(Quantity each) const;
   double over(Quantity other) const {
     return static_cast<double>(millis_) / static_cast<double>(other.millis_);
   }
@@ -79,5 +81,7 @@ using Resources = std::map<std::string, Quantity, std::less<>>;
 
 Result<Resources> decode_resources(const Json& json);
 Json encode(const Resources& resources);
+void add(Resources& sum, const Resources& more);
+Quantity amount_of(const Resources& resources, std::string_view name);
 
 }  // namespace kferry

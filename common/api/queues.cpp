@@ -137,7 +137,15 @@ LimitRange LimitRange::decode(const Json& object) {
 }
 
 RuntimeClass RuntimeClass::decode(const Json& object) {
-  return {decode_meta(object), checked_resources(object.at("overhead.podFixed"))};
+  return {decode_meta(object), checked_resources(object.at("overhead.podFixed")),
+          object.at("scheduling.nodeSelector").string_map(),
+          decode_tolerations(object.at("scheduling.tolerations"))};
+}
+
+Named Named::decode(const Json& object) {
+  return {{.key = key_of(object),
+           .uid = object.at("metadata.uid").str(),
+           .version = version_of(object)}};
 }
 
 LocalQueue LocalQueue::decode(const Json& object) {
@@ -155,6 +163,10 @@ ResourceFlavor ResourceFlavor::decode(const Json& object) {
     flavor.node_taints.push_back(Taint::decode(taint));
   }
   return flavor;
+}
+
+bool ResourceFlavor::is_autoscaled() const {
+  return meta.annotation(annotation::kAutoscaled) == "true";
 }
 
 AdmissionCheck AdmissionCheck::decode(const Json& object) {

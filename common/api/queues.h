@@ -132,6 +132,7 @@ struct ResourceFlavor {
   std::string topology;
 
   static ResourceFlavor decode(const Json& object);
+  bool is_autoscaled() const;
 };
 
 struct AdmissionCheck {
@@ -178,6 +179,9 @@ struct RuntimeClass {
 
   Meta meta;
   Resources overhead;
+  // The API server adds these to each Pod of the class.
+  StringMap node_selector;
+  std::vector<Toleration> tolerations;
 
   static RuntimeClass decode(const Json& object);
 };
@@ -188,6 +192,13 @@ struct Namespace {
   Meta meta;
 
   static Namespace decode(const Json& object) { return {decode_meta(object)}; }
+};
+
+// An object of which only its existence matters.
+struct Named {
+  Meta meta;
+
+  static Named decode(const Json& object);
 };
 
 // An object of any kind, kept whole.

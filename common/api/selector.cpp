@@ -72,6 +72,11 @@ bool Toleration::tolerates(const Taint& taint) const {
          (any_value || value == taint.value);
 }
 
+bool any_tolerates(const std::vector<Toleration>& tolerations, const Taint& taint) {
+  return std::ranges::any_of(tolerations,
+                             [&](const Toleration& each) { return each.tolerates(taint); });
+}
+
 std::vector<Toleration> decode_tolerations(const Json& list) {
   std::vector<Toleration> tolerations;
   tolerations.reserve(list.items().size());

@@ -52,5 +52,6 @@ struct Toleration {
 };
 
 std::vector<Toleration> decode_tolerations(const Json& list);
+bool any_tolerates(const std::vector<Toleration>& tolerations, const Taint& taint);
 
 }  // namespace kferry

@@ -9,6 +9,8 @@
 namespace kferry {
 namespace {
 
+using Delayed = PodSetAssignment::Delayed;
+
 constexpr std::array<std::string_view, 4> kCheckStates{"Pending", "Ready", "Retry", "Rejected"};
 
 // The same whether or not repeated variables were dropped, or an empty field was filled in.
@@ -18,6 +20,12 @@ Json comparable(Json containers) {
     if (container["resources"].empty()) container.erase("resources");
   }
   return containers;
+}
+
+Json comparable(const TopologyRequest& request) {
+  Json parts = Json::array({static_cast<int>(request.mode), request.level, request.group});
+  for (const auto& [level, size] : request.slices) parts.push(Json::array({level, size}));
+  return parts;
 }
 
 size_t digest(const Json::Array& parts) {
@@ -38,7 +46,8 @@ WorkloadSpec decode_spec(const Json& json) {
   };
   for (const Json& each : json["podSets"].items()) {
     spec.pod_sets.push_back(PodSet::of(each["name"].str_or("main"), each["count"].integer(1),
-                                       each.at("template.spec")));
+                                       each.at("template.spec"),
+                                       TopologyRequest::decode(each["topologyRequest"])));
     spec.pod_sets.back().min_count = each["minCount"].maybe_integer();
   }
   return spec;
@@ -57,6 +66,12 @@ Admission decode_admission(const Json& json, const WorkloadSpec& spec) {
     for (const auto& [resource, value] : each["resourceUsage"].members()) {
       if (const auto amount = Quantity::from_json(value)) assignment.usage[resource] = *amount;
     }
+    if (each["topologyAssignment"].is_object()) {
+      assignment.topology = TopologyAssignment::decode(each["topologyAssignment"]);
+    }
+    if (const std::string& delayed = each["delayedTopologyRequest"].str(); !delayed.empty()) {
+      assignment.delayed = delayed == "Ready" ? Delayed::Ready : Delayed::Pending;
+    }
     admission.pod_sets.push_back(std::move(assignment));
   }
   return admission;
@@ -68,6 +83,10 @@ Json encode_admission(const Admission& admission) {
     Json json = Json::object({{"count", each.count}, {"name", each.name}});
     json.set_nonempty("flavors", Json::of(each.flavors));
     json.set_nonempty("resourceUsage", encode(each.usage));
+    if (each.topology) json.edit("topologyAssignment") = each.topology->encode();
+    if (each.delayed != Delayed::No) {
+      json.edit("delayedTopologyRequest") = each.delayed == Delayed::Ready ? "Ready" : "Pending";
+    }
     assignments.push(std::move(json));
   }
   return Json::object(
@@ -114,6 +133,9 @@ WorkloadStatus decode_status(const Json& json, const WorkloadSpec& spec) {
   for (const Json& each : json["admissionChecks"].items()) {
     status.checks.push_back(decode_check(each));
   }
+  for (const Json& each : json["unhealthyNodes"].items()) {
+    status.unhealthy_nodes.push_back(each["name"].str());
+  }
   for (const Json& each : json["reclaimablePods"].items()) {
     status.reclaimable_pods[each["name"].str()] = each["count"].integer();
   }
@@ -138,14 +160,16 @@ void drop_repeated_env(Json& container) {
   container.edit("env") = std::move(kept);
 }
 
-PodSet PodSet::of(std::string name, int64_t count, const Json& pod_spec) {
+PodSet PodSet::of(std::string name, int64_t count, const Json& pod_spec,
+                  const TopologyRequest& topology) {
   return {
       .name = std::move(name),
       .count = count,
       .containers_digest = digest({comparable(pod_spec["containers"]),
                                    comparable(pod_spec["initContainers"]), pod_spec["resources"]}),
       .placement_digest =
-          digest({pod_spec["nodeSelector"], pod_spec["affinity"], pod_spec["tolerations"]}),
+          digest({pod_spec["nodeSelector"], pod_spec["affinity"], pod_spec["tolerations"],
+                  topology.is_explicit() ? comparable(topology) : Json()}),
   };
 }
 
@@ -157,6 +181,11 @@ void CheckState::set(State new_state, std::string_view new_message, WallTime now
   if (new_state != state) since = whole_seconds(now);
   state = new_state;
   message = bounded(new_message, Conditions::kMaxMessageBytes);
+}
+
+bool Admission::has_topology() const {
+  return std::ranges::any_of(
+      pod_sets, [](const PodSetAssignment& each) { return each.topology.has_value(); });
 }
 
 bool WorkloadStatus::finished() const { return conditions.is_true(condition::kFinished); }
@@ -186,6 +215,9 @@ Json WorkloadStatus::encode() const {
   if (past_execution_seconds > 0) {
     json.edit("accumulatedPastExecutionTimeSeconds") = past_execution_seconds;
   }
+  for (const std::string& name : unhealthy_nodes) {
+    json.edit("unhealthyNodes").push(Json::object({{"name", name}}));
+  }
   for (const auto& [name, count] : reclaimable_pods) {
     json.edit("reclaimablePods").push(Json::object({{"count", count}, {"name", name}}));
   }
@@ -204,5 +236,9 @@ Workload Workload::decode(const Json& object) {
 }
 
 bool Workload::is_copy() const { return !meta.label(label::kOrigin).empty(); }
+
+bool Workload::is_guest() const {
+  return is_copy() || !meta.annotation(annotation::kFallbackFrom).empty();
+}
 
 }  // namespace kferry

@@ -7,6 +7,7 @@
 
 #include "common/api/meta.h"
 #include "common/api/quantity.h"
+#include "common/api/topology.h"
 
 namespace kferry {
 
@@ -16,10 +17,12 @@ struct PodSet {
   int64_t count = 1;
   std::optional<int64_t> min_count;
   size_t containers_digest = 0;
-  // Of the node selector, affinity and tolerations, which a suspended job may change.
+  // Of the node selector, affinity, tolerations and topology request, which a suspended job may
+  // change.
   size_t placement_digest = 0;
 
-  static PodSet of(std::string name, int64_t count, const Json& pod_spec);
+  static PodSet of(std::string name, int64_t count, const Json& pod_spec,
+                   const TopologyRequest& topology);
   bool operator==(const PodSet&) const = default;
 };
 
@@ -41,10 +44,15 @@ struct WorkloadSpec {
 };
 
 struct PodSetAssignment {
+  // Where topology is left to a worker: whether one has placed the Pods.
+  enum class Delayed { No, Pending, Ready };
+
   std::string name;
   StringMap flavors;  // From resource to flavor.
   Resources usage;    // Of all `count` Pods together.
   int64_t count = 0;
+  std::optional<TopologyAssignment> topology;
+  Delayed delayed = Delayed::No;
 
   bool operator==(const PodSetAssignment&) const = default;
 };
@@ -53,6 +61,7 @@ struct Admission {
   std::string cluster_queue;
   std::vector<PodSetAssignment> pod_sets;
 
+  bool has_topology() const;
   bool operator==(const Admission&) const = default;
 };
 
@@ -95,6 +104,7 @@ struct WorkloadStatus {
   std::vector<EvictionCount> evictions;
   std::vector<std::string> nominated_clusters;
   std::string cluster_name;
+  std::vector<std::string> unhealthy_nodes;
 
   bool finished() const;
   // Holds quota: reserved and not finished.
@@ -119,6 +129,8 @@ struct Workload {
   static Workload decode(const Json& object);
   // Whether a hub made it, as a copy of one of its own.
   bool is_copy() const;
+  // Whether it is here only because another cluster sent it, or because all others turned it away.
+  bool is_guest() const;
 };
 
 }  // namespace kferry

@@ -5,6 +5,7 @@
 #include "common/api/text.h"
 #include "common/api/version.h"
 #include "common/daemon/flags.h"
+#include "common/daemon/scheduler_file.h"
 #include "common/serve/registration.h"
 
 namespace kferry::daemon {
@@ -35,11 +36,15 @@ Result<Config> load_config(const Flags& flags) {
 
 class Daemon {
  public:
-  Daemon(const Program& program, kube::Loop& loop, Config config, kube::Credentials credentials)
+  Daemon(const Program& program, kube::Loop& loop, Config config, SchedulerProfiles profiles,
+         kube::Credentials credentials)
       : program_(program),
         config_(std::move(config)),
         cluster_(loop, std::move(credentials), "this cluster", std::string(program.name)),
         queueing_(cluster_, config_),
+        scheduler_file_(
+            loop, config_, std::move(profiles),
+            [this](const SchedulerProfiles& now) { queueing_.set_scheduler_profiles(now); }),
         extension_(program.extend ? program.extend(cluster_, queueing_, config_) : nullptr) {}
 
   Result<void> listen() {
@@ -80,6 +85,7 @@ class Daemon {
   Config config_;
   kube::Cluster cluster_;
   queueing::Queueing queueing_;
+  SchedulerFile scheduler_file_;
   std::shared_ptr<void> extension_;
   std::unique_ptr<HttpServer> webhook_;
   std::optional<serve::Registration> registration_;
@@ -92,11 +98,13 @@ Result<void> serve_until_terminated(const Program& program, const Flags& flags) 
   const kube::Handle signals = loop.on_termination([&] { terminated = true; });
   Result<Config> config = load_config(flags);
   if (!config) return std::unexpected(config.error());
+  Result<SchedulerProfiles> profiles = load_scheduler_profiles(*config);
+  if (!profiles) return std::unexpected(profiles.error());
   Result<kube::Credentials> credentials = kube::find_credentials(flags.kubeconfig);
   if (!credentials) return std::unexpected(credentials.error());
   log::info("{} {} starts in namespace {} of {}", program.name, kVersion, config->own_namespace,
             credentials->server);
-  Daemon daemon(program, loop, std::move(*config), std::move(*credentials));
+  Daemon daemon(program, loop, std::move(*config), std::move(*profiles), std::move(*credentials));
   if (Result<void> listening = daemon.listen(); !listening) return listening;
   loop.run_until([&] { return terminated; });
   // Nothing needs draining: every write stands on its own, and the next start carries on.

@@ -27,6 +27,8 @@ Json portable_template(const Json& spec) {
   return pod;
 }
 
+bool is_indexed(const Json& spec) { return spec["completionMode"].str() == "Indexed"; }
+
 int64_t pod_count(const Json& spec) {
   const int64_t parallelism = spec["parallelism"].integer(1);
   return std::min(parallelism, spec["completions"].integer(parallelism));
@@ -139,6 +141,37 @@ class BatchJobAdapter final : public Adapter {
     return spec;
   }
 
+  // With the first Job's selector and Pod labels, so that whatever looks for its Pods finds these.
+  Result<Json> stand_in(const Job& job) const override {
+    Json spec = job.document()["spec"];
+    if (is_indexed(spec) && !spec.at("template.spec.subdomain").empty()) {
+      return invalid(
+          "an Indexed Job with a subdomain cannot run on the hub, where its Pods would have other "
+          "hostnames");
+    }
+    spec.edit("manualSelector") = true;
+    spec.edit("suspend") = true;
+    spec.erase("managedBy");
+    spec.erase("ttlSecondsAfterFinished");
+    Json object =
+        new_object(kinds::kJob, {job.meta.key.ns, stand_in_name(job.meta.key.name, job.meta.uid)});
+    object.edit("spec") = std::move(spec);
+    Json& metadata = object.edit("metadata");
+    metadata.edit("ownerReferences").push(controller_reference(kinds::kJob, job.meta));
+    // The cluster's policies may ask for the job's labels. Kueue's would get it queued.
+    for (const auto& [key, value] : job.meta.labels) {
+      if (!key.starts_with(kinds::kKueue)) metadata.edit("labels").edit(key) = value;
+    }
+    metadata.edit("labels").edit(label::kStandInFor) = job.meta.uid;
+    Json& annotations = metadata.edit("annotations");
+    annotations.edit(annotation::kRunsOn) = job.workload_name;
+    for (const std::string_view name :
+         {annotation::kMinParallelism, annotation::kCompletionsEqualParallelism}) {
+      annotations.set_nonempty(name, job.meta.annotation(name));
+    }
+    return object;
+  }
+
  private:
   static bool has_start_time(const Job& job) {
     return !job.document().at("status.startTime").empty();
@@ -159,7 +192,11 @@ class BatchJobAdapter final : public Adapter {
     const Json& spec = object["spec"];
     const Json& status = object["status"];
     const Json& pod = spec["template"];
-    PodSet& pod_set = job.pod_sets.emplace_back(PodSet::of("main", pod_count(spec), pod["spec"]));
+    PodSet& pod_set =
+        add_pod_set(job, "main", pod_count(spec), pod["spec"], pod.at("metadata.annotations"));
+    if (Result<Json>& request = job.topology_requests.back(); request && is_indexed(spec)) {
+      request->edit("podIndexLabel") = "batch.kubernetes.io/job-completion-index";
+    }
     const auto least = parse_integer(job.meta.annotation(annotation::kMinParallelism));
     if (least && *least > 0 && *least <= pod_set.count) pod_set.min_count = least;
     job.pod_priority_class = pod.at("spec.priorityClassName").str();

@@ -25,7 +25,9 @@ Job Adapter::decode(const Json& object) const {
                               object["status"].dump())};
   job.workload_name = job.meta.annotation_or_label(annotation::kPrebuiltWorkload);
   job.prebuilt = !job.workload_name.empty();
-  if (!job.prebuilt) job.workload_name = workload_name_for(traits.kind, job.meta);
+  if (!job.meta.label(label::kStandInFor).empty())
+    job.workload_name = job.meta.annotation(annotation::kRunsOn);
+  if (job.workload_name.empty()) job.workload_name = workload_name_for(traits.kind, job.meta);
   read(object, job);
   return job;
 }
@@ -41,9 +43,23 @@ Json Adapter::pod_sets(const Job& job) const {
     Json json = Json::object(
         {{"count", pod_set.count}, {"name", pod_set.name}, {"template", std::move(pod)}});
     if (pod_set.min_count) json.edit("minCount") = *pod_set.min_count;
+    json.set_nonempty("topologyRequest",
+                      job.topology_requests[all.items().size()].value_or(Json()));
     all.push(std::move(json));
   }
   return all;
+}
+
+Result<Json> Adapter::stand_in(const Job& /*job*/) const {
+  return invalid("a {} cannot run on the hub", traits.kind.name);
+}
+
+PodSet& Adapter::add_pod_set(Job& job, std::string name, int64_t count, const Json& pod_spec,
+                             const Json& annotations) {
+  const Result<Json>& request =
+      job.topology_requests.emplace_back(topology_request_from(annotations));
+  return job.pod_sets.emplace_back(PodSet::of(std::move(name), count, pod_spec,
+                                              TopologyRequest::decode(request.value_or(Json()))));
 }
 
 std::vector<const Adapter*> enabled_adapters(const Config& config) {
@@ -63,6 +79,15 @@ std::string workload_name_for(const Kind& kind, const Meta& job) {
   // A dot before the dash would not be a valid name.
   if (prefix.ends_with('.')) prefix.pop_back();
   return prefix + "-" + hash.substr(0, kHashDigits);
+}
+
+std::string stand_in_name(const std::string& name, std::string_view uid) {
+  // An Indexed Job's name, a dash and any index must together make a hostname.
+  constexpr size_t kPrefixBytes = 42;
+  constexpr size_t kHashDigits = 5;
+  std::string prefix = name.substr(0, kPrefixBytes);
+  if (prefix.ends_with('.')) prefix.pop_back();
+  return fmt::format("{}-hub-{}", prefix, sha1_hex(uid).substr(0, kHashDigits));
 }
 
 }  // namespace kferry::jobs

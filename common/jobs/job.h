@@ -30,6 +30,9 @@ struct Job {
   std::string workload_name;
   bool prebuilt = false;  // Somebody else makes its Workload.
   std::vector<PodSet> pod_sets;
+  // For each pod set, the `topologyRequest` that its annotations ask for, or why they make no
+  // sense.
+  std::vector<Result<Json>> topology_requests;
   std::string pod_priority_class;
   Runner runner = Runner::ThisCluster;
 
@@ -61,6 +64,8 @@ struct Placement {
   StringMap annotations;
   StringMap node_selector;
   Json::Array tolerations;
+  // They have a topology assignment, and wait at a gate to be sent each to its domain.
+  bool gated = false;
 };
 
 struct StopCause {
@@ -102,7 +107,16 @@ class Adapter {
   // The spec of its copy on a worker, held as by hold(), with the counts of those pod sets.
   virtual Json copy_spec(const Job& job, std::span<const PodSet> offered) const = 0;
 
+  // For a job that only a worker may run: a second one, held, that this cluster will run in its
+  // place. Fails if that could not do the same work.
+  virtual Result<Json> stand_in(const Job& job) const;
+
   const Traits traits;
+
+ protected:
+  // `annotations` are those that its Pods will have.
+  static PodSet& add_pod_set(Job& job, std::string name, int64_t count, const Json& pod_spec,
+                             const Json& annotations);
 
  private:
   // One for each pod set.
@@ -117,5 +131,7 @@ std::vector<const Adapter*> enabled_adapters(const Config& config);
 
 // Kueue's name for the Workload of a job, so that either program finds the other's.
 std::string workload_name_for(const Kind& kind, const Meta& job);
+
+std::string stand_in_name(const std::string& name, std::string_view uid);
 
 }  // namespace kferry::jobs

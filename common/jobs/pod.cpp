@@ -23,10 +23,6 @@ Json without_our_gates(Json spec) {
   return std::move(spec.set_nonempty("schedulingGates", std::move(gates)));
 }
 
-void add_once(Json& list, Json item) {
-  if (std::ranges::count(list.items(), item) == 0) list.push(std::move(item));
-}
-
 class PodAdapter final : public Adapter {
  public:
   PodAdapter()
@@ -40,7 +36,7 @@ class PodAdapter final : public Adapter {
     metadata.edit("labels").edit(label::kManaged) = "true";
     add_once(metadata.edit("finalizers"), finalizer::kManagedPod);
     for (const std::string_view name : {gate::kAdmission, gate::kTopology}) {
-      add_once(object.edit_at("spec.schedulingGates"), Json::object({{"name", name}}));
+      add_once(object.edit_at("spec.schedulingGates"), gate_named(name));
     }
   }
 
@@ -50,7 +46,12 @@ class PodAdapter final : public Adapter {
     gated.edit_at("metadata.annotations") = Json::of(job.meta.annotations);
     Json started = gated;
     started.edit("spec") = without_our_gates(gated["spec"]);
-    const Result<void> applied = apply_placement(started, placements.front());
+    Placement placement = placements.front();
+    // A gate can be kept, but not added.
+    placement.gated =
+        placement.gated && std::ranges::count(gated.at("spec.schedulingGates").items(),
+                                              gate_named(gate::kTopology)) > 0;
+    const Result<void> applied = apply_placement(started, placement);
     if (!applied) return std::unexpected(applied.error());
     return patch(kinds::kPod, job.meta, merge_diff(gated, started), "ungate the pod");
   }
@@ -94,7 +95,7 @@ class PodAdapter final : public Adapter {
   void read(const Json& object, Job& job) const override {
     const Json& spec = object["spec"];
     const Json& status = object["status"];
-    job.pod_sets.push_back(PodSet::of("main", 1, spec));
+    add_pod_set(job, "main", 1, spec, object.at("metadata.annotations"));
     job.pod_priority_class = spec["priorityClassName"].str();
     job.started = true;
     for (const Json& each : spec["schedulingGates"].items()) {

@@ -21,6 +21,12 @@ Result<void> add_entries(Json& pod, std::string_view path, const StringMap& entr
 
 }  // namespace
 
+Json gate_named(std::string_view name) { return Json::object({{"name", name}}); }
+
+void add_once(Json& list, Json item) {
+  if (std::ranges::count(list.items(), item) == 0) list.push(std::move(item));
+}
+
 Result<void> apply_placement(Json& pod, const Placement& placement) {
   for (const auto& [path, entries] : {std::pair{"metadata.labels", &placement.labels},
                                       {"metadata.annotations", &placement.annotations},
@@ -33,6 +39,14 @@ Result<void> apply_placement(Json& pod, const Placement& placement) {
       pod.edit_at("spec.tolerations").push(toleration);
     }
   }
+  if (!placement.gated) return {};
+  add_once(pod.edit_at("spec.schedulingGates"), gate_named(gate::kTopology));
+  // The annotation is how the Pods are known to be counted by their assignment.
+  if (!TopologyRequest::decode(
+           topology_request_from(pod.at("metadata.annotations")).value_or(Json()))
+           .is_explicit()) {
+    pod.edit_at("metadata.annotations").edit(annotation::kUnconstrainedTopology) = "true";
+  }
   return {};
 }
 
@@ -44,6 +58,9 @@ void undo_placement(Json& pod, const Json& original) {
 }
 
 void strip_our_marks(Json& pod) {
+  if (!pod.at("spec.schedulingGates").empty()) {
+    std::erase(pod.edit_at("spec.schedulingGates").edit_items(), gate_named(gate::kTopology));
+  }
   for (const std::string_view name :
        {label::kPodSet, label::kLocalQueue, label::kClusterQueue, label::kWorkerPod}) {
     if (pod["metadata"]["labels"].is_object()) pod.edit_at("metadata.labels").erase(name);

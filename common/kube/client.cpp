@@ -41,7 +41,7 @@ class Client::Call final : public Pending {
   }
 
   void answered(Result<Response> response) {
-    if (response && response->status == 429) {
+    if (response && response->status == 429 && request_.waits_out_429) {
       const Duration pause = std::max<Duration>(response->retry_after, 1s);
       if (client_.loop_.now().steady + pause < expires_) {
         step_ = client_.loop_.after(pause, [this] { send(); });
@@ -216,6 +216,12 @@ Request request_for(const Action& action) {
       return {"PATCH", path + "/status", kMergePatch, action.body.dump()};
     case Action::Verb::Delete:
       return {"DELETE", path, kJson, action.body.dump()};
+    case Action::Verb::Evict:
+      return {.method = "POST",
+              .path = path + "/eviction",
+              .content_type = kJson,
+              .body = action.body.dump(),
+              .waits_out_429 = false};
     case Action::Verb::Read:
       break;
   }

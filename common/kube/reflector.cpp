@@ -63,7 +63,9 @@ class Reflector::Runner final : public Pending {
   }
 
   void report(const Error& error) {
-    const bool counts_as_empty = owner_.scope_.optional && error.kind == Failure::NotFound;
+    const bool counts_as_empty =
+        (owner_.scope_.optional && error.kind == Failure::NotFound) ||
+        (owner_.scope_.may_be_forbidden && error.kind == Failure::Rejected);
     if (counts_as_empty) {
       store_.begin_list();
       store_.end_list(0);

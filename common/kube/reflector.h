@@ -16,8 +16,9 @@ struct Scope {
   std::string label;
   std::string label_value;  // If empty, the label only has to exist.
   std::string field_selector;
-  // The server may lack the kind. It then counts as having no objects, and is asked again.
-  bool optional = false;
+  // With these answers the kind counts as having no objects, and the server is asked again.
+  bool optional = false;  // The server lacks the kind.
+  bool may_be_forbidden = false;
 
   std::string path() const;
   bool holds(const Json& object) const;

@@ -19,6 +19,8 @@ struct Request {
   std::string_view content_type;
   std::string body;
   Lane lane = Lane::Calls;
+  // To an eviction, 429 is a disruption budget's answer, and the decision is to be made again.
+  bool waits_out_429 = true;
 };
 
 struct Response {

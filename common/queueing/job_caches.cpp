@@ -2,22 +2,21 @@
 
 #include <algorithm>
 
-#include "common/api/names.h"
-
 namespace kferry::queueing {
 
 JobCaches::OfKind::OfKind(kube::Cluster& cluster, const jobs::Adapter& adapter,
-                          const std::string& origin)
+                          const Selection& selection)
     : kind(adapter.traits.kind),
       cache(cluster,
             {.kind = &kind,
-             .label = std::string(origin.empty() ? adapter.traits.label : label::kOrigin),
-             .label_value = origin},
+             .label = std::string(selection.label.empty() ? adapter.traits.label : selection.label),
+             .label_value = selection.value},
             [&adapter](const Json& object) { return adapter.decode(object); }) {}
 
-JobCaches::JobCaches(kube::Cluster& cluster, const Config& config, const std::string& origin) {
+JobCaches::JobCaches(kube::Cluster& cluster, const Config& config, const Selection& selection) {
   for (const jobs::Adapter* adapter : jobs::enabled_adapters(config)) {
-    kinds_.emplace_back(cluster, *adapter, origin);
+    if (adapter->traits.restartable || !selection.only_restartable)
+      kinds_.emplace_back(cluster, *adapter, selection);
   }
   on_change([this](const Change& change) { index(change); });
 }

@@ -12,8 +12,13 @@ class JobCaches {
  public:
   using Change = kube::Cache<jobs::Job>::Change;
 
-  // With an origin, only that hub's copies are followed; without, every queued job.
-  JobCaches(kube::Cluster& cluster, const Config& config, const std::string& origin = "");
+  struct Selection {
+    std::string_view label;  // If empty, the one that each kind's queued jobs have.
+    std::string value;       // If empty, any.
+    bool only_restartable = false;
+  };
+
+  JobCaches(kube::Cluster& cluster, const Config& config, const Selection& selection);
 
   void on_change(const std::function<void(const Change&)>& listener);
 
@@ -27,7 +32,7 @@ class JobCaches {
 
  private:
   struct OfKind {
-    OfKind(kube::Cluster& cluster, const jobs::Adapter& adapter, const std::string& origin);
+    OfKind(kube::Cluster& cluster, const jobs::Adapter& adapter, const Selection& selection);
 
     const Kind& kind;
     kube::Cache<jobs::Job> cache;

@@ -45,7 +45,9 @@ void follow_queue_name(Draft& draft, const jobs::Job& job) {
   // The API server would refuse the patch, and nothing else would be written until it is made.
   if (!is_dns_name(asked)) return;
   draft.patch.edit_at("spec.queueName") = asked;
-  draft.patch.edit_at("metadata.annotations").edit(annotation::kFallbackFrom) = nullptr;
+  for (const std::string_view name : {annotation::kFallbackFrom, annotation::kRequireNodeFit}) {
+    draft.patch.edit_at("metadata.annotations").edit(name) = nullptr;
+  }
 }
 
 void add_check_updates(const CheckState& check, const std::string& pod_set,
@@ -61,9 +63,18 @@ void add_check_updates(const CheckState& check, const std::string& pod_set,
 
 }  // namespace
 
+Result<void> check_topology_requests(const jobs::Job& job, const Config& config) {
+  for (const Result<Json>& request : job.topology_requests) {
+    if (!request && config.topology_aware) return std::unexpected(request.error());
+  }
+  return {};
+}
+
 Result<Json> workload_for(const jobs::Job& job, const Catalog& catalog, const Config& config) {
   Result<Json> spec = priority_of(job, catalog);
   if (!spec) return spec;
+  if (const Result<void> valid = check_topology_requests(job, config); !valid)
+    return std::unexpected(valid.error());
   spec->edit("podSets") = job.adapter->pod_sets(job);
   spec->edit("queueName") = job.meta.label(label::kQueueName);
   if (const auto limit = max_execution_seconds(job))
@@ -171,6 +182,7 @@ std::optional<std::vector<jobs::Placement>> placements_of(const Workload& worklo
         std::ranges::find(admission.pod_sets, pod_set.name, &PodSetAssignment::name);
     if (assigned == admission.pod_sets.end()) return {};
     jobs::Placement& placement = placements.emplace_back(assigned->count);
+    placement.gated = assigned->topology.has_value();
     placement.annotations.emplace(annotation::kWorkload, workload.meta.key.name);
     placement.labels.emplace(label::kPodSet, pod_set.name);
     for (const auto& [name, value] : {std::pair{label::kLocalQueue, workload.spec.queue_name},

@@ -7,7 +7,9 @@
 
 namespace kferry::queueing {
 
-// Fails if the job names a priority class that does not exist.
+Result<void> check_topology_requests(const jobs::Job& job, const Config& config);
+
+// Fails as that does, or if the job names a priority class that does not exist.
 Result<Json> workload_for(const jobs::Job& job, const admission::Catalog& catalog,
                           const Config& config);
 

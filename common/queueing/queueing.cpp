@@ -35,7 +35,14 @@ Queueing::Queueing(kube::Cluster& cluster, const Config& config)
       runtime_classes_(cluster),
       workload_priority_classes_(cluster, {.kind = &kinds::kWorkloadPriorityClass}),
       pod_priority_classes_(cluster, {.kind = &kinds::kPriorityClass}),
-      jobs_(cluster, config),
+      // The chart of CRDs may be older than the daemon.
+      topologies_(cluster, {.kind = &kinds::kTopology, .optional = true}),
+      service_accounts_(cluster, {.kind = &kinds::kServiceAccount}),
+      volume_claims_(cluster, {.kind = &kinds::kPersistentVolumeClaim}),
+      jobs_(cluster, config, {}),
+      node_watch_(cluster, scheduler_, workloads_,
+                  {.on_news = [this] { schedule_soon(); },
+                   .on_doubt = [this](const Key& key) { look_at(key); }}),
       workload_reconciler_(cluster,
                            {.decide = [this](const Key& key) { return decide_workload(key); },
                             .max_plans_in_flight = 12}),
@@ -54,6 +61,9 @@ Queueing::Queueing(kube::Cluster& cluster, const Config& config)
   feed_scheduler(cohorts_);
   feed_scheduler(limit_ranges_);
   feed_scheduler(runtime_classes_);
+  feed_scheduler(topologies_);
+  watch_references(service_accounts_, kinds::kServiceAccount);
+  watch_references(volume_claims_, kinds::kPersistentVolumeClaim);
   watch_priority_classes(workload_priority_classes_, kinds::kWorkloadPriorityClass);
   watch_priority_classes(pod_priority_classes_, kinds::kPriorityClass);
   workloads_.on_change([this](const auto& change) { look_at(change.key()); });
@@ -91,6 +101,18 @@ void Queueing::watch_priority_classes(kube::Cache<PriorityClass>& cache, const K
   });
 }
 
+void Queueing::watch_references(kube::Cache<Named>& cache, const Kind& kind) {
+  cache.on_change([this, &kind](const kube::Cache<Named>::Change& change) {
+    scheduler_.update_reference(kind, change.key(), change.after);
+    schedule_soon();
+  });
+}
+
+void Queueing::set_scheduler_profiles(const SchedulerProfiles& profiles) {
+  scheduler_.set_scheduler_profiles(profiles);
+  schedule_soon();
+}
+
 void Queueing::schedule_soon() {
   if (!scheduling_) scheduling_ = cluster_.loop().after({}, [this] { schedule(); });
 }
@@ -102,6 +124,7 @@ void Queueing::schedule() {
   if (scheduler_.schedule(kTriesPerPass)) schedule_soon();
   const admission::Changes changes = scheduler_.take_changes();
   for (const Key& key : changes.workloads) look_at(key);
+  if (changes.new_prospects && on_new_prospects_) on_new_prospects_();
   for (const Key& key : changes.cohorts) cohort_reconciler_.add_after(key, kStatusInterval);
   for (const Key& key : changes.cluster_queues) {
     cluster_queue_reconciler_.add_after(key, status_delay(cluster_queues_.find(key)));
@@ -114,10 +137,13 @@ void Queueing::schedule() {
 Plan Queueing::decide_workload(const Key& key) {
   const Workload* workload = workloads_.find(key);
   const bool owned = workload != nullptr && workload->meta.controller;
+  const bool placed = workload != nullptr && workload->status.reserved() &&
+                      workload->status.admission->has_topology();
   return queueing::decide_workload(
       {.workload = workload,
        .jobs = jobs_.naming(key),
        .owner_is_followed = owned && jobs_.follows(*workload->meta.controller),
+       .pods = placed ? node_watch_.pods_of(key) : std::vector<const fit::Pod*>(),
        .decision = scheduler_.decision(key),
        .catalog = catalog(),
        .config = config_,
@@ -143,10 +169,21 @@ Plan Queueing::decide_local_queue(const Key& key) {
   return decide_status(*queue, scheduler_.local_queue_tally(key), catalog(), cluster_.now().wall);
 }
 
+// By way of its owner, which is a queued job or the stand-in for one.
+bool Queueing::is_queued(const Meta& object, const std::string& ns) const {
+  if (!object.controller) return false;
+  if (jobs_.find(ns, *object.controller) != nullptr) return true;
+  const Workload* workload =
+      workloads_.find({ns, std::string(object.annotation(annotation::kWorkload))});
+  const Owner* job =
+      workload != nullptr && workload->meta.controller ? &*workload->meta.controller : nullptr;
+  return job != nullptr && object.controller->kind == job->kind &&
+         object.controller->name == jobs::stand_in_name(job->name, job->uid);
+}
+
 std::optional<Result<Json>> Queueing::mutate(const serve::Review& review) const {
-  const std::optional<Owner> owner = decode_meta(review.object).controller;
   return queueing::mutate(review,
-                          {catalog(), config_, owner && jobs_.find(review.ns, *owner) != nullptr});
+                          {catalog(), config_, is_queued(decode_meta(review.object), review.ns)});
 }
 
 }  // namespace kferry::queueing

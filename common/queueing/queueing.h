@@ -3,6 +3,7 @@
 
 #include "common/kube/reconciler.h"
 #include "common/queueing/job_caches.h"
+#include "common/queueing/node_watch.h"
 #include "common/queueing/workload_pass.h"
 #include "common/serve/admission_review.h"
 
@@ -20,15 +21,23 @@ class Queueing {
   void look_at(const Key& workload) { workload_reconciler_.add(workload); }
   std::optional<Result<Json>> mutate(const serve::Review& review) const;
 
+  void set_scheduler_profiles(const SchedulerProfiles& profiles);
+  bool would_refuse(const Workload& workload) { return scheduler_.would_refuse(workload); }
+  // Called when the answer to that may have changed.
+  void on_new_prospects(std::function<void()> listener) { on_new_prospects_ = std::move(listener); }
+
   const admission::Catalog& catalog() const { return scheduler_.catalog(); }
   kube::Cache<Workload>& workloads() { return workloads_; }
   kube::Cache<AdmissionCheck>& checks() { return checks_; }
   JobCaches& jobs() { return jobs_; }
+  NodeWatch& node_watch() { return node_watch_; }
 
  private:
   template <typename T>
   void feed_scheduler(kube::Cache<T>& cache);
   void watch_priority_classes(kube::Cache<PriorityClass>& cache, const Kind& kind);
+  void watch_references(kube::Cache<Named>& cache, const Kind& kind);
+  bool is_queued(const Meta& object, const std::string& ns) const;
   void schedule_soon();
   void schedule();
   Plan decide_workload(const Key& key);
@@ -40,6 +49,7 @@ class Queueing {
   const Config& config_;
   admission::Scheduler scheduler_;
   DispatchStep dispatch_;
+  std::function<void()> on_new_prospects_;
 
   kube::Cache<Workload> workloads_;
   kube::Cache<ClusterQueue> cluster_queues_;
@@ -52,7 +62,11 @@ class Queueing {
   kube::Cache<RuntimeClass> runtime_classes_;
   kube::Cache<PriorityClass> workload_priority_classes_;
   kube::Cache<PriorityClass> pod_priority_classes_;
+  kube::Cache<Topology> topologies_;
+  kube::Cache<Named> service_accounts_;
+  kube::Cache<Named> volume_claims_;
   JobCaches jobs_;
+  NodeWatch node_watch_;
 
   kube::Reconciler workload_reconciler_;
   kube::Reconciler cohort_reconciler_;

@@ -4,6 +4,7 @@
 
 #include "common/api/names.h"
 #include "common/api/text.h"
+#include "common/queueing/job_workload.h"
 
 namespace kferry::queueing {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::string_view kDefault = "default";
 std::optional<jobs::Destination> destination_of(const Key& local_queue, const Catalog& catalog) {
   const ClusterQueue* queue = catalog.queue_behind(local_queue);
   if (queue == nullptr) return {};
-  if (catalog.multikueue_check(*queue) != nullptr) return jobs::Destination::Workers;
+  if (catalog.multikueue_check(queue->spec) != nullptr) return jobs::Destination::Workers;
   const bool all_known = std::ranges::all_of(queue->spec.checks, [&](const CheckRule& rule) {
     return catalog.checks.named(rule.name) != nullptr;
   });
@@ -126,6 +127,9 @@ std::optional<Result<Json>> mutate(const serve::Review& review, const WebhookCon
     const bool joins = label_of(review.old_object, label::kQueueName).empty();
     if (joins && adapter->traits.restartable) adapter->hold(object, jobs::Destination::ThisCluster);
     return object;
+  }
+  if (const Result<void> valid = check_topology_requests(adapter->decode(object), config); !valid) {
+    return std::unexpected(valid.error());
   }
   const std::optional<jobs::Destination> destination = destination_of({review.ns, queue}, catalog);
   if (!destination && adapter->traits.restartable && review.deferred < kWaitForQueue) return {};

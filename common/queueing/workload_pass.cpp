@@ -1,7 +1,10 @@
 #include "common/queueing/workload_pass.h"
 
+#include <algorithm>
+
 #include "common/admission/eviction.h"
 #include "common/admission/lifecycle.h"
+#include "common/admission/node_failure.h"
 #include "common/admission/time_limits.h"
 #include "common/api/names.h"
 #include "common/queueing/job_workload.h"
@@ -139,11 +142,22 @@ std::optional<Action> clean_up(const Workload& workload, const Job* job, bool ob
 void watch_clocks(Draft& draft, const Job* job, const Elsewhere& elsewhere,
                   const PodsReadyConfig& readiness) {
   // A worker times its own copy. The hub needs to know of readiness only if others wait for it.
-  if (job != nullptr && readiness.enabled && (!elsewhere.federated || readiness.block_admission)) {
+  const bool runs_here = !elsewhere.federated || elsewhere.stood_in_for;
+  if (job != nullptr && readiness.enabled && (runs_here || readiness.block_admission)) {
     admission::track_readiness(draft, job->pods_ready);
   }
-  if (!elsewhere.federated) admission::enforce_readiness(draft, readiness);
+  if (runs_here) admission::enforce_readiness(draft, readiness);
   admission::enforce_execution_time(draft);
+}
+
+void watch_nodes(Draft& draft, const Job* job, const Observation& seen) {
+  admission::track_nodes(draft, seen.pods, seen.catalog);
+  // A Pod that has been sent to its node cannot be sent to another, and nobody makes a new one.
+  const auto was_sent = [](const fit::Pod* pod) { return pod->gates.empty(); };
+  if (!draft.status.unhealthy_nodes.empty() && job != nullptr &&
+      !job->adapter->traits.restartable && std::ranges::any_of(seen.pods, was_sent)) {
+    admission::evict_for_failed_nodes(draft);
+  }
 }
 
 // Whether a finished Workload has been kept for long enough. A copy is its hub's to remove.
@@ -163,6 +177,7 @@ Plan decide_pair(const Observation& seen, const Job* job, const DispatchStep& di
     admission::finish(draft, "OwnerNotFound", "The workload's owner no longer exists");
   }
   follow_priority(draft, job, seen.catalog);
+  watch_nodes(draft, job, seen);
   // An admission that was decided for a spec which is about to change would be wrong.
   if (!obsolete && draft.patch.empty()) {
     admission::apply_decision(draft, seen.decision, seen.catalog);

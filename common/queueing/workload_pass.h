@@ -16,6 +16,8 @@ namespace kferry::queueing {
 struct Elsewhere {
   // Its job is for a worker to run, and must not be started here.
   bool federated = false;
+  // It has fallen back, and a stand-in runs it here, on this cluster's clock.
+  bool stood_in_for = false;
   // A copy may be running, so neither the quota nor a finalizer can be let go.
   bool may_be_running = false;
   // A write to the job, such as its mirrored status, and an Event to go with it.
@@ -31,6 +33,8 @@ struct Observation {
   std::vector<const jobs::Job*> jobs;
   // Its owner is of a kind that we follow, so not finding it among the jobs means that it is gone.
   bool owner_is_followed = false;
+  // Only if it was placed by topology.
+  std::vector<const fit::Pod*> pods;
   const admission::Decision& decision;
   const admission::Catalog& catalog;
   const Config& config;

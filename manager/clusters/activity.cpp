@@ -63,7 +63,6 @@ Activity activity_of(const DispatchPolicy& policy, const MultiKueueConfig* confi
   if (policy.dispatcher != "AllAtOnce") {
     notes.push_back(fmt::format("dispatcher {} acts as AllAtOnce", policy.dispatcher));
   }
-  if (policy.require_node_fit) notes.emplace_back("workers do not check node fit");
   if (policy.on_worker_lost == DispatchPolicy::OnWorkerLost::Fence) {
     notes.emplace_back("onWorkerLost Fence acts as Wait");
   }

@@ -38,6 +38,9 @@ Fleet::Fleet(kube::Cluster& hub, kube::Cache<AdmissionCheck>& checks, const Conf
     policy_reconciler_.add(change.key());
     look_at_checks();
     listener_.on_change();
+    const bool edited = !change.before || !change.after ||
+                        change.before->meta.generation != change.after->meta.generation;
+    if (edited && hub_.synced()) listener_.on_new_prospects();
   };
   configs_.on_change(on_rule_change);
   policies_.on_change(on_rule_change);
@@ -69,7 +72,10 @@ void Fleet::connect(const std::string& name, const kube::Credentials* credential
   if (worker.link && credentials != nullptr && worker.link->credentials == *credentials) return;
   worker.link.reset();
   note_state(name);
-  if (credentials == nullptr) return;
+  if (credentials == nullptr) {
+    worker.has_failed = true;
+    return;
+  }
   worker.link = std::make_unique<Link>(hub_.loop(), name, *credentials, config_);
   worker.link->user = listener_.on_link(*worker.link);
   worker.link->cluster.on_state_change([this, name] {
@@ -81,6 +87,8 @@ void Fleet::connect(const std::string& name, const kube::Credentials* credential
 void Fleet::note_state(const std::string& name) {
   Worker& worker = workers_.at(name);
   const bool live = worker.link && worker.link->cluster.live();
+  if (worker.link && !worker.link->cluster.problem().empty()) worker.has_failed = true;
+  if (live && std::exchange(worker.has_failed, false)) listener_.on_new_prospects();
   if (std::exchange(worker.connected, live) != live) {
     worker.lost_at = hub_.now().steady;
     log::info("{}: {}", name, live ? "connected" : "disconnected");

@@ -14,6 +14,8 @@ class Fleet {
     std::function<std::shared_ptr<void>(Link&)> on_link;
     // A worker came or went, or a config or policy changed.
     std::function<void()> on_change;
+    // What no worker would take, one may now: a worker is back, or the rules were edited.
+    std::function<void()> on_new_prospects;
   };
 
   Fleet(kube::Cluster& hub, kube::Cache<AdmissionCheck>& checks, const Config& config,
@@ -32,6 +34,7 @@ class Fleet {
   struct Worker {
     std::unique_ptr<Link> link;
     bool connected = false;
+    bool has_failed = false;
     SteadyTime lost_at;
   };
 

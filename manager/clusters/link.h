@@ -1,26 +1,26 @@
-// A connection to one worker under one set of credentials, with our copies as that worker has them.
+// A connection to one worker under one set of credentials, with its queues and our copies as that
+// worker has them.
 #pragma once
 
 #include "common/api/names.h"
+#include "common/api/queues.h"
 #include "common/queueing/job_caches.h"
 
 namespace kferry::clusters {
 
 struct Link {
   Link(kube::Loop& loop, const std::string& name, const kube::Credentials& its_credentials,
-       const Config& config)
-      : credentials(its_credentials),
-        cluster(loop, its_credentials, name, "kferry-manager"),
-        // Selecting by origin means that an object which is not ours is never even seen.
-        workloads(cluster, {.kind = &kinds::kWorkload,
-                            .label = std::string(label::kOrigin),
-                            .label_value = config.origin}),
-        jobs(cluster, config, config.origin) {}
+       const Config& config);
+
+  // Told each LocalQueue that may now take what it would not before.
+  void on_queue_change(const std::function<void(const Key&)>& listener);
 
   const kube::Credentials credentials;
   kube::Cluster cluster;
   kube::Cache<Workload> workloads;
   queueing::JobCaches jobs;
+  kube::Cache<ClusterQueue> cluster_queues;
+  kube::Cache<LocalQueue> local_queues;
   // Whatever works through this link, and so must go first.
   std::shared_ptr<void> user;
 };

@@ -39,6 +39,10 @@ Json copy_of(const Kind& kind, const Meta& original, Json spec, const CopyObserv
       labels[std::string(annotation::kPrebuiltWorkload)] = seen.hub->meta.key.name;
     }
     labels[std::string(label::kQueueName)] = seen.hub->spec.queue_name;
+  } else if (seen.require_node_fit) {
+    annotations[std::string(annotation::kRequireNodeFit)] = "true";
+    if (&seen.hub_job->kind() == &kinds::kJob)
+      annotations[std::string(annotation::kJobName)] = seen.hub_job->meta.key.name;
   }
   Json copy = new_object(kind, original.key);
   copy.edit_at("metadata.labels") = Json::of(labels);
@@ -80,6 +84,18 @@ std::optional<Action> remove_workload(const CopyObservation& seen, const Record&
                 "delete the workload's copy");
 }
 
+// Our agent would not have admitted the copy without these. Kueue would, and the job would hang.
+std::optional<Action> look_for_reference(const Workload& copy, const Memory& memory) {
+  const Json spec = copy.spec.document();
+  for (const Json& pod_set : spec["podSets"].items()) {
+    for (const Reference& each : references_of(pod_set.at("template.spec"))) {
+      if (std::ranges::count(memory.found, each) > 0) continue;
+      return read(*each.kind, {copy.meta.key.ns, each.name}, "look for what the job names");
+    }
+  }
+  return {};
+}
+
 std::optional<Action> create_job(const CopyObservation& seen, int64_t attempt) {
   const Workload* copy = seen.worker.workload;
   const Refusal* refusal = seen.worker.refusal(*seen.hub);
@@ -94,6 +110,7 @@ std::optional<Action> create_job(const CopyObservation& seen, int64_t attempt) {
   if (seen.worker.memory->name_taken == &job.kind()) {
     return read(job.kind(), job.meta.key, "see whose job has the name");
   }
+  if (std::optional<Action> look = look_for_reference(*copy, *seen.worker.memory)) return look;
   return create(job.kind(),
                 copy_of(job.kind(), job.meta, job.adapter->copy_spec(job, copy->spec.pod_sets),
                         seen, attempt),
@@ -172,7 +189,8 @@ bool is_late_end(const jobs::Job* copy, const Workload& hub, const jobs::Job* hu
     return false;
   }
   // An old failure is no reason to give up a run that is under way.
-  return copy->outcome->success || Record::of(hub.status).cluster.empty();
+  const Record record = Record::of(hub.status);
+  return copy->outcome->success || (record.cluster.empty() && record.state != Record::State::OnHub);
 }
 
 void set_aside_aliased(WorkerView& worker, const Workload& hub) {

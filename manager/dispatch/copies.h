@@ -14,6 +14,7 @@ struct CopyObservation {
   WorkerView worker;
   // A copy of ours under the job's name that belongs to an earlier job, and is on its way out.
   bool name_in_use = false;
+  bool require_node_fit = false;
   std::string_view origin;
   SteadyTime now;
 };

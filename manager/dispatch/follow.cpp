@@ -6,6 +6,7 @@
 #include "common/api/names.h"
 #include "common/api/text.h"
 #include "manager/dispatch/copies.h"
+#include "manager/dispatch/offer.h"
 #include "manager/dispatch/record.h"
 
 namespace kferry::dispatch {
@@ -71,6 +72,8 @@ class Follower {
     } else if (job_ != nullptr && record_.detail.starts_with(kTrouble)) {
       update(record_.state, "");
     }
+    // Kueue may have chosen the worker, and not got to this.
+    set_delayed_topology(draft_.status, PodSetAssignment::Delayed::Ready);
     if (job_ != nullptr) draft_.status.reclaimable_pods = job_->reclaimable_in(draft_.seen);
     return {.may_be_running = true, .copy = job_};
   }
@@ -111,6 +114,7 @@ class Follower {
         fmt::format("{} refused the job: {}", worker_.name, refusal()->words);
     draft_.status.check(view_.check)->set(CheckState::State::Pending, message, draft_.now);
     draft_.set(condition::kAdmitted, false, "UnsatisfiedAdmissionChecks", message);
+    set_delayed_topology(draft_.status, PodSetAssignment::Delayed::Pending);
     draft_.status.cluster_name.clear();
     draft_.announce(Event::Type::Warning, "MultiKueue", message);
     record_.cluster.clear();

@@ -29,8 +29,24 @@ void Memory::refuse(const Workload& hub, std::string words, bool of_job, int64_t
              now + backoff(kFirstRetry, kLongestRetry, ++refusals)};
 }
 
+void Memory::note_reference(const Workload& hub, const Action& read, const Result<Json>& answer,
+                            SteadyTime now) {
+  if (answer || answer.error().kind == Failure::Rejected) {
+    found.push_back({read.kind, read.key.name});
+  } else if (answer.error().kind == Failure::NotFound) {
+    found.clear();
+    refuse(hub, answer.error().message, true, Record::of(hub.status).attempt, now);
+  } else if (trouble.empty()) {
+    trouble = answer.error().message;
+  }
+}
+
 void Memory::note_result(const Workload& hub, const Action& action, const Result<Json>& answer,
                          std::string_view origin, SteadyTime now) {
+  if (action.kind == &kinds::kServiceAccount || action.kind == &kinds::kPersistentVolumeClaim) {
+    note_reference(hub, action, answer, now);
+    return;
+  }
   const bool of_job = action.kind != &kinds::kWorkload;
   if (action.verb == Action::Verb::Read) {
     if (answer || answer.error().kind == Failure::NotFound) {
@@ -48,6 +64,7 @@ void Memory::note_result(const Workload& hub, const Action& action, const Result
   }
   if (action.verb != Action::Verb::Create) return;
   const int64_t attempt = attempt_of(decode_meta(action.body), hub);
+  found.clear();
   const std::string first_trouble = std::exchange(trouble, {});
   if (answer) {
     if (refusal && refusal->of_job == of_job) refusal.reset();
@@ -86,7 +103,11 @@ void Memory::note_workload(const Workload& hub, const Workload& copy, bool confi
   if (confirmed_gone && !copy.meta.controller && copy.meta.label(label::kJobUid).empty()) {
     never_started = attempt;
   }
-  if (refusal && refusal->attempt == attempt && refusal->of_job) return;
+  if (refusal && refusal->attempt == attempt && refusal->of_job) {
+    // The job may have taken long to stop, and the next offer must still find the refusal.
+    if (confirmed_gone) refusal->retry_at = now + backoff(kFirstRetry, kLongestRetry, refusals);
+    return;
+  }
   for (const std::string_view type : {condition::kFinished, condition::kEvicted}) {
     const Condition* ended = copy.status.conditions.if_true(type);
     if (ended == nullptr || std::ranges::count(kCouldNotRun, ended->reason) == 0) continue;

@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include "common/api/references.h"
 #include "common/jobs/job.h"
 
 namespace kferry::dispatch {
@@ -33,6 +34,9 @@ struct Memory {
   // A create met an object of this kind and the same name, which is yet to be read.
   const Kind* name_taken = nullptr;
 
+  // What the job names and the worker has, or will not tell us about. Good for one create.
+  std::vector<Reference> found;
+
   // These hold the attempt of which they are true, or 0.
   int64_t create_unanswered = 0;  // The job's create may land at any time.
   int64_t never_started = 0;
@@ -48,6 +52,8 @@ struct Memory {
                      SteadyTime now);
 
  private:
+  void note_reference(const Workload& hub, const Action& read, const Result<Json>& answer,
+                      SteadyTime now);
   void refuse(const Workload& hub, std::string words, bool of_job, int64_t attempt, SteadyTime now);
 };
 

@@ -53,12 +53,19 @@ void choose(Draft& draft, const View& view, Record record, const std::string& cl
   record.write(draft);
   const std::string message = fmt::format("The workload was admitted on \"{}\"", cluster);
   draft.status.check(view.check)->set(CheckState::State::Ready, message, draft.now);
+  set_delayed_topology(draft.status, PodSetAssignment::Delayed::Ready);
   draft.status.cluster_name = cluster;
   draft.status.nominated_clusters.clear();
   draft.announce(Event::Type::Normal, "MultiKueue", message);
 }
 
 }  // namespace
+
+void set_delayed_topology(WorkloadStatus& status, PodSetAssignment::Delayed state) {
+  for (PodSetAssignment& each : status.admission->pod_sets) {
+    if (each.delayed != PodSetAssignment::Delayed::No) each.delayed = state;
+  }
+}
 
 std::vector<Verdict> offer(Draft& draft, const View& view) {
   WorkloadStatus& status = draft.status;

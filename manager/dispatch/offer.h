@@ -9,6 +9,9 @@ namespace kferry::dispatch {
 // Workers usually answer together, so a partial tally is only written after this long.
 constexpr Duration kPatienceForVerdicts = 2s;
 
+// Of the pod sets whose topology is left to a worker.
+void set_delayed_topology(WorkloadStatus& status, PodSetAssignment::Delayed state);
+
 // For a Workload that has the MultiKueue check and no cluster in its record. Returns the verdicts
 // if it is on offer and nobody has admitted it.
 std::vector<Verdict> offer(admission::Draft& draft, const View& view);

@@ -16,6 +16,8 @@ constexpr std::array<std::string_view, 7> kLasting{
     "ExceedsMaxQuota", "NoMatchingFlavor", "Misconfigured", "Suspended",
     "NoNodeFits",      "Deactivated",      "Inadmissible"};
 
+}  // namespace
+
 Verdict verdict_in(const WorkloadStatus& copy) {
   const Condition* reserved = copy.conditions.find(condition::kQuotaReserved);
   if (const Condition* finished = copy.conditions.if_true(condition::kFinished)) {
@@ -35,8 +37,6 @@ Verdict verdict_in(const WorkloadStatus& copy) {
   return {.answer = Answer::Full,
           .words = "quota is reserved, and its admission checks are pending"};
 }
-
-}  // namespace
 
 Verdict verdict_of(const WorkerView& worker, const Workload& hub, int64_t attempt, SteadyTime now) {
   const Workload* copy = worker.workload_of(hub, attempt);

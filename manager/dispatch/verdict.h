@@ -17,6 +17,8 @@ struct Verdict {
   Duration lost_for{};
 };
 
+// What a Workload's own status says, without the cluster.
+Verdict verdict_in(const WorkloadStatus& copy);
 Verdict verdict_of(const WorkerView& worker, const Workload& hub, int64_t attempt, SteadyTime now);
 
 // Such as "a: rejected (why); b: unreachable". Long words are cut so that every cluster shows.

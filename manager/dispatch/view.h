@@ -45,6 +45,11 @@ struct View {
   std::vector<WorkerView> workers;
   // The cluster of the record, which need not be in the config any more.
   WorkerView placed;
+  // Since the workers rejected it, one of them may have become able.
+  bool verdicts_lapsed = false;
+  // The job that runs in its place on the hub, and what the hub's API said against one.
+  const jobs::Job* stand_in = nullptr;
+  std::string hub_refusal;
   SteadyTime now;
 };
 

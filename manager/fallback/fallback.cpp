@@ -15,19 +15,23 @@ using dispatch::Record;
 using dispatch::Verdict;
 using dispatch::View;
 
+constexpr std::string_view kRejectedByWorkers = "RejectedByWorkers";
+
 // Empty if the job can run on the hub.
 std::string why_no_fallback(const Workload& workload, const View& view, const Catalog& catalog) {
   if (view.policy == nullptr || view.policy->fallback_queue.empty()) {
     return "the policy has no fallback";
   }
-  if (view.job == nullptr || view.job->runner != jobs::Runner::Either) {
-    return "only a Pod can fall back";
+  if (view.job == nullptr) return "its job is gone";
+  if (view.job->runner == jobs::Runner::Worker) {
+    const Result<Json> stand_in = view.job->adapter->stand_in(*view.job);
+    if (!stand_in) return stand_in.error().message;
   }
   const std::string& name = view.policy->fallback_queue;
   const ClusterQueue* queue = catalog.queue_behind({workload.meta.key.ns, name});
   if (queue == nullptr)
     return fmt::format("fallback LocalQueue {} or its ClusterQueue is missing", name);
-  if (catalog.multikueue_check(*queue) != nullptr) {
+  if (catalog.multikueue_check(queue->spec) != nullptr) {
     return fmt::format("fallback LocalQueue {} is federated itself", name);
   }
   return "";
@@ -47,9 +51,35 @@ bool all_rejected(Draft& draft, std::span<const Verdict> verdicts, Duration lost
   return !draft.wait_until(draft.now + longest_wait);
 }
 
-void move_to(Draft& draft, std::string_view queue, Json origin) {
+void move_to(Draft& draft, std::string_view queue, Json origin, bool require_node_fit) {
   draft.patch.edit_at("spec.queueName") = queue;
-  draft.patch.edit_at("metadata.annotations").edit(annotation::kFallbackFrom) = std::move(origin);
+  Json& annotations = draft.patch.edit_at("metadata.annotations");
+  annotations.edit(annotation::kFallbackFrom) = std::move(origin);
+  annotations.edit(annotation::kRequireNodeFit) = require_node_fit ? Json("true") : Json();
+}
+
+// It goes after the workers' verdicts. Without one, takes out the last.
+void set_verdict_of_hub(Record& record, std::optional<Verdict> verdict) {
+  constexpr std::string_view kHub = "this hub";
+  record.detail.resize(
+      std::min(record.detail.size(), record.detail.rfind(fmt::format("; {}: ", kHub))));
+  if (!verdict) return;
+  verdict->cluster = kHub;
+  record.detail += "; " + dispatch::describe({&*verdict, 1});
+}
+
+bool may_wait_locally(Draft& draft, const View& view, const Record& record,
+                      const Catalog& catalog) {
+  WorkloadStatus& status = draft.status;
+  if (record.state != Record::State::Rejected) return false;
+  const bool is_local = !draft.seen.meta.annotation(annotation::kFallbackFrom).empty();
+  // Its victims would have been stopped for nothing.
+  if (is_local &&
+      status.conditions.reason(condition::kQuotaReserved) == "WaitingForPreemptedWorkloads")
+    return true;
+  if (view.verdicts_lapsed) status.requeue_at.reset();
+  return status.conditions.reason(condition::kEvicted) == kRejectedByWorkers && status.requeue_at &&
+         draft.now < *status.requeue_at && why_no_fallback(draft.seen, view, catalog).empty();
 }
 
 }  // namespace
@@ -57,21 +87,30 @@ void move_to(Draft& draft, std::string_view queue, Json origin) {
 void evict_if_rejected(Draft& draft, const View& view, std::span<const Verdict> verdicts,
                        const Catalog& catalog) {
   if (view.policy == nullptr || verdicts.empty()) return;
+  const bool rejected = all_rejected(draft, verdicts, view.worker_lost_timeout);
+  const std::optional<Duration>& after = view.policy->fallback_after;
+  // The stored time is rounded down, by up to a second.
+  if (!rejected && (!after || draft.wait_until(draft.status.reserved_since() + 1s + *after)))
+    return;
   const std::string obstacle = why_no_fallback(draft.seen, view, catalog);
-  std::string why = "no worker can run it";
-  if (!all_rejected(draft, verdicts, view.worker_lost_timeout)) {
-    const std::optional<Duration>& after = view.policy->fallback_after;
-    const WallTime offered_at = draft.status.reserved_since();
-    // The stored time is rounded down, by up to a second.
-    if (!after || !obstacle.empty() || draft.wait_until(offered_at + 1s + *after)) return;
-    why = "no worker admitted it within " + format_duration(*after);
-  }
+  if (!rejected && !obstacle.empty()) return;
+  const std::string why =
+      rejected ? "no worker can run it" : "no worker admitted it within " + format_duration(*after);
   Record record = Record::of(draft.status);
   record.state = Record::State::Rejected;
   record.detail = obstacle.empty() ? why : fmt::format("{}, and {}", why, obstacle);
   record.detail += "; " + dispatch::describe(verdicts);
   record.write(draft);
-  admission::evict(draft, {.reason = "RejectedByWorkers", .message = record.detail});
+  admission::evict(draft, {.reason = std::string(kRejectedByWorkers), .message = record.detail});
+  admission::back_off(draft, kFirstBackoff, kLongestBackoff);
+}
+
+void evict_for_refusal_by_hub(Draft& draft, const std::string& words) {
+  if (!admission::evict(draft, {.reason = "RejectedByHub", .message = words})) return;
+  Record record = Record::of(draft.status);
+  record.state = Record::State::Rejected;
+  set_verdict_of_hub(record, Verdict{.answer = Verdict::Answer::Rejected, .words = words});
+  record.write(draft);
   admission::back_off(draft, kFirstBackoff, kLongestBackoff);
 }
 
@@ -83,8 +122,9 @@ void move_between_queues(Draft& draft, const View& view, const Catalog& catalog)
   Record record = Record::of(status);
   const std::string_view origin = workload.meta.annotation(annotation::kFallbackFrom);
   if (status.admission) {
-    if (origin.empty() || status.check(view.check) != nullptr) return;
+    if (origin.empty() || status.evicted() || status.check(view.check) != nullptr) return;
     record.state = Record::State::OnHub;
+    set_verdict_of_hub(record, {});
     record.write(draft);
     status.requeue_at.reset();
     return;
@@ -93,16 +133,17 @@ void move_between_queues(Draft& draft, const View& view, const Catalog& catalog)
     record.state = Record::State::Waiting;
     record.write(draft);
   }
-  const bool should_be_local = record.state == Record::State::Rejected && status.requeue_at &&
-                               draft.now < *status.requeue_at &&
-                               why_no_fallback(workload, view, catalog).empty();
-  if (should_be_local && origin.empty()) {
-    move_to(draft, view.policy->fallback_queue, workload.spec.queue_name);
-  } else if (should_be_local) {
+  if (!may_wait_locally(draft, view, record, catalog)) {
+    if (!origin.empty()) move_to(draft, origin, nullptr, false);
+  } else if (origin.empty()) {
+    move_to(draft, view.policy->fallback_queue, workload.spec.queue_name,
+            view.policy->require_node_fit);
+  } else {
     draft.set(condition::kRequeued, true, "FallingBack",
               "The workload waits in LocalQueue " + workload.spec.queue_name);
-  } else if (!origin.empty()) {
-    move_to(draft, origin, nullptr);
+    if (status.conditions.reason(condition::kQuotaReserved) == "PendingEvaluation") return;
+    set_verdict_of_hub(record, dispatch::verdict_in(status));
+    record.write(draft);
   }
 }
 

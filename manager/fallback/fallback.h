@@ -1,7 +1,9 @@
 // What happens under a DispatchPolicy when no worker will take a job.
 //
 // The Workload is evicted from the federated queue and backs off. If it may fall back, it spends
-// that back-off in the local queue; if it is not admitted there by the end, it returns.
+// that back-off in the local queue; if it is not admitted there by the end, it returns. The
+// back-off ends early if a worker may have become able, and late if the local queue is preempting
+// for it.
 #pragma once
 
 #include "common/admission/catalog.h"
@@ -17,6 +19,9 @@ constexpr Duration kLongestBackoff = 5min;
 void evict_if_rejected(admission::Draft& draft, const dispatch::View& view,
                        std::span<const dispatch::Verdict> verdicts,
                        const admission::Catalog& catalog);
+
+// For one that was admitted to the local queue, and whose stand-in the hub's API would not have.
+void evict_for_refusal_by_hub(admission::Draft& draft, const std::string& words);
 
 // For a Workload without a cluster in its record: moves it to the local queue, and back.
 void move_between_queues(admission::Draft& draft, const dispatch::View& view,

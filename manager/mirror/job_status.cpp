@@ -17,6 +17,22 @@ void add_condition(Json& status, std::string_view type, Json condition) {
   status.edit("conditions").push(std::move(condition));
 }
 
+// Only for a Job that has run, so that a Job's first start costs no further write.
+void show_suspension(Json& status, bool suspended, WallTime now) {
+  if (status["startTime"].empty() ||
+      condition_is_true(status["conditions"], "Suspended") == suspended)
+    return;
+  std::erase_if(status.edit("conditions").edit_items(),
+                [](const Json& each) { return each["type"].str() == "Suspended"; });
+  status.edit("conditions")
+      .push(Json::object({{"lastProbeTime", format_time(now)},
+                          {"lastTransitionTime", format_time(now)},
+                          {"message", suspended ? "Job suspended" : "Job resumed"},
+                          {"reason", suspended ? "JobSuspended" : "JobResumed"},
+                          {"status", suspended ? "True" : "False"},
+                          {"type", "Suspended"}}));
+}
+
 void end_job(Json& status, const Json& theirs, const jobs::Outcome& outcome, WallTime now) {
   const std::string time = format_time(now);
   if (status["startTime"].empty()) status.edit("startTime") = time;
@@ -64,6 +80,7 @@ Json job_status(const Json& hub, const Source& source) {
     }
     if (status["startTime"].empty()) status.set_nonempty("startTime", theirs["startTime"]);
   }
+  show_suspension(status, hub.at("spec.suspend").flag() && !outcome, source.now);
   if (outcome) end_job(status, theirs, *outcome, source.now);
   return status;
 }

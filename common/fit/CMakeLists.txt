@@ -1,0 +1,1 @@
+kferry_library(fit USES api TEST_USES api-testing)

@@ -1,0 +1,148 @@
+#include "common/fit/cluster.h"
+
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "common/api/topology.h"
+
+namespace kferry::fit {
+namespace {
+
+Node::Health health_in(const Json& conditions) {
+  const std::string& ready = find_condition(conditions, "Ready")["status"].str();
+  if (ready.empty()) return Node::Health::Unreported;
+  if (ready == "True") return Node::Health::Ready;
+  return ready == "False" ? Node::Health::NotReady : Node::Health::Unreachable;
+}
+
+Pod::Phase phase_named(const std::string& name) {
+  if (name == "Running") return Pod::Phase::Running;
+  if (name == "Succeeded") return Pod::Phase::Succeeded;
+  return name == "Failed" ? Pod::Phase::Failed : Pod::Phase::Pending;
+}
+
+bool asks_for_topology(const Meta& pod) {
+  return pod.annotation(annotation::kUnconstrainedTopology) == "true" ||
+         pod.annotations.contains(annotation::kRequiredTopology) ||
+         pod.annotations.contains(annotation::kPreferredTopology) ||
+         pod.annotations.contains(annotation::kSliceTopology) ||
+         pod.annotations.contains(annotation::kSliceConstraints);
+}
+
+// Not for "must not have this label": the template's Pods may yet be given it.
+bool surely_matches(const Selector& selector, const Shape& pod) {
+  return std::ranges::all_of(selector.requirements, [&](const Requirement& each) {
+    return each.matches(pod.labels) && (!pod.is_template || pod.labels.contains(each.key));
+  });
+}
+
+}  // namespace
+
+Node Node::decode(const Json& object) {
+  Node node{.meta = decode_meta(object),
+            .cordoned = object.at("spec.unschedulable").flag(),
+            .health = health_in(object.at("status.conditions"))};
+  node.meta.annotations.clear();
+  for (const auto& [name, value] : object.at("status.allocatable").members()) {
+    node.allocatable[name] = Quantity::from_json(value).value_or(Quantity{}).rounded_for(name);
+  }
+  for (const Json& each : object.at("spec.taints").items()) {
+    if (Taint taint = Taint::decode(each); taint.blocks_scheduling()) {
+      node.taints.push_back(std::move(taint));
+    }
+  }
+  return node;
+}
+
+bool Node::schedules_like(const Node& other) const {
+  return meta.labels == other.meta.labels && allocatable == other.allocatable &&
+         taints == other.taints && cordoned == other.cordoned && health == other.health;
+}
+
+Pod Pod::decode(const Json& object) {
+  Pod pod{.meta = decode_meta(object),
+          .node = object.at("spec.nodeName").str(),
+          .phase = phase_named(object.at("status.phase").str())};
+  const std::optional<Owner>& owner = pod.meta.controller;
+  pod.is_fixture = owner && (owner->kind == "DaemonSet" || owner->is(kinds::kNode));
+  pod.workload = pod.meta.annotation(annotation::kWorkload);
+  pod.pod_set = pod.meta.label(label::kPodSet);
+  pod.is_assigned = !pod.workload.empty() && asks_for_topology(pod.meta);
+  for (const Json& each : object.at("spec.schedulingGates").items()) {
+    pod.gates.push_back(each["name"].str());
+  }
+  // A hub may hold thousands of Pods that will never leave their gate there.
+  const bool is_held = std::ranges::count(pod.gates, gate::kAdmission) > 0;
+  if (!pod.has_ended() && !is_held) pod.shape = Shape::of_pod(object);
+  pod.meta.labels.clear();
+  pod.meta.annotations.clear();
+  return pod;
+}
+
+bool Cluster::update(const Key& key, std::shared_ptr<const Node> node) {
+  Host& host = hosts_[key.name];
+  if (host.node && node && host.node->schedules_like(*node)) return false;
+  if (host.node) {
+    const auto [first, last] = by_hostname_.equal_range(host.node->meta.label(kHostnameLabel));
+    by_hostname_.erase(std::find_if(
+        first, last, [&](const auto& each) { return each.second == host.node.get(); }));
+  }
+  host.node = std::move(node);
+  if (host.node) by_hostname_.emplace(host.node->meta.label(kHostnameLabel), host.node.get());
+  drop_if_unused(key.name);
+  return true;
+}
+
+void Cluster::update(const Pod* before, const std::shared_ptr<const Pod>& after) {
+  if (before != nullptr && !before->node.empty()) {
+    std::erase_if(hosts_[before->node].pods, [&](const std::shared_ptr<const Pod>& each) {
+      if (each->meta.key != before->meta.key) return false;
+      averse_.erase(each.get());
+      return true;
+    });
+    drop_if_unused(before->node);
+  }
+  if (!after || !after->occupies_node()) return;
+  hosts_[after->node].pods.push_back(after);
+  if (!after->shape.aversions.empty()) averse_.insert(after.get());
+}
+
+void Cluster::update(const Key& key, const std::shared_ptr<const Namespace>& space) {
+  namespace_labels_.erase(key.name);
+  if (space) namespace_labels_[key.name] = space->meta.labels;
+}
+
+void Cluster::drop_if_unused(const std::string& name) {
+  const auto found = hosts_.find(name);
+  if (!found->second.node && found->second.pods.empty()) hosts_.erase(found);
+}
+
+const Host* Cluster::host(std::string_view name) const {
+  const auto found = hosts_.find(name);
+  return found != hosts_.end() && found->second.node ? &found->second : nullptr;
+}
+
+const Node* Cluster::node_with_hostname(std::string_view hostname) const {
+  const auto found = by_hostname_.find(hostname);
+  return found != by_hostname_.end() ? found->second : nullptr;
+}
+
+bool Cluster::is_averse_to(const Aversion& aversion, const Shape& other) const {
+  if (!surely_matches(aversion.pods, other)) return false;
+  if (std::ranges::count(aversion.namespaces, other.ns) > 0) return true;
+  if (!aversion.namespace_selector) return false;
+  const auto labels = namespace_labels_.find(other.ns);
+  return labels != namespace_labels_.end() ? aversion.namespace_selector->matches(labels->second)
+                                           : aversion.namespace_selector->requirements.empty();
+}
+
+const IgnoredResources* Cluster::ignored_by_scheduler_of(const Shape& shape) const {
+  const auto found = profiles_.find(shape.scheduler);
+  return found != profiles_.end() ? &found->second : nullptr;
+}
+
+const IgnoredResources& Cluster::ignored_by_default() const {
+  return profiles_.find(kDefaultScheduler)->second;
+}
+
+}  // namespace kferry::fit

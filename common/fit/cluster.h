@@ -1,0 +1,90 @@
+// The nodes of one cluster and the Pods on them, as far as scheduling cares.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "common/api/scheduler_config.h"
+#include "common/fit/shape.h"
+
+namespace kferry::fit {
+
+struct Node {
+  static constexpr const Kind& kKind = kinds::kNode;
+  enum class Health { Ready, NotReady, Unreachable, Unreported };
+
+  Meta meta;  // Without annotations.
+  Resources allocatable;
+  std::vector<Taint> taints;  // Those that keep Pods out.
+  bool cordoned = false;
+  Health health = Health::Unreported;
+
+  static Node decode(const Json& object);
+  // Most new versions of a Node are only signs of life.
+  bool schedules_like(const Node& other) const;
+};
+
+struct Pod {
+  static constexpr const Kind& kKind = kinds::kPod;
+  enum class Phase { Pending, Running, Succeeded, Failed };
+
+  Meta meta;    // Without annotations; the labels are in the shape.
+  Shape shape;  // Empty once it has ended.
+  std::string node;
+  Phase phase = Phase::Pending;
+  // A DaemonSet's or a static one, which is there for as long as its node is.
+  bool is_fixture = false;
+
+  // These are set for the Pods of a Workload.
+  std::string workload;
+  std::string pod_set;
+  // Its Workload's topology assignment accounts for what it uses.
+  bool is_assigned = false;
+  std::vector<std::string> gates;
+
+  static Pod decode(const Json& object);
+  bool has_ended() const { return phase >= Phase::Succeeded; }
+  bool occupies_node() const { return !node.empty() && !has_ended(); }
+  // Neither ended nor being deleted.
+  bool is_live() const { return !has_ended() && !meta.deleting; }
+};
+
+struct Host {
+  // Null while only its Pods are known.
+  std::shared_ptr<const Node> node;
+  std::vector<std::shared_ptr<const Pod>> pods;
+};
+
+class Cluster {
+ public:
+  // A null object was deleted. Returns whether that can change where Pods fit.
+  bool update(const Key& key, std::shared_ptr<const Node> node);
+  // Either may be null.
+  void update(const Pod* before, const std::shared_ptr<const Pod>& after);
+  void update(const Key& key, const std::shared_ptr<const Namespace>& space);
+  void set_profiles(SchedulerProfiles profiles) { profiles_ = std::move(profiles); }
+
+  // By the node's name.
+  const std::map<std::string, Host, std::less<>>& hosts() const { return hosts_; }
+  const Host* host(std::string_view name) const;
+  // By its hostname label, which is what topology assignments name.
+  const Node* node_with_hostname(std::string_view hostname) const;
+  // The Pods on nodes that have required anti-affinity.
+  const std::set<const Pod*>& averse_pods() const { return averse_; }
+  bool is_averse_to(const Aversion& aversion, const Shape& other) const;
+  // Null if nothing is known of the shape's scheduler, whose rules may be any.
+  const IgnoredResources* ignored_by_scheduler_of(const Shape& shape) const;
+  const IgnoredResources& ignored_by_default() const;
+
+ private:
+  void drop_if_unused(const std::string& name);
+
+  std::map<std::string, Host, std::less<>> hosts_;
+  std::multimap<std::string, const Node*, std::less<>> by_hostname_;
+  std::set<const Pod*> averse_;
+  std::map<std::string, StringMap, std::less<>> namespace_labels_;
+  SchedulerProfiles profiles_ = with_ignored({}, {});
+};
+
+}  // namespace kferry::fit

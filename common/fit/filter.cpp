@@ -1,0 +1,152 @@
+#include "common/fit/filter.h"
+
+#include <algorithm>
+
+namespace kferry::fit {
+namespace {
+
+// More than any node takes, and small enough to be summed over all nodes.
+constexpr int64_t kMostPods = INT32_MAX;
+
+// The node controller adds these a moment after the fact, and they are what the scheduler goes by.
+const Taint kCordoned{"node.kubernetes.io/unschedulable", "", "NoSchedule"};
+const Taint kNotReady{"node.kubernetes.io/not-ready", "", "NoSchedule"};
+const Taint kUnreachable{"node.kubernetes.io/unreachable", "", "NoSchedule"};
+
+}  // namespace
+
+std::string Causes::suffix() const {
+  std::vector<std::pair<int64_t, std::string_view>> sorted;
+  sorted.reserve(counts_.size());
+  for (const auto& [cause, count] : counts_) sorted.emplace_back(-count, cause);
+  std::ranges::sort(sorted);
+  constexpr size_t kMostShown = 10;
+  std::string text;
+  for (size_t i = 0; i < std::min(sorted.size(), kMostShown); ++i) {
+    text += fmt::format("{} {} {}", i == 0 ? ":" : ",", -sorted[i].first, sorted[i].second);
+  }
+  return sorted.size() > kMostShown ? text + ", and other causes" : text;
+}
+
+std::string why_closed(const Node& node, const std::vector<Toleration>& tolerations) {
+  if (node.cordoned && !any_tolerates(tolerations, kCordoned)) return "cordoned";
+  const Taint& unready = node.health == Node::Health::Unreachable ? kUnreachable : kNotReady;
+  if (node.health != Node::Health::Ready && !any_tolerates(tolerations, unready))
+    return "not ready";
+  for (const Taint& taint : node.taints) {
+    if (!any_tolerates(tolerations, taint)) return "with untolerated taint " + taint.text();
+  }
+  return "";
+}
+
+Filter::Filter(const Cluster& cluster, const Shape& shape, Company company, const Pod* itself)
+    : shape_(shape), company_(company), itself_(itself), wanted_(shape.requests) {
+  const IgnoredResources* ignored = cluster.ignored_by_scheduler_of(shape);
+  if (ignored == nullptr) ignored = &cluster.ignored_by_default();
+  std::erase_if(wanted_, [&](const auto& each) {
+    return !each.second.positive() || ignored->has(each.first);
+  });
+  wanted_["pods"] = Quantity::units(1);
+  for (const Aversion& aversion : shape.aversions) {
+    if (cluster.is_averse_to(aversion, shape)) exclusive_keys_.push_back(aversion.topology_key);
+  }
+  find_forbidden_domains(cluster);
+}
+
+bool Filter::counts(const Pod& pod) const {
+  if (itself_ != nullptr && pod.meta.key == itself_->meta.key) return false;
+  if (company_ == Company::Unassigned) return !pod.is_assigned;
+  return company_ == Company::Everyone ||
+         (pod.is_fixture && !pod.meta.deleting && pod.shape.priority >= shape_.priority);
+}
+
+void Filter::find_forbidden_domains(const Cluster& cluster) {
+  const auto forbid = [&](const Shape& averse, const Shape& other, const Host* host) {
+    if (host == nullptr || !host->node) return;
+    for (const Aversion& aversion : averse.aversions) {
+      const auto label = host->node->meta.labels.find(aversion.topology_key);
+      if (label != host->node->meta.labels.end() && cluster.is_averse_to(aversion, other)) {
+        forbidden_[label->first].insert(label->second);
+      }
+    }
+  };
+  for (const Pod* pod : cluster.averse_pods()) {
+    if (counts(*pod)) forbid(pod->shape, shape_, cluster.host(pod->node));
+  }
+  if (shape_.aversions.empty()) return;
+  for (const auto& [name, host] : cluster.hosts()) {
+    for (const auto& pod : host.pods) {
+      if (counts(*pod)) forbid(shape_, pod->shape, &host);
+    }
+  }
+}
+
+std::string Filter::obstacle(const Host& host) const {
+  const Node& node = *host.node;
+  if (!shape_.selects(node.meta)) return "not matching the node selector or affinity";
+  if (std::string closed = why_closed(node, shape_.tolerations); !closed.empty()) return closed;
+  const auto has_our_port = [&](const std::shared_ptr<const Pod>& pod) {
+    return counts(*pod) && shape_.ports_clash_with(pod->shape);
+  };
+  if (!shape_.ports.empty() && std::ranges::any_of(host.pods, has_our_port)) {
+    return std::string(kPortInUse);
+  }
+  for (const auto& [key, values] : forbidden_) {
+    if (node.meta.labels.contains(key) && values.contains(node.meta.label(key))) {
+      return std::string(kAntiAffinity);
+    }
+  }
+  return "";
+}
+
+Quantity Filter::free(const Host& host, std::string_view resource) const {
+  Quantity left = amount_of(host.node->allocatable, resource);
+  for (const auto& pod : host.pods) {
+    if (!counts(*pod)) continue;
+    left -= resource == "pods" ? Quantity::units(1) : amount_of(pod->shape.requests, resource);
+  }
+  return left;
+}
+
+Filter::Amounts Filter::free(const Host& host) const {
+  Amounts amounts;
+  amounts.reserve(wanted_.size());
+  for (const auto& [name, unused] : wanted_) amounts.push_back(free(host, name));
+  return amounts;
+}
+
+int64_t Filter::count_in(const Amounts& free) const {
+  int64_t count = kMostPods;
+  auto left = free.begin();
+  for (const auto& [name, each] : wanted_) count = std::min(count, (left++)->holds(each));
+  return count;
+}
+
+bool Filter::takes_only_one(const Node& node) const {
+  return !shape_.ports.empty() || std::ranges::any_of(exclusive_keys_, [&](const std::string& key) {
+    return node.meta.labels.contains(key);
+  });
+}
+
+int64_t Filter::room(const Host& host, Causes* causes) const {
+  if (!host.node) return 0;
+  if (const std::string cause = obstacle(host); !cause.empty()) {
+    if (causes != nullptr) causes->note(cause);
+    return 0;
+  }
+  const Amounts amounts = free(host);
+  const int64_t count = count_in(amounts);
+  if (count > 1 && takes_only_one(*host.node)) {
+    if (causes != nullptr)
+      causes->note(std::string(shape_.ports.empty() ? kAntiAffinity : kPortInUse));
+    return 1;
+  }
+  if (causes == nullptr) return count;
+  auto left = amounts.begin();
+  for (const auto& [name, each] : wanted_) {
+    if ((left++)->holds(each) == count) causes->note("insufficient " + name);
+  }
+  return count;
+}
+
+}  // namespace kferry::fit

@@ -1,0 +1,130 @@
+#include "common/fit/requests.h"
+
+#include <algorithm>
+
+namespace kferry::fit {
+namespace {
+
+void raise_to(Resources& peak, const Resources& other) {
+  for (const auto& [name, amount] : other) peak[name] = std::max(peak[name], amount);
+}
+
+void fill_gaps(Resources& resources, const Resources& defaults) {
+  resources.insert(defaults.begin(), defaults.end());
+}
+
+struct Asked {
+  Resources requests;
+  Resources limits;
+};
+
+Result<Asked> read_resources(const Json& resources) {
+  if (!resources.is_null() && !resources.is_object()) return invalid("resources: expected a map");
+  Result<Resources> requests = decode_resources(resources["requests"]);
+  if (!requests) return within("resources.requests", requests.error());
+  Result<Resources> limits = decode_resources(resources["limits"]);
+  if (!limits) return within("resources.limits", limits.error());
+  if (requests->contains("pods") || limits->contains("pods")) {
+    return invalid("resources: \"pods\" is counted by itself and cannot be requested");
+  }
+  return Asked{std::move(*requests), std::move(*limits)};
+}
+
+Result<void> check_bounds(const Asked& asked, const LimitRange::Bounds& bounds,
+                          const std::string& range) {
+  for (const Resources* amounts : {&asked.requests, &asked.limits}) {
+    for (const auto& [name, amount] : *amounts) {
+      const auto most = bounds.max.find(name);
+      const auto least = bounds.min.find(name);
+      const bool above = most != bounds.max.end() && amount > most->second;
+      if (!above && (least == bounds.min.end() || amount >= least->second)) continue;
+      return invalid("{} {} is {} {} of LimitRange {}", amount.format(name), name,
+                     above ? "above the maximum" : "below the minimum",
+                     (above ? most : least)->second.format(name), range);
+    }
+  }
+  return {};
+}
+
+Result<Resources> container_requests(const Json& container,
+                                     const std::vector<const LimitRange*>& ranges) {
+  Result<Asked> asked = read_resources(container["resources"]);
+  if (!asked) return std::unexpected(asked.error());
+  // The API server copies a limit to a missing request before any LimitRange is looked at.
+  fill_gaps(asked->requests, asked->limits);
+  for (const LimitRange* range : ranges) {
+    fill_gaps(asked->limits, range->default_limits);
+    fill_gaps(asked->requests, range->default_requests);
+  }
+  fill_gaps(asked->requests, asked->limits);
+  for (const auto& [name, limit] : asked->limits) {
+    if (const Quantity request = asked->requests[name]; request > limit) {
+      return invalid("the request of {} {} is above its limit of {}", request.format(name), name,
+                     limit.format(name));
+    }
+  }
+  for (const LimitRange* range : ranges) {
+    const Result<void> within_bounds = check_bounds(*asked, range->container, range->meta.key.name);
+    if (!within_bounds) return std::unexpected(within_bounds.error());
+  }
+  return std::move(asked->requests);
+}
+
+Result<Resources> containers_together(const Json& pod_spec,
+                                      const std::vector<const LimitRange*>& ranges) {
+  if (!pod_spec["containers"].is_array()) return invalid("containers: expected a list");
+  Resources running;
+  Resources peak;
+  for (const std::string_view list : {"initContainers", "containers"}) {
+    for (const Json& container : pod_spec[list].items()) {
+      Result<Resources> requests = container_requests(container, ranges);
+      if (!requests) return within("container " + container["name"].dump(), requests.error());
+      // A sidecar keeps running; any other init container runs beside the sidecars before it.
+      if (list == "containers" || container["restartPolicy"].str() == "Always") {
+        add(running, *requests);
+      } else {
+        add(*requests, running);
+        raise_to(peak, *requests);
+      }
+    }
+  }
+  raise_to(peak, running);
+  return peak;
+}
+
+Result<void> apply_pod_level(const Json& resources, Resources& total) {
+  const Result<Asked> asked = read_resources(resources);
+  if (!asked) return std::unexpected(asked.error());
+  const auto counts = [](const std::string& name) {
+    return name == "cpu" || name == "memory" || name.starts_with("hugepages-");
+  };
+  // A pod-level limit stands in for a request only where no container has one.
+  for (const auto& [name, limit] : asked->limits) {
+    if (counts(name)) total.emplace(name, limit);
+  }
+  for (const auto& [name, request] : asked->requests) {
+    if (counts(name)) total[name] = request;
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Resources> requests_of(const Json& pod_spec, const Defaults& defaults) {
+  Result<Resources> total = containers_together(pod_spec, defaults.ranges);
+  if (!total) return total;
+  if (const Result<void> applied = apply_pod_level(pod_spec["resources"], *total); !applied) {
+    return std::unexpected(applied.error());
+  }
+  for (const LimitRange* range : defaults.ranges) {
+    const Result<void> within_bounds = check_bounds({*total}, range->pod, range->meta.key.name);
+    if (!within_bounds) return within("the pod", within_bounds.error());
+  }
+  const Result<Resources> overhead = decode_resources(pod_spec["overhead"]);
+  if (!overhead) return within("overhead", overhead.error());
+  add(*total,
+      overhead->empty() && defaults.runtime != nullptr ? defaults.runtime->overhead : *overhead);
+  return total;
+}
+
+}  // namespace kferry::fit

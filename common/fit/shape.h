@@ -1,0 +1,67 @@
+// A Pod, or a template for Pods, reduced to what decides which nodes can take it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/fit/requests.h"
+
+namespace kferry::fit {
+
+struct NodeTerm {
+  Selector labels;
+  Selector fields;
+
+  auto operator<=>(const NodeTerm&) const = default;
+};
+
+struct HostPort {
+  std::string ip;  // Empty for all of the node's addresses.
+  std::string protocol;
+  int64_t port = 0;
+
+  bool clashes_with(const HostPort& other) const;
+  auto operator<=>(const HostPort&) const = default;
+};
+
+// A term of required Pod anti-affinity.
+struct Aversion {
+  Selector pods;
+  std::vector<std::string> namespaces;
+  std::optional<Selector> namespace_selector;
+  std::string topology_key;
+
+  auto operator<=>(const Aversion&) const = default;
+};
+
+struct Shape {
+  Resources requests;
+  StringMap node_selector;
+  std::vector<NodeTerm> node_terms;  // A node must match one of them, if there are any.
+  std::vector<Toleration> tolerations;
+  std::vector<HostPort> ports;
+  std::vector<Aversion> aversions;
+  // Empty if no scheduler will see the Pod, since it names its node.
+  std::string scheduler;
+  int64_t priority = 0;
+  // It has constraints beyond those above, so a node that passes these may still not take it.
+  bool has_more_constraints = false;
+
+  // What Pods' aversions are matched against. A template's Pods may get further labels.
+  std::string ns;
+  StringMap labels;
+  bool is_template = false;
+
+  static Shape of_pod(const Json& pod);
+  // `pod` has `metadata` and `spec`. Fails as requests_of() does.
+  static Result<Shape> of_template(const Json& pod, const std::string& ns, const Defaults& defaults,
+                                   const StringMap& more_labels = {});
+
+  // By its node selector and its required node affinity.
+  bool selects(const Meta& node) const;
+  bool ports_clash_with(const Shape& other) const;
+  auto operator<=>(const Shape&) const = default;
+};
+
+}  // namespace kferry::fit

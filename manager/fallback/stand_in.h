@@ -1,0 +1,30 @@
+// A job that only a worker may run falls back as a second job, its stand-in, which the hub's own
+// controllers run and whose status is mirrored as a worker's copy would be.
+//
+// The stand-in is created suspended, and started by a write to the version that was seen. So a
+// create that lands late starts nothing, and once it is seen to be gone, nothing of it runs.
+#pragma once
+
+#include "manager/dispatch/follow.h"
+
+namespace kferry::fallback {
+
+// Whether the stored Workload says that its job is to run on the hub now.
+bool runs_on_hub(const Workload& workload, const jobs::Job* job);
+
+struct StandInObservation {
+  const Workload* workload = nullptr;
+  const jobs::Job* job = nullptr;
+  const jobs::Job* stand_in = nullptr;
+  // The Workload's, if it is admitted and its flavors exist.
+  std::optional<std::vector<jobs::Placement>> placements;
+};
+
+// The next write to the stand-in. Fails if its template contradicts the admission.
+Result<Plan> decide_stand_in(const StandInObservation& seen);
+
+// The Workload's side of it. Nothing unless a stand-in exists.
+std::optional<dispatch::Progress> follow_stand_in(admission::Draft& draft,
+                                                  const dispatch::View& view);
+
+}  // namespace kferry::fallback

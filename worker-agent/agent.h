@@ -1,0 +1,12 @@
+// The controllers that only a worker runs.
+#pragma once
+
+#include "common/queueing/queueing.h"
+
+namespace kferry::agent {
+
+// They run until the result is dropped.
+std::shared_ptr<void> start(kube::Cluster& cluster, queueing::Queueing& queueing,
+                            const Config& config);
+
+}  // namespace kferry::agent

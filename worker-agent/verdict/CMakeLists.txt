@@ -1,0 +1,1 @@
+kferry_library(verdict USES queueing)
