@@ -159,26 +159,6 @@ TEST_F(Faults, ACopyIsSweptWhenItsWorkerReturns) {
   EXPECT_TRUE(w1.is_clean());
 }
 
-// Runs the story once for each write that any daemon makes, killing the manager right after it.
-void kill_after_every_write(
-    const std::function<void(Clusters&, const std::function<void()>&)>& story) {
-  for (int fatal = 1, writes = 1; fatal <= writes; ++fatal) {
-    SCOPED_TRACE(fmt::format("killed after write {}", fatal));
-    Clusters clusters;
-    writes = 0;
-    for (Site* site : {&clusters.hub, &clusters.w1, &clusters.w2}) {
-      site->server.after_write = [&](const kube::Request& request) {
-        if (!request.path.contains("queues/") && ++writes == fatal) clusters.hub.kill();
-      };
-    }
-    story(clusters, [&] {
-      clusters.settle();
-      if (!clusters.hub.running()) clusters.hub.start();
-      clusters.settle();
-    });
-  }
-}
-
 TEST(KilledManager, AJobRunsExactlyOnce) {
   kill_after_every_write([](Clusters& all, const auto& carry_on) {
     all.hub.server.add(Clusters::federated_job("j"));

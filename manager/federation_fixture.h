@@ -20,6 +20,7 @@ struct Clusters {
     hub.add_queue("federated", "8",
                   "spec: {admissionChecksStrategy: {admissionChecks: [{name: multikueue}]}}");
     hub.add_queue("local", "6");
+    hub.server.add(node("n", "8"));
     join(w1, "w1");
     join(w2, "w2");
     hub.start();
@@ -28,6 +29,7 @@ struct Clusters {
 
   void join(Site& worker, const std::string& name) {
     worker.add_queue("federated", "4");
+    worker.server.add(node("n", "8"));
     worker.start();
     hub.server.add(new_object(kinds::kSecret, {"kueue-system", name}));
     set_token(name, "first");
@@ -105,6 +107,26 @@ status: {phase: Running, conditions: [{type: PodScheduled, status: "True"}]})");
              return std::make_shared<manager::Federation>(cluster, queueing, config);
            }};
 };
+
+// Runs the story once for each write that any daemon makes, killing the manager right after it.
+inline void kill_after_every_write(
+    const std::function<void(Clusters&, const std::function<void()>&)>& story) {
+  for (int fatal = 1, writes = 1; fatal <= writes; ++fatal) {
+    SCOPED_TRACE(fmt::format("killed after write {}", fatal));
+    Clusters clusters;
+    writes = 0;
+    for (Site* site : {&clusters.hub, &clusters.w1, &clusters.w2}) {
+      site->server.after_write = [&](const kube::Request& request) {
+        if (!request.path.contains("queues/") && ++writes == fatal) clusters.hub.kill();
+      };
+    }
+    story(clusters, [&] {
+      clusters.settle();
+      if (!clusters.hub.running()) clusters.hub.start();
+      clusters.settle();
+    });
+  }
+}
 
 class FederationTest : public ::testing::Test, public Clusters {};
 

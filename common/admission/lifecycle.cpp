@@ -126,6 +126,11 @@ void apply_mending(Draft& draft, const Decision& decision) {
 bool wants_quota(const Workload& workload) {
   const Conditions& conditions = workload.status.conditions;
   const Condition* requeued = conditions.find(condition::kRequeued);
+  // Evicted from the queue that it fell back to, it goes to the workers again before anything else.
+  if (!workload.meta.annotation(annotation::kFallbackFrom).empty() &&
+      conditions.reason(condition::kRequeued) != kFallingBack) {
+    return false;
+  }
   return workload.spec.active && !workload.meta.deleting && !workload.status.finished() &&
          !conditions.is_true(condition::kDeactivationTarget) &&
          (requeued == nullptr || requeued->status);

@@ -7,6 +7,9 @@
 
 namespace kferry::admission {
 
+// The reason of the Requeued condition that lets a Workload into the queue that it falls back to.
+constexpr std::string_view kFallingBack = "FallingBack";
+
 // Whether a Workload without a reservation stands in line for one.
 bool wants_quota(const Workload& workload);
 // The time by which it is ordered there.

@@ -14,12 +14,6 @@ using namespace testing;
 const std::vector<std::string> kFlavors{"default", "second"};
 const std::vector<std::string> kResources{"cpu", "x/gpu"};
 
-// KFERRY_SEEDS asks for a longer run.
-int seed_count() {
-  const char* asked = std::getenv("KFERRY_SEEDS");
-  return static_cast<int>(parse_integer(asked != nullptr ? asked : "").value_or(60));
-}
-
 Config config_for(int seed) {
   using enum FairStrategy;
   const std::vector<FairStrategy> choices[] = {
@@ -218,13 +212,13 @@ std::vector<Json> random_arrivals(World& world) {
 
 TEST(Properties, NoAdmissionExceedsQuotaAndPreemptionComesToAnEnd) {
   int preemptions = 0;
-  for (int seed = 0; seed < seed_count(); ++seed) {
+  for (int seed = 0; seed < seed_count(60); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     World world(seed);
     churn(world, random_arrivals(world));
     preemptions += world.preemptions;
   }
-  EXPECT_GT(preemptions, seed_count());
+  EXPECT_GT(preemptions, seed_count(60));
 }
 
 // Workloads take turns for ever in these, if the policies alone decide.
@@ -237,7 +231,7 @@ TEST(Properties, KnownRingsComeToAnEnd) {
 
 // Whatever a scheduler has been through, once it is empty it decides as a new one does.
 TEST(Properties, AllQuotaReturns) {
-  for (int seed = 0; seed < seed_count(); ++seed) {
+  for (int seed = 0; seed < seed_count(60); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     World used(seed);
     World fresh(seed);
@@ -260,7 +254,7 @@ TEST(Properties, AllQuotaReturns) {
 
 TEST(Properties, NoVictimIsNeedless) {
   int victims = 0;
-  for (int seed = 0; seed < seed_count(); ++seed) {
+  for (int seed = 0; seed < seed_count(60); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     World world(seed);
     for (const Json& each : random_arrivals(world)) {
@@ -292,12 +286,12 @@ TEST(Properties, NoVictimIsNeedless) {
       if (!won) world.remove(newcomer);
     }
   }
-  EXPECT_GT(victims, seed_count() / 2);
+  EXPECT_GT(victims, seed_count(60) / 2);
 }
 
 // A scheduler that starts from the stored Workloads finds no admission that the old one missed.
 TEST(Properties, NoWakeUpIsLost) {
-  for (int seed = 0; seed < seed_count(); ++seed) {
+  for (int seed = 0; seed < seed_count(60); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     World world(seed);
     churn(world, random_arrivals(world));

@@ -57,7 +57,7 @@ TEST(Conditions, TheTransitionTimeMovesOnlyWithTheStatus) {
 
 TEST(PodSet, RepeatedVariablesCountAsTheLastOne) {
   const auto digest = [](std::string_view env) {
-    return PodSet::of("main", 1, yaml(fmt::format("containers: [{{env: {}}}]", env)))
+    return PodSet::of("main", 1, yaml(fmt::format("containers: [{{env: {}}}]", env)), {})
         .containers_digest;
   };
   EXPECT_EQ(digest("[{name: A, value: x}, {name: A, value: z}]"), digest("[{name: A, value: z}]"));

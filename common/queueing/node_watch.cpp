@@ -34,7 +34,7 @@ void NodeWatch::note_node(const kube::Cache<fit::Node>::Change& change) {
   if (doubting_) return;
   doubting_ = cluster_.loop().after({}, [this] {
     doubting_.reset();
-    for (const Key& workload : placed_) listener_.on_doubt(workload);
+    for (const Key& workload : placed_) look_at(workload);
   });
 }
 
@@ -57,9 +57,7 @@ void NodeWatch::note_pod(const kube::Cache<fit::Pod>::Change& change) {
     } else if (pods.erase(key); pods.empty()) {
       pods_by_workload_.erase(workload);
     }
-    if (!placed_.contains(workload)) continue;
-    gate_reconciler_.add(workload);
-    listener_.on_doubt(workload);
+    if (placed_.contains(workload)) look_at(workload);
   }
 }
 
@@ -74,9 +72,16 @@ void NodeWatch::note_workload(const kube::Cache<Workload>::Change& change) {
   gate_reconciler_.add(change.key());
 }
 
+void NodeWatch::look_at(const Key& workload) {
+  gate_reconciler_.add(workload);
+  listener_.on_doubt(workload);
+}
+
 Plan NodeWatch::decide(const Key& workload) const {
   const Workload* found = workloads_.find(workload);
-  return found != nullptr ? decide_gates(*found, pods_of(workload), cluster_.now().wall) : Plan{};
+  return found != nullptr ? decide_gates(*found, pods_of(workload), scheduler_.catalog().nodes,
+                                         cluster_.now().wall)
+                          : Plan{};
 }
 
 }  // namespace kferry::queueing

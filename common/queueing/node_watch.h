@@ -32,6 +32,7 @@ class NodeWatch {
   void note_node(const kube::Cache<fit::Node>::Change& change);
   void note_pod(const kube::Cache<fit::Pod>::Change& change);
   void note_workload(const kube::Cache<Workload>::Change& change);
+  void look_at(const Key& workload);
   Plan decide(const Key& workload) const;
 
   kube::Cluster& cluster_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/fit/filter.h"
 
 namespace kferry::queueing {
 namespace {
@@ -97,6 +98,15 @@ Action fail_stranded(const Pod& pod, WallTime now) {
   return patch_status(kinds::kPod, pod.meta, std::move(status), "fail the stranded pod");
 }
 
+// The Workload may not say so yet, and a Pod that has been sent cannot be called back.
+bool awaits_replacement(const TopologyAssignment& topology, size_t domain, const Pod& pod,
+                        const fit::Cluster& nodes) {
+  if (!topology.names_nodes()) return false;
+  const fit::Node* node = nodes.node_with_hostname(topology.domains[domain].values.back());
+  return node == nullptr || node->health != fit::Node::Health::Ready ||
+         !fit::why_closed(*node, pod.shape.tolerations).empty();
+}
+
 Json request_of(const Workload& workload, const std::string& pod_set) {
   const Json spec = workload.spec.document();
   for (const Json& each : spec["podSets"].items()) {
@@ -106,7 +116,8 @@ Json request_of(const Workload& workload, const std::string& pod_set) {
 }
 
 void decide_pod_set(const Workload& workload, const PodSetAssignment& assignment,
-                    std::span<const Pod* const> pods, WallTime now, Plan& plan) {
+                    std::span<const Pod* const> pods, const fit::Cluster& nodes, WallTime now,
+                    Plan& plan) {
   const TopologyAssignment& topology = *assignment.topology;
   Vacancies vacancies(topology);
   std::vector<const Pod*> gated;
@@ -122,7 +133,9 @@ void decide_pod_set(const Workload& workload, const PodSetAssignment& assignment
   if (gated.empty()) return;
   const Json request = request_of(workload, assignment.name);
   const auto send = [&](const Pod& pod, std::optional<size_t> domain) {
-    if (domain) plan.actions.push_back(ungate(pod, topology.labels_of(topology.domains[*domain])));
+    if (domain && !awaits_replacement(topology, *domain, pod, nodes)) {
+      plan.actions.push_back(ungate(pod, topology.labels_of(topology.domains[*domain])));
+    }
     return domain.has_value();
   };
   // Those without a rank, or whose rank's domain is full, get what the others leave.
@@ -135,7 +148,8 @@ void decide_pod_set(const Workload& workload, const PodSetAssignment& assignment
 
 }  // namespace
 
-Plan decide_gates(const Workload& workload, std::span<const fit::Pod* const> pods, WallTime now) {
+Plan decide_gates(const Workload& workload, std::span<const fit::Pod* const> pods,
+                  const fit::Cluster& nodes, WallTime now) {
   const WorkloadStatus& status = workload.status;
   Plan plan;
   if (!status.reserved() || !status.admitted() || status.evicted() || workload.meta.deleting ||
@@ -143,7 +157,7 @@ Plan decide_gates(const Workload& workload, std::span<const fit::Pod* const> pod
     return plan;
   }
   for (const PodSetAssignment& each : status.admission->pod_sets) {
-    if (each.topology) decide_pod_set(workload, each, pods, now, plan);
+    if (each.topology) decide_pod_set(workload, each, pods, nodes, now, plan);
   }
   return plan;
 }

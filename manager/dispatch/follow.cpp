@@ -47,6 +47,7 @@ class Follower {
       }
       const std::string problem = why_it_cannot_go_on();
       if (problem.empty()) return keep_running();
+      if (refusal() != nullptr) draft_.announce(Event::Type::Warning, "MultiKueue", problem);
       retry(problem);
     }
     if (job_ != nullptr || workload_ != nullptr || worker_.busy) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/admission/eviction.h"
+#include "common/admission/lifecycle.h"
 #include "common/api/names.h"
 #include "manager/dispatch/record.h"
 
@@ -139,7 +140,7 @@ void move_between_queues(Draft& draft, const View& view, const Catalog& catalog)
     move_to(draft, view.policy->fallback_queue, workload.spec.queue_name,
             view.policy->require_node_fit);
   } else {
-    draft.set(condition::kRequeued, true, "FallingBack",
+    draft.set(condition::kRequeued, true, admission::kFallingBack,
               "The workload waits in LocalQueue " + workload.spec.queue_name);
     if (status.conditions.reason(condition::kQuotaReserved) == "PendingEvaluation") return;
     set_verdict_of_hub(record, dispatch::verdict_in(status));

@@ -11,7 +11,8 @@ using namespace testing;
 
 Json mirrored_job(std::string_view hub, std::string_view copy_changes) {
   const jobs::Job copy = jobs::batch_job_adapter().decode(with(job("j", "q"), copy_changes));
-  return job_status(with(job("j", "q"), hub), {.copy = &copy, .now = kEpoch});
+  return job_status(with(with(job("j", "q"), "spec: {suspend: false}"), hub),
+                    {.copy = &copy, .now = kEpoch});
 }
 
 Json mirrored_pod(std::string_view copy_changes,
@@ -30,6 +31,14 @@ TEST(JobMirror, ASecondAttemptLowersNoCounterAndKeepsTheFirstStart) {
                          "status: {active: 3, ready: 4, failed: 2, startTime: second, "
                          "uncountedTerminatedPods: {failed: [x]}}"),
             yaml("{active: 3, ready: 3, succeeded: 2, failed: 2, startTime: first}"));
+}
+
+TEST(JobMirror, ShowsASuspensionOnlyOfAJobThatHasRun) {
+  EXPECT_TRUE(mirrored_job("spec: {suspend: true}", "")["conditions"].empty());
+  const Json suspended = mirrored_job("{spec: {suspend: true}, status: {startTime: first}}", "");
+  EXPECT_TRUE(condition_is_true(suspended["conditions"], "Suspended"));
+  const Json resumed = mirrored_job("status: " + suspended.dump(), "");
+  EXPECT_EQ(resumed["conditions"].item(0)["reason"].str(), "JobResumed");
 }
 
 TEST(JobMirror, AnIndexThatFailedInAnEarlierAttemptCanComplete) {

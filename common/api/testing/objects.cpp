@@ -83,4 +83,32 @@ Json flavor(std::string_view name) {
   return new_object(kinds::kResourceFlavor, {.name = std::string(name)});
 }
 
+Json node(std::string_view name, std::string_view cpu, std::string_view labels) {
+  Json object =
+      with(new_object(kinds::kNode, {.name = std::string(name)}),
+           "status: {allocatable: {pods: '110'}, conditions: [{type: Ready, status: 'True'}]}");
+  object.edit_at("metadata.labels") = yaml(labels);
+  object.edit_at("metadata.labels").edit("kubernetes.io/hostname") = name;
+  object.edit_at("status.allocatable.cpu") = cpu;
+  return object;
+}
+
+Json pod_on(std::string_view node, std::string_view name, std::string_view cpu) {
+  Json object = with(in_team(kinds::kPod, name), "status: {phase: Running}");
+  object.edit("spec") = pod_spec(cpu);
+  object.edit_at("spec.nodeName") = node;
+  return object;
+}
+
+Json rack_topology() {
+  return with(new_object(kinds::kTopology, {.name = "racks"}),
+              "spec: {levels: [{nodeLabel: block}, {nodeLabel: rack}, {nodeLabel: "
+              "kubernetes.io/hostname}]}");
+}
+
+int seed_count(int usually) {
+  const char* asked = std::getenv("KFERRY_SEEDS");
+  return static_cast<int>(parse_integer(asked != nullptr ? asked : "").value_or(usually));
+}
+
 }  // namespace kferry::testing

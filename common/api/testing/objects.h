@@ -24,6 +24,15 @@ Json local_queue(std::string_view name, std::string_view cluster_queue);
 // With `cpu` of the flavor named default, open to all namespaces.
 Json cluster_queue(std::string_view name, std::string_view cpu);
 Json flavor(std::string_view name);
+// Ready, with its name as its hostname, and room for 110 Pods. `labels` is a YAML map.
+Json node(std::string_view name, std::string_view cpu, std::string_view labels = "{}");
+// Running, in namespace kTeam, and in no queue.
+Json pod_on(std::string_view node, std::string_view name, std::string_view cpu);
+// Named "racks", with the levels block, rack and hostname.
+Json rack_topology();
+
+// For seeded tests. KFERRY_SEEDS asks for a longer run.
+int seed_count(int usually);
 
 template <typename T>
 std::shared_ptr<const T> decoded(const Json& object) {
