@@ -1,5 +1,8 @@
 // A Job that is submitted on the hub and runs on a worker.
+#include <algorithm>
+
 #include "e2e/suite/harness/fixture.h"
+#include "e2e/suite/harness/test_webhook.h"
 
 namespace kferry::e2e {
 namespace {
@@ -142,6 +145,63 @@ TEST_F(FederatedJob, MovesWhenItsWorkerEvictsIt) {
   finish(train.on(worker2));
   eventually(train, complete());
   await_clean_workers();
+}
+
+TEST_F(FederatedJob, ThatAWorkersWebhookRewritesIsNotFinishedAndAWarningNamesThatWorker) {
+  add_queue(worker1);
+  add_namespace(worker2);
+  const TestWebhook webhook(worker1, [](const Json& request) {
+    return writes("CREATE", kinds::kJob).holds(request)
+               ? TestWebhook::set_image(request, "mirror.example.com/busybox")
+               : TestWebhook::allow();
+  });
+  federate();
+  hub.ref(kinds::kEvent, {.ns = test_namespace()});
+  const Ref train = submit(job("train"));
+
+  at_some_time(train.workload().on(worker1), is_true(condition::kFinished, "OutOfSync"));
+  eventually(train.workload(), dispatch("Waiting", "worker-1: rejected (OutOfSync"));
+  consistently("it has been tried once", [&] { return train.on(worker1).incarnations() == 1; });
+  eventually("a warning names worker-1", [&] {
+    return std::ranges::any_of(hub.present(kinds::kEvent), [](const Ref& each) {
+      const Json seen = each.now();
+      return seen["type"].str() == "Warning" && seen["message"].str().contains("worker-1");
+    });
+  });
+  always(train.workload(), !is_true(condition::kFinished));
+  always(train, !complete() && !is_true("Failed"));
+
+  add_queue(worker2);
+  finish(train.on(worker2));
+  eventually(train, complete());
+  EXPECT_EQ(runs_of(train), 1U);
+}
+
+TEST_F(FederatedJob, CompletesThoughItsCopyStartedOrEndedWhileItWasStillSuspended) {
+  add_queue(worker1);
+  federate({.clusters = {"worker-1"}});
+  bool keep_suspended = true;
+  const TestWebhook webhook(hub, [&](const Json& request) {
+    const bool starts = (writes("UPDATE", kinds::kJob) && makes(!suspended())).holds(request);
+    return starts && keep_suspended ? TestWebhook::deny(503, "not now") : TestWebhook::allow();
+  });
+  const Ref started = submit(job("started"));
+  const Ref ended = submit(job("ended"));
+  for (const Ref& each : {started, ended}) await_running(each.on(worker1));
+
+  manager.kill();
+  finish(ended.on(worker1));
+  eventually(ended.on(worker1), complete());
+  for (const Ref& each : {started, ended}) always(each, suspended());
+  keep_suspended = false;
+  manager.start();
+
+  eventually(ended, complete() && counter("status.succeeded", 1));
+  eventually(started, !suspended() && counter("status.ready", 1));
+  finish(started.on(worker1));
+  eventually(started, complete() && counter("status.succeeded", 1));
+  await_clean_workers();
+  for (const Ref& each : {started, ended}) EXPECT_EQ(runs_of(each), 1U);
 }
 
 TEST_F(FederatedJob, WaitsForTheHubsQuotaBeforeItIsOffered) {
