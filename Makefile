@@ -15,7 +15,7 @@ help: ## List the targets
 build: build/build.ninja ## Build the programs into build/bin
 	cmake --build build -j $(JOBS) --target programs
 
-demo: sandbox-programs ## Show a Job, a Pod and a fallback on a temporary sandbox
+demo: sandbox-programs ## Show a Job, a Pod and their fallbacks on a temporary sandbox
 	@e2e/sandbox/demo
 
 up: sandbox-programs ## Start a hub and two workers, with example queues
@@ -37,12 +37,13 @@ e2e: sandbox-programs ## Run the end-to-end tests (FILTER=pattern: some of them)
 	$(SANDBOX) run build/e2e/kferry-e2e $(if $(FILTER),'--gtest_filter=$(FILTER)')
 
 ifneq ($(and $(KUEUE_BINARY),$(KUEUE_SOURCE)),)
-peer: sandbox-programs ## Compare admission with stock Kueue's (needs KUEUE_BINARY and KUEUE_SOURCE)
-	cmake --build build -j $(JOBS) --target kferry-peer
+peer: sandbox-programs ## Compare with stock Kueue, and use it as a worker (needs KUEUE_BINARY and KUEUE_SOURCE)
+	cmake --build build -j $(JOBS) --target kferry-peer kferry-e2e
+	e2e/peer/rejections
 	e2e/peer/compare
 else
 peer:
-	@echo 'Skipping the comparison with Kueue: it needs both KUEUE_BINARY and KUEUE_SOURCE (see docs/sandbox.md).'
+	@echo 'Skipping the tests with stock Kueue: they need both KUEUE_BINARY and KUEUE_SOURCE (see docs/sandbox.md).'
 endif
 
 bench: build/build.ninja ## Measure the scheduler with 50,000 waiting Workloads
