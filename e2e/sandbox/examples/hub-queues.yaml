@@ -63,6 +63,8 @@ metadata:
   name: local
 spec:
   namespaceSelector: {}
+  # What falls back may take the place of work with a lower priority.
+  preemption: {withinClusterQueue: LowerPriority}
   resourceGroups:
     - coveredResources: [cpu, memory]
       flavors:
@@ -78,3 +80,10 @@ metadata:
   namespace: team
 spec:
   clusterQueue: local
+---
+# Work without a priority class has priority 0.
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: WorkloadPriorityClass
+metadata:
+  name: urgent
+value: 100

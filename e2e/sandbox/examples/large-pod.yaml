@@ -11,6 +11,6 @@ spec:
   containers:
     - name: main
       image: busybox
-      command: [sleep, "60"]
+      command: [sleep, "600"]
       resources:
         requests: {cpu: 6, memory: 256Mi}
