@@ -144,6 +144,11 @@ Json healthy(Json conditions, WallTime now) {
   return conditions;
 }
 
+Json failed(Json conditions, WallTime now) {
+  set_condition(conditions, "Ready", false, "KubeletNotReady", now);
+  return conditions;
+}
+
 // It has no address, so the API server never dials a kubelet that is not there.
 Json new_node(const std::string& name, WallTime now) {
   const Json size = Json::object({{"cpu", "8"}, {"memory", "32Gi"}, {"pods", "250"}});
@@ -164,6 +169,12 @@ Json lease_spec(const std::string& name, WallTime now) {
 }
 
 }  // namespace
+
+bool asks_for_kubelet(const Object& node) {
+  return node.meta.annotations.contains(kKubeletAnnotation);
+}
+
+bool has_failed(const Object& node) { return node.meta.annotation(kKubeletAnnotation) == "failed"; }
 
 void PodHistory::note(const Object& pod, WallTime now) {
   if (started == kNever) {
@@ -201,8 +212,13 @@ Plan decide_node(const std::string& name, const Object* node, const Object* leas
   Plan plan;
   if (node == nullptr) {
     plan.actions.push_back(create(kinds::kNode, new_node(name, now), "register the node"));
-  } else if (const Json& seen = node->json.at("status.conditions");
-             !condition_is_true(seen, "Ready")) {
+  } else if (const Json& seen = node->json.at("status.conditions"); has_failed(*node)) {
+    if (find_condition(seen, "Ready")["status"] != "False") {
+      plan.actions.push_back(patch_status(kinds::kNode, node->meta,
+                                          Json::object({{"conditions", failed(seen, now)}}),
+                                          "report the node not ready"));
+    }
+  } else if (!condition_is_true(seen, "Ready")) {
     // The node controller does this to a node whose API server was away for long.
     plan.actions.push_back(patch_status(kinds::kNode, node->meta,
                                         Json::object({{"conditions", healthy(seen, now)}}),
@@ -211,6 +227,11 @@ Plan decide_node(const std::string& name, const Object* node, const Object* leas
   if (lease == nullptr) {
     Json object = new_object(kinds::kLease, {std::string(kLeaseNamespace), name});
     object.edit("spec") = lease_spec(name, now);
+    if (node != nullptr && asks_for_kubelet(*node)) {
+      // Such nodes come and go, and their Leases should go with them.
+      object.edit_at("metadata.ownerReferences")
+          .push(controller_reference(kinds::kNode, node->meta));
+    }
     plan.actions.push_back(create(kinds::kLease, std::move(object), "take the Lease"));
     return plan;
   }

@@ -10,6 +10,8 @@ namespace kferry::node {
 
 constexpr std::string_view kLeaseNamespace = "kube-node-lease";
 constexpr Duration kLeaseRenewal = 10s;
+// On any Node, this asks the simulator to be its kubelet. The value "failed" breaks that kubelet.
+constexpr std::string_view kKubeletAnnotation = "sandbox.kferry.io/kubelet";
 
 struct Object {
   Meta meta;
@@ -17,6 +19,10 @@ struct Object {
 
   static Object decode(const Json& json) { return {decode_meta(json), json}; }
 };
+
+bool asks_for_kubelet(const Object& node);
+// A failed kubelet reports its node not ready, and leaves its Pods as they are.
+bool has_failed(const Object& node);
 
 // What the simulator remembers of a Pod, since the API server keeps only whole seconds.
 struct PodHistory {

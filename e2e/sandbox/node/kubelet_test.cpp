@@ -165,5 +165,25 @@ TEST(SimulatedNode, IsRegisteredAndKeptAlive) {
   EXPECT_EQ(late.actions[1].body.at("spec.renewTime"), "2023-11-14T22:13:30.000000Z");
 }
 
+TEST(SimulatedNode, ThatWasAddedKeepsItsSizeAndFailsAndRecoversOnRequest) {
+  Json node = new_object(kinds::kNode, {.name = "small"});
+  node.edit_at("status.allocatable.cpu") = "1";
+  for (const auto& [kubelet, ready] :
+       {std::pair{"running", "True"}, {"failed", "False"}, {"running", "True"}}) {
+    node.edit_at("metadata.annotations").edit(kKubeletAnnotation) = kubelet;
+    const Object before = Object::decode(node);
+    const Plan plan = decide_node("small", &before, nullptr, kStart);
+    ASSERT_EQ(plan.actions.size(), 2U);
+    merge_patch(node, plan.actions[0].body);
+    EXPECT_EQ(find_condition(node.at("status.conditions"), "Ready")["status"], ready);
+    EXPECT_EQ(node.at("status.allocatable.cpu"), "1");
+
+    const Object after = Object::decode(node);
+    const Object lease = Object::decode(plan.actions[1].body);
+    EXPECT_EQ(lease.meta.controller.value().name, "small");
+    EXPECT_TRUE(decide_node("small", &after, &lease, kStart).actions.empty());
+  }
+}
+
 }  // namespace
 }  // namespace kferry::node

@@ -24,12 +24,14 @@ class Simulator {
         node_work_(cluster, {.decide = [this](const Key& key) { return plan_node(key); }}),
         pod_work_(cluster, {.decide = [this](const Key& key) { return plan_pod(key); },
                             .max_plans_in_flight = 8}) {
-    const auto look_at_nodes = [this](const auto&...) {
-      for (const std::string& name : names_) node_work_.add({.name = name});
-    };
-    look_at_nodes();
-    nodes_.on_change(look_at_nodes);
-    leases_.on_change(look_at_nodes);
+    for (const std::string& name : names_) node_work_.add({.name = name});
+    nodes_.on_change([this](const auto& change) {
+      node_work_.add(change.key());
+      if (!works(change.before.get()) && works(change.after.get())) {
+        look_at_pods_on(change.key().name);
+      }
+    });
+    leases_.on_change([this](const auto& change) { node_work_.add({.name = change.key().name}); });
     pods_.on_change([this](const auto& change) {
       if (!change.after) histories_.erase(change.key());
       pod_work_.add(change.key());
@@ -37,19 +39,38 @@ class Simulator {
   }
 
  private:
+  bool is_own(const std::string& name) const {
+    return std::ranges::find(names_, name) != names_.end();
+  }
+
+  bool works(const Object* node) const {
+    return node != nullptr && (is_own(node->meta.key.name) || asks_for_kubelet(*node)) &&
+           !has_failed(*node);
+  }
+
+  void look_at_pods_on(const std::string& node) {
+    for (const Object* pod : pods_.all()) {
+      if (pod->json.at("spec.nodeName").str() == node) pod_work_.add(pod->meta.key);
+    }
+  }
+
   Plan plan_node(const Key& key) const {
-    return decide_node(key.name, nodes_.find(key),
-                       leases_.find({std::string(kLeaseNamespace), key.name}), cluster_.now().wall);
+    const Object* node = nodes_.find(key);
+    if (!is_own(key.name) && (node == nullptr || !asks_for_kubelet(*node))) return {};
+    return decide_node(key.name, node, leases_.find({std::string(kLeaseNamespace), key.name}),
+                       cluster_.now().wall);
   }
 
   Plan plan_pod(const Key& key) {
     const Object* pod = pods_.find(key);
     if (pod == nullptr) return {};
-    const auto node = std::ranges::find(names_, pod->json.at("spec.nodeName").str());
-    if (node == names_.end()) return {};
+    const std::string& node = pod->json.at("spec.nodeName").str();
+    if (!works(nodes_.find_named(node))) return {};
     PodHistory& history = histories_[key];
     if (history.pod_ip.empty()) {
-      history.host_ip = fmt::format("192.0.2.{}", node - names_.begin() + 1);
+      // All added nodes share the third address.
+      history.host_ip =
+          fmt::format("192.0.2.{}", std::ranges::find(names_, node) - names_.begin() + 1);
       history.pod_ip = pod->json.at("status.podIP").str_or(next_pod_ip());
     }
     const WallTime now = cluster_.now().wall;
@@ -76,7 +97,8 @@ class Simulator {
 int run(int argc, char** argv) {
   std::string kubeconfig;
   std::string name;
-  CLI::App app{"Registers two nodes and plays their kubelets, without running anything."};
+  CLI::App app{
+      "Plays the kubelets of two nodes, and of others that ask, without running anything."};
   app.add_option("--kubeconfig", kubeconfig, "An administrator's kubeconfig")->required();
   app.add_option("--name", name, "The nodes are NAME-node-1 and NAME-node-2")->required();
   CLI11_PARSE(app, argc, argv);
