@@ -6,6 +6,9 @@
 namespace kferry::e2e {
 namespace {
 
+// With more objects of a kind than this, a summary leaves out the deleted ones.
+constexpr size_t kCrowd = 50;
+
 struct Recorded {
   Meta meta;
   Json json;
@@ -24,11 +27,13 @@ std::string describe(const Versions& versions) {
   std::string text = deleted ? " deleted" : "";
   for (const char* path :
        {"metadata.deletionTimestamp", "metadata.finalizers", "spec.suspend", "spec.schedulingGates",
-        "spec.nodeName", "status.phase", "status.active", "status.succeeded", "status.failed",
-        "status.clusterName", "status.requeueState", "status.schedulingStats"}) {
+        "spec.nodeName", "spec.nodeSelector", "spec.taints", "status.unhealthyNodes",
+        "status.phase", "status.active", "status.succeeded", "status.failed", "status.clusterName",
+        "status.requeueState", "status.schedulingStats"}) {
     if (!last.at(path).empty()) text += fmt::format(" {}={}", path, last.at(path).dump());
   }
   for (const Json& each : last.at("status.conditions").items()) {
+    if (each["type"].str().ends_with("Pressure")) continue;
     text += fmt::format("\n      {}={} {} {}", each["type"].str(), each["status"].str(),
                         each["reason"].str(), each["message"].str());
   }
@@ -47,7 +52,8 @@ Recorder::Recorder(const kube::Credentials& credentials, const std::string& clus
 Recorder::~Recorder() = default;
 
 void Recorder::follow(const Kind& kind, const Key& key) {
-  const Key scope{key.ns, key.ns == test_namespace() ? "" : key.name};
+  const bool whole_kind = key.ns == test_namespace() || &kind == &kinds::kNode;
+  const Key scope{key.ns, whole_kind ? "" : key.name};
   std::unique_ptr<Feed>& feed = feeds_[{kind.name, scope}];
   if (feed) return;
   feed = std::make_unique<Feed>(*cluster_,
@@ -75,6 +81,7 @@ std::string Recorder::summary() const {
   std::string text;
   for (const auto& [kind, objects] : versions_) {
     for (const auto& [key, versions] : objects) {
+      if (objects.size() > kCrowd && versions.back().is_null()) continue;
       const std::string state = describe(versions);
       if (state.empty()) continue;
       text += fmt::format("  {}: {} {}{}\n", cluster_->name(), kind, key.name, state);

@@ -22,7 +22,8 @@ class Recorder {
   Recorder(const kube::Credentials& credentials, const std::string& cluster_name);
   ~Recorder();
 
-  // Starts to record the object, and in the test's namespace all others of its kind too.
+  // Starts to record the object. For a Node, or in the test's namespace, that takes in all others
+  // of its kind.
   void follow(const Kind& kind, const Key& key);
   // Until then, an object that is not recorded may exist all the same.
   void await_watches() const;

@@ -213,6 +213,31 @@ Json TestCluster::call(const Action& action, Where where) {
   return std::move(*answer);
 }
 
+std::vector<Json> TestCluster::call_all(const std::vector<Action>& actions, Where where) {
+  std::vector<Result<Json>> answers(actions.size());
+  std::vector<kube::Handle> pending;
+  pending.reserve(actions.size());
+  size_t answered = 0;
+  for (size_t i = 0; i < actions.size(); ++i) {
+    pending.push_back(client_->call(kube::request_for(actions[i]), [&, i](Result<Json> given) {
+      answers[i] = std::move(given);
+      ++answered;
+    }));
+  }
+  loop().run_until([&] { return answered == actions.size(); });
+  std::vector<Json> objects;
+  objects.reserve(actions.size());
+  for (size_t i = 0; i < actions.size(); ++i) {
+    const Action& action = actions[i];
+    if (!answers[i] &&
+        (action.verb != Action::Verb::Delete || answers[i].error().kind != Failure::NotFound)) {
+      fail_call({this, action.kind, action.key}, action.intent, answers[i].error(), where);
+    }
+    objects.push_back(answers[i].value_or(Json()));
+  }
+  return objects;
+}
+
 void TestCluster::label_nodes(const std::string& key, const std::string& value) {
   const auto set_label = [this, key](const Json& to) {
     Json changes;

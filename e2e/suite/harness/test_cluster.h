@@ -70,6 +70,9 @@ class TestCluster {
   Result<Json> try_create(const Manifest& manifest);
   Result<Json> try_call(const Action& action);
   Json call(const Action& action, Where where = Where::current());
+  // Sends them side by side, and returns the answers in the same order. An object that is gone
+  // already counts as deleted.
+  std::vector<Json> call_all(const std::vector<Action>& actions, Where where = Where::current());
 
   // Puts the label on every node until the test ends.
   void label_nodes(const std::string& key, const std::string& value);
