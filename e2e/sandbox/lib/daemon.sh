@@ -1,15 +1,20 @@
 # shellcheck shell=bash
 # A cluster's kferry daemon: installed from its chart, run outside the cluster under the chart's account.
+#
+# An optional ROLE names another process beside it: "replica" for a second one of the same daemon,
+# or "second-hub" for a manager in a worker's cluster.
 
 readonly APISERVER_STARTING="sandbox: the API server is starting"
 readonly APISERVER_READY="sandbox: the API server is ready"
 
+# daemon_program CLUSTER [ROLE]
 daemon_program() {
-  if [[ $1 == hub ]]; then echo kferry-manager; else echo kferry-worker-agent; fi
+  if [[ $1 == hub || ${2-} == second-hub ]]; then echo kferry-manager; else echo kferry-worker-agent; fi
 }
 
+# daemon_process CLUSTER [ROLE]
 daemon_process() {
-  echo "$1-$(daemon_program "$1")"
+  echo "$1-${2:-$(daemon_program "$1")}"
 }
 
 # install_chart CLUSTER CHART HELM_ARGUMENT...
@@ -37,42 +42,80 @@ crds_are_established() {
     [[ $(sort -u <<<"$states") == True ]]
 }
 
+# install_daemon CLUSTER [ROLE]
 install_daemon() {
-  local cluster=$1 folder=$DIR/$1 program token rights=()
-  program=$(daemon_program "$cluster")
+  local cluster=$1 prefix=${2:+$2-} folder=$DIR/$1 program token rights=()
+  program=$(daemon_program "$@")
   # An agent may be restarted with descheduling on, and its roles stay as they are then.
-  [[ $cluster == hub ]] || rights=(--set rbac.evictPods=true)
+  [[ $program == kferry-manager ]] || rights=(--set rbac.evictPods=true)
   install_chart "$cluster" "$program" "${rights[@]}" \
-    --set "external.webhookURL=https://127.0.0.1:$(port "$cluster" webhook)" \
-    --set "config.webhook.host=127.0.0.1,config.webhook.port=$(port "$cluster" webhook)" \
-    --set "config.health.healthProbeBindAddress=127.0.0.1:$(port "$cluster" health)"
+    --set "external.webhookURL=https://127.0.0.1:$(port "$cluster" "${prefix}webhook")" \
+    --set "config.webhook.host=127.0.0.1,config.webhook.port=$(port "$cluster" "${prefix}webhook")" \
+    --set "config.health.healthProbeBindAddress=127.0.0.1:$(port "$cluster" "${prefix}health")"
   kube "$cluster" -n "$NAMESPACE" get configmap "$program" -o 'jsonpath={.data.config\.yaml}' \
-    >"$folder/chart-config.yaml"
+    >"$folder/${prefix}chart-config.yaml"
   token=$(kube "$cluster" -n "$NAMESPACE" create token "$program" --duration 8760h)
-  print_kubeconfig "$token" "$cluster" >"$folder/daemon.kubeconfig"
+  print_kubeconfig "$token" "$cluster" >"$folder/${prefix}daemon.kubeconfig"
   # Later starts run the same program, whatever KFERRY_BIN_DIR is by then.
-  ln -s "$BIN/$program" "$folder/$program"
+  if [[ $prefix ]]; then
+    ln -sf "$DIR/hub/$program" "$folder/$program"
+  else
+    ln -s "$BIN/$program" "$folder/$program"
+  fi
 }
 
-# start_daemon CLUSTER [EXTRA_CONFIG_FILE]
+# A replica has the daemon's account and configuration, and ports of its own. The webhooks stay
+# registered at the daemon's.
+install_replica() {
+  local cluster=$1 folder=$DIR/$1 server changes=()
+  for server in webhook health; do
+    changes+=(-e "s/\\b$(port "$cluster" "$server")\\b/$(port "$cluster" "replica-$server")/")
+  done
+  sed "${changes[@]}" "$folder/chart-config.yaml" >"$folder/replica-chart-config.yaml"
+  cp "$folder/daemon.kubeconfig" "$folder/replica-daemon.kubeconfig"
+}
+
+# start_daemon CLUSTER [EXTRA_CONFIG_FILE [ROLE]]
 start_daemon() {
-  local cluster=$1 extra=${2:-/dev/null} folder=$DIR/$1 name
-  name=$(daemon_process "$cluster")
+  local cluster=$1 extra=${2:-/dev/null} role=${3-} files=$DIR/$1/${3:+$3-} name
+  name=$(daemon_process "$cluster" "$role")
   is_running "$name" && return
   [[ -r $extra && ! -d $extra ]] || die "cannot read $extra"
-  cat "$folder/chart-config.yaml" "$extra" >"$folder/config.yaml"
-  start_process "$name" "$folder/$(daemon_program "$cluster")" \
-    --config "$folder/config.yaml" --kubeconfig "$folder/daemon.kubeconfig" --namespace "$NAMESPACE"
-  await "$name" "become ready" get "http://127.0.0.1:$(port "$cluster" health)/readyz"
+  case $role in
+    replica) install_replica "$cluster" ;;
+    second-hub) [[ -e ${files}chart-config.yaml ]] || install_daemon "$cluster" "$role" ;;
+  esac
+  cat "${files}chart-config.yaml" "$extra" >"${files}config.yaml"
+  start_process "$name" "$DIR/$cluster/$(daemon_program "$cluster" "$role")" \
+    --config "${files}config.yaml" --kubeconfig "${files}daemon.kubeconfig" --namespace "$NAMESPACE"
+  await "$name" "become ready" get "http://127.0.0.1:$(port "$cluster" "${role:+$role-}health")/readyz"
 }
 
-# Also fails for a daemon that has crashed since it was started.
+# Its webhooks would refuse the cluster's work if they stayed.
+remove_second_hub() {
+  local cluster=$1 config=$DIR/$1/second-hub-chart-config.yaml
+  if [[ -e $config ]]; then
+    helm uninstall kferry-manager --kube-context "$cluster" --namespace "$NAMESPACE" \
+      >>"$DIR/logs/$cluster-helm.log" 2>&1 || die_with_log "$cluster-helm" "could not uninstall kferry-manager"
+    rm "$config"
+  fi
+}
+
+# signal_daemon SIGNAL CLUSTER [ROLE]
+signal_daemon() {
+  local name
+  name=$(daemon_process "${@:2}")
+  signal_process "$name" "$1" || die "$name is not running"
+}
+
+# stop_daemon CLUSTER [ROLE] also fails for a daemon that has crashed since it was started.
 stop_daemon() {
   local name record status
-  name=$(daemon_process "$1")
+  name=$(daemon_process "$@")
   record=$DIR/processes/$name
   [[ -e $record.pid ]] || return 0
   signal_process "$name" TERM || true
+  signal_process "$name" CONT || true
   if ! poll 10 test -s "$record.status"; then
     kill_process "$name"
     die_with_log "$name" "did not exit within 10 s of SIGTERM"
@@ -86,15 +129,16 @@ mark_daemon_log() {
   echo "$2" >>"$DIR/logs/$(daemon_process "$1").log"
 }
 
+# print_daemon_faults CLUSTER [ROLE]
 # Prints the log lines that show a right missing from the chart, or a sanitizer's report.
 # An API server that is starting forbids everything until it has read the roles, so that does not count.
 print_daemon_faults() {
-  awk -v account="system:serviceaccount:$NAMESPACE:$(daemon_program "$1")" \
+  awk -v account="system:serviceaccount:$NAMESPACE:$(daemon_program "$@")" \
     -v starting="$APISERVER_STARTING" -v ready="$APISERVER_READY" '
       $0 == starting { excused = 1 }
       $0 == ready { excused = 0 }
       !excused && tolower($0) ~ /forbidden/ && index($0, account) || /Sanitizer:|: runtime error: / {
         if (++found <= 10) print
       }
-    ' "$DIR/logs/$(daemon_process "$1").log"
+    ' "$DIR/logs/$(daemon_process "$@").log"
 }

@@ -2,9 +2,10 @@
 # Loopback ports. A sandbox takes a whole aligned block, so that its other ports keep the block
 # taken while one of its servers is stopped.
 
-readonly PORT_BLOCK=16
-declare -rA PORT_OF_CLUSTER=([hub]=0 [worker-1]=5 [worker-2]=10)
-declare -rA PORT_OF_SERVER=([etcd]=0 [etcd-peer]=1 [apiserver]=2 [webhook]=3 [health]=4)
+readonly PORT_BLOCK=32
+declare -rA PORT_OF_CLUSTER=([hub]=0 [worker-1]=10 [worker-2]=20)
+declare -rA PORT_OF_SERVER=([etcd]=0 [etcd-peer]=1 [apiserver]=2 [webhook]=3 [health]=4
+  [replica-webhook]=5 [replica-health]=6 [second-hub-webhook]=7 [second-hub-health]=8)
 
 # The block is outside the ephemeral range, where any outgoing connection could take a port.
 choose_ports() {

@@ -14,7 +14,7 @@ run() {
   # Bash delays traps until a foreground command ends, and has a background one ignore Ctrl-C.
   env --default-signal=INT,QUIT PATH="$TOOLS:$BIN:$PATH" KFERRY_SANDBOX_DIR="$DIR" \
     KFERRY_E2E_KUBECONFIG="$DIR/kubeconfig" KFERRY_E2E_CONTROL="$SELF" "$@" <&0 &
-  local status=0 cluster
+  local status=0 cluster role
   wait $! || status=$?
 
   for cluster in "${CLUSTERS[@]}"; do
@@ -23,18 +23,22 @@ run() {
     fi
   done
   for cluster in "${CLUSTERS[@]}"; do
-    check_daemon "$cluster" || ((status != 0)) || status=1
+    for role in replica second-hub ""; do
+      [[ -e $DIR/logs/$(daemon_process "$cluster" "$role").log ]] || continue
+      check_daemon "$cluster" "$role" || ((status != 0)) || status=1
+    done
   done
   exit "$status"
 }
 
+# check_daemon CLUSTER ROLE
 # The daemon is stopped first because LeakSanitizer reports at exit.
 check_daemon() {
   local status=0 faults
-  (stop_daemon "$1") || status=1
-  faults=$(print_daemon_faults "$1")
+  (stop_daemon "$@") || status=1
+  faults=$(print_daemon_faults "$@")
   if [[ $faults ]]; then
-    printf 'sandbox: %s lacked a right or upset a sanitizer:\n%s\n' "$(daemon_process "$1")" "$faults" >&2
+    printf 'sandbox: %s lacked a right or upset a sanitizer:\n%s\n' "$(daemon_process "$@")" "$faults" >&2
     status=1
   fi
   return "$status"

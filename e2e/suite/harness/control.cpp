@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -70,21 +71,37 @@ void require(const Result<void>& outcome, Where where) {
 
 Daemon::~Daemon() {
   attempt([this] {
-    if (reconfigured_ && !stopped_) stop();
+    if (frozen_ && !stopped_) thaw();
+    if (role_ != Role::Installed || (reconfigured_ && !stopped_)) stop();
   });
   attempt([this] {
-    if (stopped_) start();
+    if (stopped_ && role_ == Role::Installed) start();
   });
+}
+
+std::vector<std::string> Daemon::command(std::string action) const {
+  constexpr std::array kParts{"daemon", "replica", "second-hub"};
+  return {kParts.at(static_cast<size_t>(role_)), cluster_, std::move(action)};
 }
 
 void Daemon::stop(Where where) {
   stopped_ = true;
-  require(try_control({"daemon", cluster_, "stop"}), where);
+  require(try_control(command("stop")), where);
 }
 
 void Daemon::kill(Where where) {
   stopped_ = true;
-  require(try_control({"daemon", cluster_, "kill"}), where);
+  require(try_control(command("kill")), where);
+}
+
+void Daemon::freeze(Where where) {
+  frozen_ = true;
+  require(try_control(command("freeze")), where);
+}
+
+void Daemon::thaw(Where where) {
+  frozen_ = false;
+  require(try_control(command("thaw")), where);
 }
 
 void Daemon::start(std::string_view extra_config, Where where) {
@@ -93,7 +110,7 @@ void Daemon::start(std::string_view extra_config, Where where) {
 
 Result<void> Daemon::try_start(std::string_view extra_config) {
   if (!stopped_) return invalid("the daemon of {} is running already", cluster_);
-  std::vector<std::string> words{"daemon", cluster_, "start"};
+  std::vector<std::string> words = command("start");
   const TemporaryFile config("config.yaml");
   reconfigured_ = !extra_config.empty();
   if (reconfigured_) {
