@@ -7,7 +7,7 @@ UNIT_DIR := $(if $(filter 1,$(SANITIZE)),build/sanitize,build)
 
 # Targets share apt's lock and the build folder, and Ninja already uses every core.
 .NOTPARALLEL:
-.PHONY: help bench build unit e2e peer test demo up down lint format install clean sandbox-programs build-packages
+.PHONY: help bench build unit fuzz e2e kueue-crds peer test demo up down lint format install clean sandbox-programs build-packages
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
@@ -26,7 +26,7 @@ up: sandbox-programs ## Start a hub and two workers, with example queues
 down: ## Stop and remove that sandbox
 	@$(SANDBOX) down
 
-test: unit e2e peer ## Run the unit tests, the end-to-end tests and the comparison with Kueue
+test: unit e2e kueue-crds peer ## Run the unit tests, the end-to-end tests and the comparison with Kueue
 
 unit: $(UNIT_DIR)/build.ninja ## Run the unit tests (SANITIZE=1: under ASan and UBSan)
 	cmake --build $(UNIT_DIR) -j $(JOBS) --target unit-tests
@@ -36,15 +36,31 @@ e2e: sandbox-programs ## Run the end-to-end tests (FILTER=pattern: some of them)
 	cmake --build build -j $(JOBS) --target kferry-e2e
 	$(SANDBOX) run build/e2e/kferry-e2e $(if $(FILTER),'--gtest_filter=$(FILTER)')
 
+KUEUE_CRDS ?= $(firstword $(wildcard ../shared/kueue-crds $(addsuffix /config/components/crd/bases,$(KUEUE_SOURCE))))
+ifneq ($(KUEUE_CRDS),)
+kueue-crds: sandbox-programs ## Run some end-to-end tests on Kueue's own CRDs (KUEUE_CRDS=folder)
+	cmake --build build -j $(JOBS) --target kferry-e2e
+	e2e/peer/kueue-crds '$(KUEUE_CRDS)'
+else
+kueue-crds:
+	@echo "Skipping the tests on Kueue's CRDs: they need ../shared/kueue-crds, KUEUE_CRDS or KUEUE_SOURCE."
+endif
+
 ifneq ($(and $(KUEUE_BINARY),$(KUEUE_SOURCE)),)
-peer: sandbox-programs ## Compare with stock Kueue, and use it as a worker (needs KUEUE_BINARY and KUEUE_SOURCE)
+peer: sandbox-programs ## Compare with stock Kueue, run beside it and replace it (needs KUEUE_BINARY and KUEUE_SOURCE)
 	cmake --build build -j $(JOBS) --target kferry-peer kferry-e2e
-	e2e/peer/rejections
+	e2e/peer/kueue-workers
+	e2e/peer/kueue-hub
+	e2e/peer/migration
 	e2e/peer/compare
 else
 peer:
 	@echo 'Skipping the tests with stock Kueue: they need both KUEUE_BINARY and KUEUE_SOURCE (see docs/sandbox.md).'
 endif
+
+fuzz: build/build.ninja ## Fuzz the parsers (FUZZ_SECONDS=20 each, FUZZ=kubeconfig: only that one)
+	cmake --build build -j $(JOBS) --target kferry-fuzz
+	e2e/fuzz/run $(or $(FUZZ_SECONDS),20) $(FUZZ)
 
 bench: build/build.ninja ## Measure the scheduler with 50,000 waiting Workloads
 	cmake --build build -j $(JOBS) --target kferry-admission-bench
