@@ -37,6 +37,7 @@ start_apiserver() {
     --service-account-issuer "https://127.0.0.1:$port" \
     --service-account-key-file "$folder/service-accounts.key" \
     --service-account-signing-key-file "$folder/service-accounts.key" \
+    ${KFERRY_SANDBOX_GATES:+--feature-gates "$KFERRY_SANDBOX_GATES"} \
     --profiling=false
   await "$cluster-kube-apiserver" "become ready" get_as_admin "$cluster" "https://127.0.0.1:$port/readyz"
 }
