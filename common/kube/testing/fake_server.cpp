@@ -10,13 +10,11 @@
 namespace kferry::testing {
 namespace {
 
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
-  while (!text.empty()) {
-    parts.emplace_back(text.substr(0, text.find(separator)));
-    text.remove_prefix(std::min(text.size(), parts.back().size() + 1));
-  }
-  return parts;
+// What comes before the separator, which is taken out of `text` along with it.
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view head = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(text.size(), head.size() + 1));
+  return head;
 }
 
 std::string unescape(std::string text) {
@@ -32,62 +30,91 @@ std::string collection_of(const Json& object) {
   return kind + (kind.ends_with("s") ? "es" : "s");
 }
 
-kube::Response ok(const Json& body) { return {200, body.dump()}; }
+kube::Response not_found() { return refusal(404, "not found", "NotFound"); }
+kube::Response conflict() { return refusal(409, "it has changed", "Conflict"); }
+
+bool is_free_to_go(const Json& object) {
+  const Json& metadata = object["metadata"];
+  return !metadata["deletionTimestamp"].empty() && metadata["finalizers"].empty() &&
+         metadata["deletionGracePeriodSeconds"].integer() == 0;
+}
+
+// Only a Pod that a kubelet may be running gets any.
+int64_t grace_seconds(const Json& pod, const Json& options) {
+  constexpr int64_t kDefault = 30;
+  const std::string& phase = pod.at("status.phase").str();
+  if (pod.at("spec.nodeName").empty() || phase == "Succeeded" || phase == "Failed") return 0;
+  return options["gracePeriodSeconds"].integer(
+      pod.at("spec.terminationGracePeriodSeconds").integer(kDefault));
+}
+
+// A deletion that names a policy replaces the finalizer that an earlier one left.
+void set_propagation(Json& metadata, const std::string& policy) {
+  if (policy.empty()) return;
+  std::vector<std::string> finalizers = metadata["finalizers"].strings();
+  for (const auto& [its_policy, name] :
+       {std::pair{"Foreground", "foregroundDeletion"}, {"Orphan", "orphan"}}) {
+    if (policy != its_policy) {
+      std::erase(finalizers, name);
+    } else if (std::ranges::count(finalizers, name) == 0) {
+      finalizers.emplace_back(name);
+    }
+  }
+  metadata.erase("finalizers");
+  metadata.set_nonempty("finalizers", Json::of(finalizers));
+}
 
 }  // namespace
 
-struct FakeServer::Target {
-  explicit Target(std::string_view path) {
-    const std::vector<std::string> halves = split(path, '?');
-    for (const std::string& pair : split(halves.size() > 1 ? halves[1] : "", '&')) {
-      query[pair.substr(0, pair.find('='))] = unescape(pair.substr(pair.find('=') + 1));
-    }
-    std::vector<std::string> parts = split(halves[0], '/');
-    const size_t prefix = std::min<size_t>(parts[1] == "api" ? 3 : 4, parts.size());
-    parts.erase(parts.begin(), parts.begin() + static_cast<ptrdiff_t>(prefix));
-    if (parts.size() > 2 && parts[0] == "namespaces") {
-      key.ns = parts[1];
-      parts.erase(parts.begin(), parts.begin() + 2);
-    }
-    parts.resize(3);
-    collection = parts[0];
-    key.name = parts[1];
-    status = parts[2] == "status";
+FakeServer::Target::Target(std::string_view path) {
+  std::string_view rest = take_until(path, '?');
+  while (!path.empty()) {
+    std::string_view pair = take_until(path, '&');
+    const std::string_view name = take_until(pair, '=');
+    query.emplace(name, unescape(std::string(pair)));
   }
-
-  std::string option(const std::string& name) const {
-    return query.contains(name) ? query.at(name) : "";
+  for (int prefix = rest.starts_with("/api/") ? 3 : 4; prefix > 0; --prefix) take_until(rest, '/');
+  if (rest.starts_with("namespaces/") && std::ranges::count(rest, '/') > 1) {
+    take_until(rest, '/');
+    key.ns = take_until(rest, '/');
   }
+  collection = take_until(rest, '/');
+  key.name = take_until(rest, '/');
+  status = rest == "status";
+}
 
-  bool selects(const Json& object) const {
-    if (object.is_null() || (!key.ns.empty() && key_of(object).ns != key.ns)) return false;
-    const std::vector<std::string> field = split(option("fieldSelector"), '=');
-    if (!field.empty() && field[0] == "metadata.name" && key_of(object).name != field[1])
-      return false;
-    const std::vector<std::string> label = split(option("labelSelector"), '=');
-    if (label.empty()) return true;
-    const Json& value = object.at("metadata.labels")[label[0]];
-    return label.size() == 1 ? value.is_string() : value.str() == label[1];
+std::string FakeServer::Target::option(std::string_view name) const {
+  const auto found = query.find(name);
+  return found != query.end() ? found->second : "";
+}
+
+bool FakeServer::Target::selects(const Json& object) const {
+  const Json& metadata = object["metadata"];
+  if (object.is_null() || (!key.ns.empty() && metadata["namespace"].str() != key.ns)) return false;
+  if (const auto found = query.find("fieldSelector"); found != query.end()) {
+    std::string_view value = found->second;
+    if (take_until(value, '=') == "metadata.name" && metadata["name"].str() != value) return false;
   }
-
-  std::string collection;
-  Key key;
-  bool status = false;
-  StringMap query;
-};
+  const auto found = query.find("labelSelector");
+  if (found == query.end()) return true;
+  std::string_view wanted = found->second;
+  const Json& value = metadata["labels"][take_until(wanted, '=')];
+  return wanted.empty() ? value.is_string() : value.str() == wanted;
+}
 
 kube::Response refusal(int code, std::string_view message, std::string_view reason) {
   return {code, Json::object(
-                    {{"kind", "Status"}, {"code", code}, {"message", message}, {"reason", reason}})
+                    {{"code", code}, {"kind", "Status"}, {"message", message}, {"reason", reason}})
                     .dump()};
 }
 
 Json FakeServer::add(Json object) {
   const Key key = key_of(object);
   const std::string collection = collection_of(object);
-  const kube::Response response = create(collection, std::move(object));
-  if (response.status != 200) throw std::invalid_argument(key.text() + " exists");
-  return Json::parse_own(response.body);
+  if (create(collection, std::move(object), false).status != 201) {
+    throw std::invalid_argument(key.text() + " exists");
+  }
+  return versions_.back().json;
 }
 
 void FakeServer::change(const Kind& kind, const Key& key, std::string_view yaml_patch) {
@@ -96,17 +123,41 @@ void FakeServer::change(const Kind& kind, const Key& key, std::string_view yaml_
   }
 }
 
-void FakeServer::remove(const Kind& kind, const Key& key) {
-  erase(Target(kube::path_of(kind, key)), {});
+void FakeServer::edit(std::string_view collection, const Key& key,
+                      const std::function<void(Json&)>& change) {
+  Json object = find(collection, key);
+  if (object.is_null()) return;
+  change(object);
+  update(std::string(collection), key, std::move(object));
 }
 
-Json FakeServer::get(const Kind& kind, const Key& key) const {
-  const auto all = objects_.find(std::string(kind.plural));
-  return all != objects_.end() && all->second.contains(key) ? all->second.at(key) : Json();
+void FakeServer::remove(const Kind& kind, const Key& key, const Json& options) {
+  erase(std::string(kind.plural), key, options);
+}
+
+const FakeServer::Objects& FakeServer::objects(std::string_view collection) const {
+  static const Objects kNone;
+  const auto found = objects_.find(collection);
+  return found != objects_.end() ? found->second : kNone;
+}
+
+const Json& FakeServer::find(std::string_view collection, const Key& key) const {
+  static const Json kNull;
+  const Objects& all = objects(collection);
+  const auto found = all.find(key);
+  return found != all.end() ? found->second->json : kNull;
 }
 
 std::vector<Json> FakeServer::list(const Kind& kind) const {
-  return Json::parse_own(list_page(Target(kube::path_of(kind, {}))).body)["items"].items();
+  std::vector<Json> all;
+  for (const auto& [key, version] : objects(kind.plural)) all.push_back(version->json);
+  return all;
+}
+
+kube::Response FakeServer::answer(int code, std::string_view collection, const Key& key) const {
+  const Objects& all = objects(collection);
+  const auto found = all.find(key);
+  return found != all.end() ? kube::Response{code, found->second->text} : not_found();
 }
 
 Result<kube::Response> FakeServer::handle(const kube::Request& request) {
@@ -115,101 +166,125 @@ Result<kube::Response> FakeServer::handle(const kube::Request& request) {
   const Target target(request.path);
   if (target.collection.empty() || target.option("watch") == "true") return kube::Response{200};
   if (request.method == "GET") {
-    if (target.key.name.empty()) return list_page(target);
-    const auto& all = objects_[target.collection];
-    return all.contains(target.key) ? ok(all.at(target.key)) : refusal(404, "not found");
+    return target.key.name.empty() ? list_page(target) : answer(200, target.collection, target.key);
   }
-  const Json body = Json::parse_own(request.body);
+  Json body = Json::parse_own(request.body);
   const uint64_t before = version_;
-  kube::Response response = request.method == "POST"    ? create(target.collection, body)
-                            : request.method == "PATCH" ? patch(target, body, false)
-                                                        : erase(target, body);
+  kube::Response response =
+      request.method == "POST"    ? create(target.collection, std::move(body), true)
+      : request.method == "PATCH" ? patch(target, std::move(body), false)
+                                  : erase(target.collection, target.key, body);
   if (version_ != before && after_write) after_write(request);
   return response;
 }
 
 kube::Response FakeServer::list_page(const Target& target) const {
-  Json page = Json::object({{"items", Json::array()}});
-  page.edit_at("metadata.resourceVersion") = std::to_string(version_);
-  if (!objects_.contains(target.collection)) return ok(page);
   const int64_t limit = parse_integer(target.option("limit")).value_or(INT64_MAX);
-  int64_t skip = parse_integer(target.option("continue")).value_or(0);
-  const int64_t first = skip;
-  for (const auto& [key, object] : objects_.at(target.collection)) {
-    if (!target.selects(object) || skip-- > 0) continue;
-    if (std::ssize(page["items"].items()) == limit) {
-      page.edit_at("metadata.continue") = std::to_string(first + limit);
+  const int64_t first = parse_integer(target.option("continue")).value_or(0);
+  std::string items;
+  std::string next;
+  int64_t seen = 0;
+  for (const auto& [key, version] : objects(target.collection)) {
+    if (!target.selects(version->json) || seen++ < first) continue;
+    if (seen - first > limit) {
+      next = fmt::format(R"("continue":"{}",)", first + limit);
       break;
     }
-    page.edit("items").push(object);
+    if (!items.empty()) items += ',';
+    items += version->text;
   }
-  return ok(page);
+  return {200, fmt::format(R"({{"items":[{}],"metadata":{{{}"resourceVersion":"{}"}}}})", items,
+                           next, version_)};
 }
 
-kube::Response FakeServer::create(const std::string& collection, Json object) {
+kube::Response FakeServer::create(const std::string& collection, Json object, bool by_request) {
+  if (by_request) object.erase("status");
   Json& metadata = object.edit("metadata");
   if (metadata["name"].empty()) metadata.edit("name") = fmt::format("generated-{:06}", version_);
   const Key key = key_of(object);
-  if (objects_[collection].contains(key)) return refusal(409, "it exists", "AlreadyExists");
   metadata.edit("uid") = fmt::format("uid-{}-{}", key.name, version_);
   metadata.edit("generation") = 1;
   metadata.edit("creationTimestamp") = format_time(clock_.now().wall);
+  if (auto refused = by_request && admit ? admit(object) : std::nullopt) return *refused;
+  if (!find(collection, key).is_null()) return refusal(409, "it exists", "AlreadyExists");
   store(collection, key, std::move(object));
-  return ok(objects_[collection].at(key));
+  return answer(201, collection, key);
 }
 
 kube::Response FakeServer::patch(const Target& target, Json changes, bool whole) {
-  auto& all = objects_[target.collection];
-  if (!all.contains(target.key)) return refusal(404, "not found");
-  const Json before = all.at(target.key);
-  if (version_of(changes) != 0 && version_of(changes) != version_of(before)) {
-    return refusal(409, "it has changed", "Conflict");
+  Json after = find(target.collection, target.key);
+  if (after.is_null()) return not_found();
+  if (version_of(changes) != 0 && version_of(changes) != version_of(after)) return conflict();
+  if (!target.status) {
+    if (!whole) changes.erase("status");
+    merge_patch(after, changes);
+  } else if (!changes["status"].is_null()) {
+    merge_patch(after.edit("status"), changes["status"]);
   }
-  if (target.status) changes = Json::object({{"status", changes["status"]}});
-  if (!target.status && !whole) changes.erase("status");
-  Json after = before;
-  merge_patch(after, changes);
+  return update(target.collection, target.key, std::move(after));
+}
+
+kube::Response FakeServer::update(const std::string& collection, const Key& key, Json after) {
+  const Json& before = find(collection, key);
+  for (const std::string_view field : {"annotations", "finalizers", "labels", "ownerReferences"}) {
+    if (after["metadata"][field].empty()) after.edit("metadata").erase(field);
+  }
   if (after["spec"] != before["spec"]) {
     after.edit_at("metadata.generation") = before.at("metadata.generation").integer() + 1;
   }
-  if (!after.at("metadata.deletionTimestamp").empty() && after.at("metadata.finalizers").empty()) {
-    store(target.collection, target.key, {});
-    return ok(after);
+  if (is_free_to_go(after)) {
+    store(collection, key, {});
+    return {200, after.dump()};
   }
-  if (after != before) store(target.collection, target.key, std::move(after));
-  return ok(all.at(target.key));
+  if (after != before) store(collection, key, std::move(after));
+  return answer(200, collection, key);
 }
 
-kube::Response FakeServer::erase(const Target& target, const Json& options) {
-  auto& all = objects_[target.collection];
-  if (!all.contains(target.key)) return refusal(404, "not found");
-  Json object = all.at(target.key);
+kube::Response FakeServer::erase(const std::string& collection, const Key& key,
+                                 const Json& options) {
+  Json object = find(collection, key);
+  if (object.is_null()) return not_found();
   for (const auto& [field, wanted] : options["preconditions"].members()) {
-    if (object["metadata"][field] != wanted) return refusal(409, "it has changed", "Conflict");
+    if (object["metadata"][field] != wanted) return conflict();
   }
-  if (object.at("metadata.finalizers").empty()) {
-    store(target.collection, target.key, {});
-    return ok(Json::object({{"kind", "Status"}}));
+  const bool graceful = has_controllers && collection == kinds::kPod.plural;
+  const int64_t grace = graceful ? grace_seconds(object, options) : 0;
+  Json& metadata = object.edit("metadata");
+  if (has_controllers) set_propagation(metadata, options["propagationPolicy"].str());
+  if (!graceful && metadata["finalizers"].empty()) {
+    store(collection, key, {});
+    return {200, R"({"kind":"Status"})"};
   }
-  if (object.at("metadata.deletionTimestamp").empty()) {
-    object.edit_at("metadata.deletionTimestamp") = format_time(clock_.now().wall);
-    store(target.collection, target.key, object);
+  if (metadata["deletionTimestamp"].empty()) {
+    metadata.edit("deletionTimestamp") = format_time(clock_.now().wall + grace * 1s);
+    metadata.edit("generation") = metadata["generation"].integer() + 1;
   }
-  return ok(all.at(target.key));
+  metadata.edit("deletionGracePeriodSeconds") =
+      std::min(grace, metadata["deletionGracePeriodSeconds"].integer(grace));
+  if (object != find(collection, key)) store(collection, key, std::move(object));
+  if (!is_free_to_go(find(collection, key))) return answer(200, collection, key);
+  Json last = find(collection, key);
+  store(collection, key, {});
+  last.edit_at("metadata.resourceVersion") = std::to_string(version_);
+  return {200, last.dump()};
 }
 
 void FakeServer::store(const std::string& collection, const Key& key, Json object) {
-  auto& all = objects_[collection];
-  const Json before = all.contains(key) ? all.at(key) : Json();
+  const Json& before = find(collection, key);
+  std::string_view text;
   ++version_;
-  if (!object.is_null()) {
+  if (object.is_null()) {
+    objects_[collection].erase(key);
+  } else {
     object.edit_at("metadata.resourceVersion") = std::to_string(version_);
-    all[key] = object;
-    history_.push_back({collection, before, std::move(object), version_});
-    return;
+    Version& stored = versions_.emplace_back(std::move(object));
+    stored.text = stored.json.dump();
+    text = stored.text;
+    objects_[collection][key] = &stored;
   }
-  all.erase(key);
-  history_.push_back({collection, before, {}, version_});
+  history_.push_back({collection, before, find(collection, key), text, version_});
+  if (on_change) on_change(history_.back());
+  if (!text.empty() || has_controllers) return;
   for (const Json& owned : list(kinds::kWorkload)) {
     const std::optional<Owner> owner = decode_meta(owned).controller;
     if (owner && owner->uid == before.at("metadata.uid").str())
@@ -217,24 +292,28 @@ void FakeServer::store(const std::string& collection, const Key& key, Json objec
   }
 }
 
+std::string FakeServer::event_for(const Target& watched, const Change& change) {
+  if (change.collection != watched.collection) return "";
+  const auto line = [](std::string_view object, std::string_view type) {
+    return fmt::format("{{\"object\":{},\"type\":\"{}\"}}\n", object, type);
+  };
+  const bool was = watched.selects(change.before);
+  if (watched.selects(change.after)) return line(change.text, was ? "MODIFIED" : "ADDED");
+  if (!was) return "";
+  Json last = change.before;
+  last.edit_at("metadata.resourceVersion") = std::to_string(change.version);
+  return line(last.dump(), "DELETED");
+}
+
 std::string FakeServer::events_for(const std::string& path, uint64_t& cursor) const {
   if (cursor == version_) return "";
   const Target target(path);
   if (cursor == 0) cursor = std::stoull(target.option("resourceVersion"));
-  if (cursor < compacted_)
-    return R"({"type":"ERROR","object":{"code":410,"message":"too old"}})"
-           "\n";
+  if (cursor < compacted_) return std::string(kExpired);
   std::string lines;
   for (auto it = std::ranges::upper_bound(history_, cursor, {}, &Change::version);
        it != history_.end(); ++it) {
-    if (it->collection != target.collection) continue;
-    const bool was = target.selects(it->before);
-    const bool is = target.selects(it->after);
-    if (!was && !is) continue;
-    Json object = is ? it->after : it->before;
-    object.edit_at("metadata.resourceVersion") = std::to_string(it->version);
-    const char* type = was ? (is ? "MODIFIED" : "DELETED") : "ADDED";
-    lines += Json::object({{"object", std::move(object)}, {"type", type}}).dump() + "\n";
+    lines += event_for(target, *it);
   }
   cursor = version_;
   return lines;

@@ -1,0 +1,71 @@
+#include "e2e/simulation/daemon.h"
+
+#include <algorithm>
+
+#include "manager/federation.h"
+#include "worker-agent/agent.h"
+
+namespace kferry::simulation {
+namespace {
+
+const daemon::Program& program_for(const Site& site) {
+  static const daemon::Program kManager{
+      .name = "kferry-manager",
+      .extend = [](kube::Cluster& hub, queueing::Queueing& queueing, const Config& config) {
+        return std::make_shared<manager::Federation>(hub, queueing, config);
+      }};
+  static const daemon::Program kAgent{.name = "kferry-worker-agent", .extend = agent::start};
+  return site.is_hub() ? kManager : kAgent;
+}
+
+}  // namespace
+
+Daemon::Daemon(Story& story, Network& network, Site& home, std::string name, Config config)
+    : machine{std::move(name), home},
+      story_(story),
+      network_(network),
+      config_(std::move(config)) {}
+
+Daemon::~Daemon() = default;
+
+void Daemon::start() {
+  story_.say("{} starts", machine.name);
+  process_ = std::make_unique<Process>(story_, machine.name,
+                                       [this](Process& process, const std::string& server) {
+                                         return network_.connect(machine, process, server);
+                                       });
+  replica_ =
+      std::make_unique<daemon::Replica>(program_for(machine.home), *process_, config_,
+                                        kube::Credentials{.server = "https://" + machine.home.name},
+                                        fmt::format("{}-{}", machine.name, incarnation_));
+}
+
+void Daemon::kill(Duration down_for) {
+  replica_.reset();
+  process_.reset();
+  const bool moves = story_.dice.percent(25);
+  if (moves) ++incarnation_;
+  const Duration back = down_for + (moves ? config_.election.lease_duration : Duration{});
+  machine.home.troubled_until = std::max(machine.home.troubled_until, story_.elapsed() + back);
+  next_ = story_.after(down_for, [this] { start(); });
+}
+
+void Daemon::terminate(Duration down_for) {
+  if (!runs()) return;
+  next_ = process_->after({}, [this, down_for] {
+    replica_->hand_over(
+        [this, down_for] { next_ = story_.after({}, [this, down_for] { kill(down_for); }); });
+  });
+}
+
+void Daemon::freeze(Duration time) {
+  if (runs()) process_->frozen_until = story_.elapsed() + time;
+}
+
+const queueing::Queueing* Daemon::webhook() const {
+  const Duration now = story_.elapsed();
+  const bool answers = runs() && process_->frozen_until <= now && machine.isolation.until <= now;
+  return answers ? replica_->queueing() : nullptr;
+}
+
+}  // namespace kferry::simulation

@@ -1,0 +1,244 @@
+#include "e2e/simulation/kubernetes.h"
+
+#include <algorithm>
+#include <array>
+
+#include "e2e/simulation/objects.h"
+#include "e2e/simulation/referee.h"
+
+namespace kferry::simulation {
+namespace {
+
+constexpr std::array kCollected{&kinds::kJob, &kinds::kPod, &kinds::kWorkload};
+
+void set_condition(Json& status, std::string_view type, bool value, std::string_view reason = "") {
+  Json condition = Json::object({{"status", value ? "True" : "False"}, {"type", type}});
+  condition.set_nonempty("reason", reason);
+  Json::Array& all = status.edit("conditions").edit_items();
+  const auto found =
+      std::ranges::find_if(all, [&](const Json& each) { return each["type"].str() == type; });
+  (found != all.end() ? *found : all.emplace_back()) = std::move(condition);
+}
+
+bool has_finalizer(const Json& object, std::string_view name) {
+  return std::ranges::count(object["metadata"]["finalizers"].items(), Json(name)) > 0;
+}
+
+Json propagation(std::string_view policy) { return Json::object({{"propagationPolicy", policy}}); }
+
+}  // namespace
+
+void Kubernetes::set_defaults(Json& object) {
+  if (object["kind"].str() == kinds::kPod.name) {
+    Json status = Json::object({{"phase", "Pending"}});
+    if (!object.at("spec.schedulingGates").empty()) {
+      set_condition(status, "PodScheduled", false, "SchedulingGated");
+    }
+    object.edit("status") = std::move(status);
+  } else if (object["kind"].str() == kinds::kJob.name && !object.at("spec.manualSelector").flag()) {
+    const std::string uid = uid_of(object);
+    for (const char* path : {"spec.selector.matchLabels", "spec.template.metadata.labels"}) {
+      object.edit_at(path).edit("batch.kubernetes.io/controller-uid") = uid;
+    }
+  }
+}
+
+void Kubernetes::notice(const FakeServer::Change& change) {
+  const Json& object = change.after.is_null() ? change.before : change.after;
+  if (change.collection == kinds::kNode.plural) {
+    for (const auto& [key, pod] : server_.objects(kinds::kPod.plural)) {
+      // A node that is gone takes its Pods with it, whatever their status says.
+      if (change.after.is_null()) referee_.pod_stopped(site_, uid_of(pod->json));
+      soon("kubelet", &Kubernetes::sync_pod, key);
+    }
+    return;
+  }
+  if (change.collection == kinds::kJob.plural) {
+    soon("job", &Kubernetes::sync_job, key_of(object));
+  } else if (change.collection == kinds::kPod.plural) {
+    soon("kubelet", &Kubernetes::sync_pod, key_of(object));
+    const Json& owner = object["metadata"]["ownerReferences"].item(0);
+    if (!owner.is_null()) soon("job", &Kubernetes::sync_job, in_team(owner["name"].str()));
+  } else if (change.collection != kinds::kWorkload.plural) {
+    return;
+  }
+  if (change.after.is_null() || is_deleting(object) ||
+      owner_of(change.before) != owner_of(change.after)) {
+    soon("collector", &Kubernetes::collect, {});
+  }
+}
+
+void Kubernetes::soon(std::string_view controller, Step step, const Key& key) {
+  if (!queued_.emplace(controller, key).second) return;
+  const Duration lag = story_.dice.between(1ms, story_.dice.percent(10) ? 1500ms : 40ms);
+  story_.in(lag, [this, controller, step, key] {
+    queued_.erase({controller, key});
+    (this->*step)(key);
+  });
+}
+
+std::vector<std::pair<const Kind*, const Json*>> Kubernetes::dependents_of(
+    const Json& owner) const {
+  std::vector<std::pair<const Kind*, const Json*>> found;
+  for (const Kind* kind : kCollected) {
+    for (const auto& [key, each] : server_.objects(kind->plural)) {
+      if (owner_of(each->json) == uid_of(owner)) found.emplace_back(kind, &each->json);
+    }
+  }
+  return found;
+}
+
+void Kubernetes::sync_job(const Key& key) {
+  const Json& job = server_.find(kinds::kJob.plural, key);
+  const Json& spec = job["spec"];
+  if (job.is_null() || !spec["managedBy"].empty() || has_ended(job)) return;
+  Json status = job["status"];
+  std::vector<const Json*> active;
+  int64_t terminating = 0;
+  int64_t ready = 0;
+  for (const auto& [kind, pod] : dependents_of(job)) {
+    if (kind != &kinds::kPod) continue;
+    if (!has_ended(*pod)) {
+      is_deleting(*pod) ? void(++terminating) : active.push_back(pod);
+      if (!is_deleting(*pod) && has_condition(*pod, "Ready")) ++ready;
+    } else if (!is_deleting(*pod) && counted_.insert(uid_of(*pod)).second) {
+      Json& counter = status.edit(has_succeeded(*pod) ? "succeeded" : "failed");
+      counter = counter.integer() + 1;
+    }
+  }
+  const bool suspended = spec["suspend"].flag();
+  const bool failed = status["failed"].integer() > spec["backoffLimit"].integer();
+  const int64_t left = spec["completions"].integer() - status["succeeded"].integer();
+  const int64_t wanted = suspended || failed ? 0 : std::min(left, spec["parallelism"].integer());
+  int64_t count = std::ssize(active);
+  for (; !is_deleting(job) && count < wanted; ++count) create_pod(job);
+  for (; !is_deleting(job) && count > wanted; --count, ++terminating) {
+    server_.remove(kinds::kPod, key_of(*active[static_cast<size_t>(count - 1)]));
+  }
+  const std::string now = format_time(story_.now().wall);
+  const bool was_suspended = has_condition(job, "Suspended");
+  if (suspended != was_suspended) set_condition(status, "Suspended", suspended);
+  if (!suspended && (was_suspended || status["startTime"].empty())) status.edit("startTime") = now;
+  status.edit("active") = count;
+  status.edit("ready") = std::min(ready, count);
+  status.edit("terminating") = terminating;
+  if (failed || left <= 0) {
+    set_condition(status, failed ? "FailureTarget" : "SuccessCriteriaMet", true);
+    if (count + terminating == 0) set_condition(status, failed ? "Failed" : "Complete", true);
+    if (count + terminating == 0 && !failed) status.edit("completionTime") = now;
+  }
+  if (status == job["status"]) return;
+  server_.edit(kinds::kJob.plural, key, [&](Json& object) { object.edit("status") = status; });
+}
+
+void Kubernetes::create_pod(const Json& job) {
+  const Meta meta = decode_meta(job);
+  Json pod = new_object(kinds::kPod, in_team(fmt::format("{}-{}", meta.key.name, ++pods_made_)));
+  merge_patch(pod, job["spec"]["template"]);
+  pod.edit_at("metadata.ownerReferences").push(controller_reference(kinds::kJob, meta));
+  set_defaults(pod);
+  server_.add(std::move(pod));
+}
+
+// One write at a time, so that others get in between.
+void Kubernetes::collect(const Key& /*unused*/) {
+  std::vector<std::pair<const Kind*, const Json*>> all;
+  for (const Kind* kind : kCollected) {
+    for (const auto& [key, each] : server_.objects(kind->plural)) {
+      all.emplace_back(kind, &each->json);
+    }
+  }
+  if (story_.dice.percent(50)) std::ranges::reverse(all);
+  for (const auto& [kind, object] : all) {
+    if (!collect_one(*kind, *object)) continue;
+    soon("collector", &Kubernetes::collect, {});
+    return;
+  }
+}
+
+bool Kubernetes::collect_one(const Kind& kind, const Json& object) {
+  for (const std::string_view name : {"foregroundDeletion", "orphan"}) {
+    if (!is_deleting(object) || !has_finalizer(object, name) || !dependents_of(object).empty()) {
+      continue;
+    }
+    server_.edit(kind.plural, key_of(object), [&](Json& freed) {
+      std::erase(freed.edit_at("metadata.finalizers").edit_items(), Json(name));
+    });
+    return true;
+  }
+  const Json& reference = object["metadata"]["ownerReferences"].item(0);
+  if (reference.is_null()) return false;
+  const Kind& owner_kind = reference["kind"].str() == kinds::kJob.name ? kinds::kJob : kinds::kPod;
+  const Json& owner = server_.find(owner_kind.plural, in_team(reference["name"].str()));
+  const bool absent = uid_of(owner) != owner_of(object);
+  if (!absent && has_finalizer(owner, "orphan")) {
+    server_.edit(kind.plural, key_of(object),
+                 [](Json& orphan) { orphan.edit("metadata").erase("ownerReferences"); });
+    return true;
+  }
+  if (is_deleting(object) || !(absent || has_finalizer(owner, "foregroundDeletion"))) return false;
+  const bool waits = !absent && !dependents_of(object).empty();
+  server_.remove(kind, key_of(object), propagation(waits ? "Foreground" : "Background"));
+  return true;
+}
+
+void Kubernetes::sync_pod(const Key& key) {
+  const Json& pod = server_.find(kinds::kPod.plural, key);
+  if (pod.is_null()) return;
+  const std::string& uid = uid_of(pod);
+  const std::string& node = pod["spec"]["nodeName"].str();
+  const bool running = pod["status"]["phase"].str() == "Running" && !node.empty();
+  if (has_ended(pod)) {
+    if (is_deleting(pod)) server_.remove(kinds::kPod, key);
+  } else if (!node.empty() && server_.find(kinds::kNode.plural, {.name = node}).is_null()) {
+    end_pod(key, uid, false);
+  } else if (is_deleting(pod)) {
+    // One without a node is left to the collector of Pods, which looks now and then.
+    if (!signalled_.insert(uid).second) return;
+    story_.in(story_.dice.between(1ms, node.empty() ? 15s : kGracePeriod),
+              [this, key, uid] { end_pod(key, uid, false); });
+  } else if (node.empty()) {
+    schedule_pod(key, pod);
+  } else if (!running) {
+    start_pod(key, pod);
+  }
+}
+
+// The node always has room: quota is what is scarce in a story.
+void Kubernetes::schedule_pod(const Key& key, const Json& pod) {
+  if (!pod["spec"]["schedulingGates"].empty()) return;
+  const FakeServer::Objects& nodes = server_.objects(kinds::kNode.plural);
+  server_.edit(kinds::kPod.plural, key, [&](Json& object) {
+    set_condition(object.edit("status"), "PodScheduled", !nodes.empty(),
+                  nodes.empty() ? "Unschedulable" : "");
+    if (!nodes.empty()) object.edit_at("spec.nodeName") = nodes.begin()->first.name;
+  });
+}
+
+void Kubernetes::start_pod(const Key& key, const Json& pod) {
+  referee_.pod_started(site_, pod);
+  const Json& script = pod["metadata"]["annotations"];
+  // The Pods of one Job do not end together.
+  const Duration time(parse_integer(script["runs-for"].str()).value_or(0));
+  story_.in(story_.dice.between(time / 2, time),
+            [this, key, uid = uid_of(pod), success = script["fails"].str() != "true"] {
+              end_pod(key, uid, success);
+            });
+  server_.edit(kinds::kPod.plural, key, [](Json& object) {
+    object.edit_at("status.phase") = "Running";
+    set_condition(object.edit("status"), "Ready", true);
+  });
+}
+
+void Kubernetes::end_pod(const Key& key, const std::string& uid, bool success) {
+  referee_.pod_stopped(site_, uid);
+  const Json& pod = server_.find(kinds::kPod.plural, key);
+  if (uid_of(pod) != uid || has_ended(pod)) return;
+  if (success) referee_.pod_succeeded(pod);
+  server_.edit(kinds::kPod.plural, key, [&](Json& object) {
+    object.edit_at("status.phase") = success ? "Succeeded" : "Failed";
+    set_condition(object.edit("status"), "Ready", false);
+  });
+}
+
+}  // namespace kferry::simulation

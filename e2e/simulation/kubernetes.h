@@ -1,0 +1,50 @@
+// Kubernetes' own part in one cluster: defaults, the Job controller, the garbage collector, the
+// scheduler and the kubelet. Each acts on what is stored, but only after a while.
+#pragma once
+
+#include <set>
+
+#include "e2e/simulation/network.h"
+
+namespace kferry::simulation {
+
+class Referee;
+
+class Kubernetes {
+ public:
+  Kubernetes(Story& story, Site& site, Referee& referee)
+      : story_(story), site_(site), server_(site.server), referee_(referee) {}
+
+  // For a Job or a Pod that is being created.
+  static void set_defaults(Json& object);
+  void notice(const FakeServer::Change& change);
+
+ private:
+  using Step = void (Kubernetes::*)(const Key&);
+
+  void soon(std::string_view controller, Step step, const Key& key);
+  std::vector<std::pair<const Kind*, const Json*>> dependents_of(const Json& owner) const;
+
+  void sync_job(const Key& key);
+  void create_pod(const Json& job);
+
+  void collect(const Key& unused);
+  bool collect_one(const Kind& kind, const Json& object);
+
+  void sync_pod(const Key& key);
+  void schedule_pod(const Key& key, const Json& pod);
+  void start_pod(const Key& key, const Json& pod);
+  void end_pod(const Key& key, const std::string& uid, bool success);
+
+  Story& story_;
+  Site& site_;
+  FakeServer& server_;
+  Referee& referee_;
+  std::set<std::pair<std::string_view, Key>> queued_;
+  // UIDs of Pods: those that a Job's status has counted, and those that were told to stop.
+  std::set<std::string> counted_;
+  std::set<std::string> signalled_;
+  int pods_made_ = 0;
+};
+
+}  // namespace kferry::simulation

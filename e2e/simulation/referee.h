@@ -1,0 +1,59 @@
+// Checks the invariants at every write and at every start of a Pod. It reads the stored objects
+// itself, and shares no logic with what it judges.
+#pragma once
+
+#include <set>
+
+#include "e2e/simulation/setting.h"
+
+namespace kferry::simulation {
+
+class Referee {
+ public:
+  Referee(Story& story, const Setting& setting) : story_(story), setting_(setting) {}
+
+  // `write` is null unless a daemon made the change.
+  void check(const Site& site, const FakeServer::Change& change, const Write* write);
+  void check_sent(const Write& write);
+
+  void pod_started(const Site& site, const Json& pod);
+  void pod_stopped(const Site& site, const std::string& uid);
+  void pod_succeeded(const Json& pod);
+
+  // When a daemon last sent a write for anything but a Lease, and which.
+  Duration last_write{};
+  std::string last_written;
+
+ private:
+  struct Run {
+    const Site* site = nullptr;
+    std::string work;
+    std::string job;  // The UID of the Pod's Job.
+  };
+  struct Life {
+    int64_t starts = 0;
+    int64_t successes = 0;
+    std::string first_job;
+    std::string finished_on;
+    // The workers that the hub gave up while they had it.
+    std::set<std::string> given_up;
+  };
+
+  void check_ownership(const Site& site, const FakeServer::Change& change, const Write& write);
+  void check_workload(const Site& site, const FakeServer::Change& change, const Write* write);
+  void check_quota(const Site& site, const Json& admitted);
+  void check_loss(const Site& hub, const FakeServer::Change& change, const Write& write);
+  void check_job(const Site& site, const FakeServer::Change& change);
+  void note_outcomes(const Site& site, const FakeServer::Change& change);
+  bool may_overlap(const Life& life, const Site& site) const;
+
+  Story& story_;
+  const Setting& setting_;
+  std::map<std::string, Life> lives_;
+  std::map<std::pair<std::string, std::string>, Run> running_;  // By site and UID.
+};
+
+// What is left over in this cluster, if all its work has ended. Empty for nothing.
+std::string leftover_in(const Site& site);
+
+}  // namespace kferry::simulation

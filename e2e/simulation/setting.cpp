@@ -1,0 +1,102 @@
+#include "e2e/simulation/setting.h"
+
+#include "e2e/simulation/objects.h"
+
+namespace kferry::simulation {
+namespace {
+
+void add_queue(FakeServer& server, const std::string& name, Json cluster_queue) {
+  server.add(std::move(cluster_queue));
+  server.add(object_of(kinds::kLocalQueue, in_team(name),
+                       fmt::format(R"({{"spec":{{"clusterQueue":"{}"}}}})", name)));
+}
+
+Json policy_of(const Setting& setting) {
+  Json policy = new_object(kinds::kDispatchPolicy, {.name = "workers"});
+  Json& spec = policy.edit("spec");
+  spec.edit("dispatcher") = setting.dispatcher;
+  spec.edit("onWorkerLost") = setting.on_worker_lost;
+  if (setting.falls_back) spec.edit_at("fallback.localQueue") = "local";
+  if (setting.falls_back_when_slow) spec.edit_at("fallback.after") = "10s";
+  return policy;
+}
+
+}  // namespace
+
+Setting Setting::draw(Dice& dice) {
+  Setting setting{.workers = {"w1", "w2"}};
+  if (dice.percent(25)) setting.workers.emplace_back("w3");
+  setting.managers = dice.percent(30) ? 2 : 1;
+  setting.agents_elect = dice.percent(30);
+  setting.has_policy = dice.percent(80);
+  setting.dispatcher = dice.percent(70) ? "AllAtOnce" : "Incremental";
+  setting.worker_lost_timeout = dice.one_of<Duration>({12s, 20s, 40s});
+  setting.times_readiness = dice.percent(40);
+  setting.has_small_node = dice.percent(20);
+  if (!setting.has_policy) return setting;
+  if (dice.percent(50)) setting.dispatcher = "BestFit";
+  setting.on_worker_lost = dice.one_of({"Redispatch", "Wait", "Fence"});
+  setting.falls_back = dice.percent(60);
+  setting.falls_back_when_slow = setting.falls_back && dice.percent(30);
+  return setting;
+}
+
+std::string Setting::text() const {
+  return fmt::format("{} workers, {} managers, {}, {}, {} after {}, {}", workers.size(), managers,
+                     has_policy ? "a policy" : "no policy", dispatcher, on_worker_lost,
+                     format_duration(worker_lost_timeout),
+                     falls_back_when_slow ? "fallback after 10s"
+                     : falls_back         ? "fallback"
+                                          : "no fallback");
+}
+
+Config Setting::config_for(const Site& site) const {
+  Config config{.own_namespace = "kueue-system", .frameworks = {"batch/job", "pod"}};
+  // Renewals are most of an idle story's work.
+  config.election = {.enabled = site.is_hub() || agents_elect,
+                     .lease_duration = 30s,
+                     .renew_deadline = 20s,
+                     .retry_period = 9s};
+  if (times_readiness) config.pods_ready = {.timeout = 15s, .backoff_base = 5s, .backoff_max = 20s};
+  config.origin = kOurOrigin;
+  config.worker_lost_timeout = worker_lost_timeout;
+  config.sweep_interval = 30s;
+  // Without a policy each further step takes five minutes.
+  config.incremental_step = has_policy ? 1 : 2;
+  if (dispatcher == "Incremental") config.dispatcher = Dispatcher::Incremental;
+  return config;
+}
+
+void Setting::furnish(Site& site) const {
+  FakeServer& server = site.server;
+  for (const std::string& name : {in_team("").ns, std::string("kube-system")}) {
+    server.add(new_object(kinds::kNamespace, {.name = name}));
+  }
+  server.add(new_object(kinds::kResourceFlavor, {.name = "default"}));
+  server.add(object_of(kinds::kWorkloadPriorityClass, {.name = "urgent"}, R"({"value":100})"));
+  server.add(node_with(has_small_node && site.name == "w1" ? 1 : kNodeSize));
+  if (!site.is_hub()) {
+    add_queue(server, "federated", cluster_queue_with("federated", kWorkerQuota));
+    return;
+  }
+  Json federated = cluster_queue_with("federated", kFederatedQuota);
+  federated.edit_at("spec.admissionChecksStrategy.admissionChecks")
+      .push(Json::object({{"name", "multikueue"}}));
+  add_queue(server, "federated", std::move(federated));
+  add_queue(server, "local", cluster_queue_with("local", kLocalQuota));
+  server.add(object_of(kinds::kAdmissionCheck, {.name = "multikueue"}, R"({"spec":{
+      "controllerName":"kueue.x-k8s.io/multikueue",
+      "parameters":{"apiGroup":"kueue.x-k8s.io","kind":"MultiKueueConfig","name":"workers"}}})"));
+  Json config = new_object(kinds::kMultiKueueConfig, {.name = "workers"});
+  config.edit_at("spec.clusters") = Json::of(workers);
+  server.add(std::move(config));
+  if (has_policy) server.add(policy_of(*this));
+  for (const std::string& worker : workers) {
+    server.add(kubeconfig_secret(worker));
+    Json cluster = new_object(kinds::kMultiKueueCluster, {.name = worker});
+    cluster.edit_at("spec.clusterSource.kubeConfig.location") = worker;
+    server.add(std::move(cluster));
+  }
+}
+
+}  // namespace kferry::simulation

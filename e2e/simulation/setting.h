@@ -1,0 +1,39 @@
+// The clusters and the policy of a story, drawn from its seed.
+#pragma once
+
+#include "common/api/config.h"
+#include "e2e/simulation/network.h"
+
+namespace kferry::simulation {
+
+// In CPUs.
+constexpr int64_t kWorkerQuota = 4;
+constexpr int64_t kLocalQuota = 6;
+constexpr int64_t kFederatedQuota = 10;
+constexpr int64_t kNodeSize = 64;
+
+// Whatever is wrong with the others for good, this one can run all that fits a worker's quota.
+constexpr std::string_view kSoundWorker = "w2";
+
+struct Setting {
+  static Setting draw(Dice& dice);
+
+  std::string text() const;
+  Config config_for(const Site& site) const;
+  // The queues, and on the hub all that makes it one.
+  void furnish(Site& site) const;
+
+  std::vector<std::string> workers;
+  int64_t managers = 1;
+  bool agents_elect = false;
+  bool has_policy = false;
+  std::string_view dispatcher;
+  std::string_view on_worker_lost = "Redispatch";
+  Duration worker_lost_timeout{};
+  bool falls_back = false;
+  bool falls_back_when_slow = false;
+  bool times_readiness = false;
+  bool has_small_node = false;  // On w1.
+};
+
+}  // namespace kferry::simulation

@@ -1,0 +1,213 @@
+#include "e2e/simulation/users.h"
+
+#include "common/api/names.h"
+#include "common/kube/client.h"
+
+namespace kferry::simulation {
+namespace {
+
+bool shows_a_reason(const Json& workload) {
+  const Json& conditions = workload.at("status.conditions");
+  const Json& reserved = find_condition(conditions, condition::kQuotaReserved);
+  const Json& dispatched = find_condition(conditions, condition::kDispatched);
+  return (reserved["status"].str() == "False" && !reserved["message"].empty()) ||
+         (dispatched["status"].str() == "False" && dispatched["message"].str().contains(": "));
+}
+
+}  // namespace
+
+Users::Users(World& world) : world_(world), story_(world.story) {
+  Dice& dice = story_.dice;
+  const Duration spread = dice.one_of<Duration>({50ms, 5s, 30s});
+  for (int i = dice.one_of({1, 2, 2, 3, 3, 4}); i > 0; --i) {
+    const Duration delay = dice.between(0ms, spread);
+    submit_in(delay, draw_work(fmt::format("j{}", i)));
+  }
+  if (dice.percent(25)) add_strangers(works_.front());
+}
+
+Work Users::draw_work(std::string name) {
+  Dice& dice = story_.dice;
+  Work work{.name = std::move(name)};
+  if (dice.percent(35)) work.kind = &kinds::kPod;
+  work.cpu = dice.one_of<int64_t>({1, 1, 2, 2, 2, 3, 3, 3, 4, 4});
+  // Some are too large for the workers, and a few for the hub as well.
+  if (dice.percent(world_.setting.falls_back ? 25 : 5)) work.cpu = dice.one_of({5, 5, 5, 5, 7});
+  if (work.kind == &kinds::kJob && work.cpu <= 2 && dice.percent(40)) work.pods = 2;
+  work.urgent = dice.percent(20);
+  work.runs_for = dice.one_of<Duration>({200ms, 4s, 15s, 40s, 150s});
+  work.fails = dice.percent(8);
+  if (dice.percent(10)) work.clusters = fmt::format("{},hub", kSoundWorker);
+  return work;
+}
+
+// A finished job that has the name of one of ours, and what another hub has sent.
+void Users::add_strangers(const Work& namesake) {
+  FakeServer& server = world_.site("w1").server;
+  Json job =
+      manifest_of({.id = "stranger", .name = namesake.name, .kind = namesake.kind, .queue = ""});
+  job.edit("status") = Json::parse_own(
+      R"({"conditions":[{"status":"True","type":"Complete"}],"phase":"Succeeded","succeeded":2})");
+  Json workload = object_of(kinds::kWorkload, in_team("theirs"), R"({"spec":{"queueName":"theirs",
+      "podSets":[{"count":1,"name":"main","template":{"spec":{"containers":[{"name":"c"}]}}}]}})");
+  for (Json* object : {&job, &workload}) {
+    Json& labels = object->edit_at("metadata.labels");
+    labels.edit(kStrangerLabel) = "true";
+    if (object == &workload || story_.dice.percent(50)) labels.edit(label::kOrigin) = "another-hub";
+    server.add(std::move(*object));
+  }
+  story_.note("stranger", namesake.name);
+}
+
+void Users::submit_in(Duration delay, Work work) {
+  work.id = fmt::format("work-{}", works_.size());
+  ++unsubmitted_;
+  story_.in(delay, [this, &added = works_.emplace_back(std::move(work))] { submit(added); });
+}
+
+void Users::submit(const Work& work) {
+  FakeServer& server = world_.site(work.site).server;
+  const Json& namesake = server.find(work.kind->plural, in_team(work.name));
+  // The webhook may be away, or the last bearer of the name not gone yet.
+  if (!namesake.is_null() ||
+      server.handle(kube::request_for(create(*work.kind, manifest_of(work), "")))->status != 201) {
+    story_.in(namesake.is_null() || is_deleting(namesake) ? 1s : 5s,
+              [this, &work] { submit(work); });
+    return;
+  }
+  --unsubmitted_;
+  story_.say("* {} is {} x {} CPUs for {}{}", work.name, work.pods, work.cpu,
+             format_duration(work.runs_for), work.urgent ? ", urgent" : "");
+}
+
+const Json& Users::object_for(const Work& work) {
+  static const Json kGone;
+  const Json& object = world_.site(work.site).server.find(work.kind->plural, in_team(work.name));
+  return work_of(object) == work.id ? object : kGone;
+}
+
+const Json& Users::workload_for(const Work& work) {
+  static const Json kNone;
+  const std::string& uid = uid_of(object_for(work));
+  for (const auto& [key, each] : world_.site(work.site).server.objects(kinds::kWorkload.plural)) {
+    if (!uid.empty() && owner_of(each->json) == uid) return each->json;
+  }
+  return kNone;
+}
+
+void Users::act(Duration at_most) {
+  Dice& dice = story_.dice;
+  const Work& work = dice.pick(works_);
+  const Duration time = std::min(dice.between(10ms, dice.one_of<Duration>({1s, 40s})), at_most);
+  switch (dice.between(0, 9)) {
+    case 0:
+    case 1:
+      remove(work);
+      break;
+    case 2:
+    case 3:
+      deactivate(work, time);
+      break;
+    case 4:
+      if (const Json& workload = workload_for(work); !workload.is_null()) {
+        story_.note("deletion of a Workload", work.name);
+        world_.site(work.site).server.remove(kinds::kWorkload, key_of(workload));
+      }
+      break;
+    case 5:
+      annotate_worker(dice.one_of({annotation::kCordon, annotation::kDrain}), time);
+      break;
+    case 6:
+      remove_copy();
+      break;
+    default:
+      crowd_out();
+  }
+}
+
+void Users::remove(const Work& work) {
+  if (object_for(work).is_null() || is_deleting(object_for(work))) return;
+  const auto [policy, kind] = story_.dice.one_of<std::pair<const char*, const char*>>(
+      {{"Background", "deletion"},
+       {"Foreground", "deletion in the foreground"},
+       {"Orphan", "deletion that orphans"}});
+  story_.note(kind, work.name);
+  world_.site(work.site).server.remove(*work.kind, in_team(work.name),
+                                       Json::object({{"propagationPolicy", policy}}));
+  if (work.site != "hub" || story_.dice.percent(60)) return;
+  story_.note("name used again", work.name);
+  submit_in(story_.dice.between(1ms, 2s), work);
+}
+
+void Users::deactivate(const Work& work, Duration time) {
+  if (workload_for(work).is_null()) return;
+  const auto set_active = [this, &work, key = key_of(workload_for(work))](bool active) {
+    world_.site(work.site).server.edit(kinds::kWorkload.plural, key, [&](Json& workload) {
+      workload.edit_at("spec.active") = active;
+    });
+  };
+  story_.note("deactivation", work.name);
+  set_active(false);
+  if (story_.dice.percent(80)) story_.in(time, [set_active] { set_active(true); });
+}
+
+// By a worker's operator. In the background it would leave Pods that the hub cannot know of, and
+// of a copy that has ended, the only record of that end.
+void Users::remove_copy() {
+  const Kind& kind = *story_.dice.one_of({&kinds::kJob, &kinds::kPod, &kinds::kWorkload});
+  for (Site& site : world_.sites) {
+    for (const auto& [key, copy] : site.server.objects(kind.plural)) {
+      if (label_of(copy->json, label::kOrigin) != kOurOrigin || has_ended(copy->json)) continue;
+      story_.note("deletion of a copy", fmt::format("{} {} on {}", kind.name, key.name, site.name));
+      site.server.remove(kind, key_of(copy->json),
+                         Json::object({{"propagationPolicy", "Foreground"}}));
+      return;
+    }
+  }
+}
+
+// An urgent Job of some cluster's own.
+void Users::crowd_out() {
+  const Site& site = story_.dice.pick(world_.sites);
+  submit_in({}, {.name = fmt::format("own{}", works_.size()),
+                 .site = site.name,
+                 .queue = site.is_hub() ? "local" : "federated",
+                 .cpu = kWorkerQuota,
+                 .urgent = true,
+                 .runs_for = story_.dice.one_of<Duration>({1s, 20s})});
+}
+
+void Users::annotate_worker(std::string_view annotation, Duration time) {
+  const std::string& worker = world_.some_worker().name;
+  const auto set = [this, annotation, &worker](bool value) {
+    world_.hub().server.edit(kinds::kMultiKueueCluster.plural, {.name = worker}, [&](Json& object) {
+      object.edit_at("metadata.annotations").edit(annotation) = value ? "true" : "false";
+    });
+  };
+  story_.note(annotation == annotation::kDrain ? "drain" : "cordon", worker);
+  set(true);
+  story_.in(time, [set] { set(false); });
+}
+
+bool Users::can_never_run(const Work& work) {
+  const Json& workload = workload_for(work);
+  if (!workload.at("spec.active").flag(true)) return true;
+  return work.cpu > (world_.setting.falls_back ? kLocalQuota : kWorkerQuota);
+}
+
+std::string Users::tidy_up() {
+  std::string awaited = unsubmitted_ > 0 ? "some work cannot be submitted" : "";
+  for (const Work& work : works_) {
+    const Json& object = object_for(work);
+    if (object.is_null() || has_ended(object)) continue;
+    if (!is_deleting(object) && can_never_run(work) && shows_a_reason(workload_for(work))) {
+      story_.note("reason for not running", work.name);
+      world_.site(work.site).server.remove(*work.kind, in_team(work.name));
+    }
+    awaited = fmt::format("{} on {} does not end: {}; its Workload: {}", work.name, work.site,
+                          summary_of(object), summary_of(workload_for(work)));
+  }
+  return awaited;
+}
+
+}  // namespace kferry::simulation

@@ -1,0 +1,43 @@
+// The people in a story: those who submit work and change their minds, and the operators.
+#pragma once
+
+#include "e2e/simulation/objects.h"
+#include "e2e/simulation/world.h"
+
+namespace kferry::simulation {
+
+class Users {
+ public:
+  // Decides what is submitted and when, and puts strangers' objects in its way.
+  explicit Users(World& world);
+
+  // One deed, chosen by chance. Whatever would keep work from running is undone within `at_most`.
+  void act(Duration at_most);
+  // Deletes the work that can never run, once it shows why. Returns which work is still awaited.
+  std::string tidy_up();
+
+  size_t submissions() const { return works_.size(); }
+
+ private:
+  Work draw_work(std::string name);
+  void add_strangers(const Work& namesake);
+  void submit_in(Duration delay, Work work);
+  void submit(const Work& work);
+  // Null once it is gone, even if another has its name.
+  const Json& object_for(const Work& work);
+  const Json& workload_for(const Work& work);
+  bool can_never_run(const Work& work);
+
+  void remove(const Work& work);
+  void deactivate(const Work& work, Duration time);
+  void remove_copy();
+  void crowd_out();
+  void annotate_worker(std::string_view annotation, Duration time);
+
+  World& world_;
+  Story& story_;
+  std::deque<Work> works_;
+  int unsubmitted_ = 0;
+};
+
+}  // namespace kferry::simulation
