@@ -1,26 +1,26 @@
 #include "manager/copy_controller.h"
 
-#include "manager/dispatch/copies.h"
+#include <algorithm>
+
 #include "manager/dispatch/record.h"
 
 namespace kferry::manager {
 
-const dispatch::Memory& recall(const Memories& memories, const Workload* hub) {
+const dispatch::Memory& Memories::recall(const Workload* hub) const {
   static const dispatch::Memory kNothing;
-  const auto found = hub != nullptr ? memories.find(hub->meta.key) : memories.end();
-  return found != memories.end() && found->second.hub_uid == hub->meta.uid ? found->second
-                                                                           : kNothing;
+  const auto found = hub != nullptr ? of_jobs.find(hub->meta.key) : of_jobs.end();
+  return found != of_jobs.end() && found->second.hub_uid == hub->meta.uid ? found->second
+                                                                          : kNothing;
 }
 
-CopyController::CopyController(kube::Cluster& hub, queueing::Queueing& queueing,
-                               clusters::Link& link, Memories& memories, const Config& config,
-                               PolicyOf policy_of)
-    : hub_(hub),
-      queueing_(queueing),
+CopyController::CopyController(Hub hub, clusters::Link& link, Memories& memories)
+    : hub_(std::move(hub)),
+      queueing_(hub_.queueing),
       link_(link),
       memories_(memories),
-      config_(config),
-      policy_of_(std::move(policy_of)),
+      headroom_(link),
+      renewer_(link, [this] { return revoked_jobs_are_stopping(); }),
+      guard_(queueing_, link, memories.deleted),
       reconciler_(
           link.cluster,
           {.decide = [this](const Key& key) { return decide(key); },
@@ -45,31 +45,52 @@ dispatch::WorkerView CopyController::view(const Key& workload) const {
                             .workload = link_.workloads.find(workload),
                             .job = copies.empty() ? nullptr : copies.front(),
                             .busy = reconciler_.busy(workload),
-                            .memory = &recall(memories_, hub)};
+                            .memory = &memories_.recall(hub)};
   if (hub != nullptr) dispatch::set_aside_aliased(view, *hub);
   return view;
 }
 
 Plan CopyController::decide(const Key& key) {
   // A Workload that a stale cache lacks would be taken for deleted. A sweep follows recovery.
-  if (!hub_.live()) return {};
+  if (!hub_.cluster.live()) return {};
+  if (guard_.holds(key, hub_.fleet.cluster(link_.cluster.name()))) {
+    hub_.on_sweep_held();
+    return {};
+  }
   const Workload* hub = queueing_.workloads().find(key);
   const jobs::Job* job = hub != nullptr && hub->meta.controller
                              ? queueing_.jobs().find(key.ns, *hub->meta.controller)
                              : nullptr;
-  const DispatchPolicy* policy = hub != nullptr ? policy_of_(*hub) : nullptr;
+  dispatch::Terms terms = job != nullptr ? hub_.terms_for(*hub, *job) : dispatch::Terms{};
+  if (renewer_.is_refused()) terms.fence_after.reset();
   return dispatch::decide_copies(
       {.hub = hub,
        .hub_job = job,
        .worker = view(key),
        .name_in_use = job != nullptr && link_.jobs.find(job->kind(), job->meta.key) != nullptr,
-       .require_node_fit = policy != nullptr && policy->require_node_fit,
-       .origin = config_.origin,
-       .now = hub_.now().steady});
+       .terms = std::move(terms),
+       .origin = hub_.config.origin,
+       .now = hub_.cluster.now()});
+}
+
+// A renewal must not give more time to a job that the hub has given to another worker meanwhile.
+bool CopyController::revoked_jobs_are_stopping() const {
+  const auto is_revoked = [&](const jobs::Job* copy) {
+    const Key key = copy->workload_key();
+    const Workload* hub = queueing_.workloads().find(key);
+    if (hub == nullptr || copy->meta.deleting || copy->outcome ||
+        copy->meta.annotation(annotation::kCluster) != link_.cluster.name())
+      return false;
+    const int64_t attempt = dispatch::attempt_of(copy->meta, *hub);
+    const dispatch::Record record = dispatch::Record::of(hub->status);
+    return attempt != 0 && !dispatch::is_ahead_of_record(view(key), *hub) &&
+           (attempt != record.attempt || record.cluster != link_.cluster.name());
+  };
+  return hub_.cluster.live() && std::ranges::none_of(link_.jobs.all(), is_revoked);
 }
 
 dispatch::Memory& CopyController::memory_of(const Workload& hub) {
-  dispatch::Memory& memory = memories_[hub.meta.key];
+  dispatch::Memory& memory = memories_.of_jobs[hub.meta.key];
   if (memory.hub_uid != hub.meta.uid) memory = {.hub_uid = hub.meta.uid};
   return memory;
 }
@@ -85,8 +106,10 @@ void CopyController::note_result(const Key& key, const Action& action, const Res
   const Workload* hub = queueing_.workloads().find(key);
   const bool asked = action.verb == Action::Verb::Create || action.verb == Action::Verb::Read;
   if (hub == nullptr || hub->status.finished() || !asked) return;
-  if (!answer || action.verb == Action::Verb::Read || memories_.contains(key)) {
-    memory_of(*hub).note_result(*hub, action, answer, config_.origin, hub_.now().steady);
+  if (!answer) headroom_.cease_to_expect(key);
+  if (!answer || action.verb == Action::Verb::Read || memories_.of_jobs.contains(key)) {
+    memory_of(*hub).note_result(*hub, action, answer, hub_.config.origin,
+                                hub_.cluster.now().steady);
   }
   const bool answered = answer || answer.error().kind == Failure::NotFound ||
                         answer.error().kind == Failure::Rejected;
@@ -96,7 +119,8 @@ void CopyController::note_result(const Key& key, const Action& action, const Res
 
 void CopyController::note_workload(const kube::Cache<Workload>::Change& change) {
   if (const Workload* hub = placed_here(change.key())) {
-    memory_of(*hub).note_workload(*hub, change.either(), change.final_version, hub_.now().steady);
+    memory_of(*hub).note_workload(*hub, change.either(), change.final_version,
+                                  hub_.cluster.now().steady);
   }
   look_at(change.key());
   queueing_.look_at(change.key());

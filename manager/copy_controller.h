@@ -1,31 +1,44 @@
 // Tends our copies on one worker, for as long as the link to it lasts.
 #pragma once
 
-#include "common/kube/reconciler.h"
-#include "common/queueing/queueing.h"
-#include "manager/clusters/link.h"
-#include "manager/dispatch/view.h"
+#include "manager/clusters/fleet.h"
+#include "manager/clusters/headroom.h"
+#include "manager/clusters/lease_renewer.h"
+#include "manager/dispatch/copies.h"
+#include "manager/sweep_guard.h"
 
 namespace kferry::manager {
 
-// By the key of the hub's Workload. It outlives links, so that a new token forgets nothing.
-using Memories = std::map<Key, dispatch::Memory>;
+// What the manager knows of one worker. It outlives links, so that a new token forgets nothing.
+struct Memories {
+  // By the key of the hub's Workload.
+  std::map<Key, dispatch::Memory> of_jobs;
+  std::set<Key> deleted;  // See SweepGuard.
 
-// The memory of this very Workload, or an empty one.
-const dispatch::Memory& recall(const Memories& memories, const Workload* hub);
+  // The memory of this very Workload, or an empty one.
+  const dispatch::Memory& recall(const Workload* hub) const;
+};
 
 class CopyController {
  public:
-  // The policy that one of the hub's Workloads is under, or null.
-  using PolicyOf = std::function<const DispatchPolicy*(const Workload&)>;
+  struct Hub {
+    kube::Cluster& cluster;
+    queueing::Queueing& queueing;
+    const clusters::Fleet& fleet;
+    const Config& config;
+    // For one of its Workloads and that one's job, on this worker.
+    std::function<dispatch::Terms(const Workload&, const jobs::Job&)> terms_for;
+    std::function<void()> on_sweep_held;
+  };
 
-  CopyController(kube::Cluster& hub, queueing::Queueing& queueing, clusters::Link& link,
-                 Memories& memories, const Config& config, PolicyOf policy_of);
+  CopyController(Hub hub, clusters::Link& link, Memories& memories);
 
   void look_at(const Key& workload) { reconciler_.add(workload); }
   // Looks at every copy, which finds those that have lost their Workload meanwhile.
   void sweep();
   dispatch::WorkerView view(const Key& workload) const;
+  clusters::Headroom& headroom() { return headroom_; }
+  SweepGuard& guard() { return guard_; }
 
  private:
   Plan decide(const Key& key);
@@ -35,13 +48,15 @@ class CopyController {
   dispatch::Memory& memory_of(const Workload& hub);
   // The hub's Workload, if its record names this worker.
   const Workload* placed_here(const Key& key) const;
+  bool revoked_jobs_are_stopping() const;
 
-  kube::Cluster& hub_;
+  Hub hub_;
   queueing::Queueing& queueing_;
   clusters::Link& link_;
   Memories& memories_;
-  const Config& config_;
-  PolicyOf policy_of_;
+  clusters::Headroom headroom_;
+  clusters::LeaseRenewer renewer_;
+  SweepGuard guard_;
   kube::Reconciler reconciler_;
 };
 

@@ -77,6 +77,7 @@ queueing::Elsewhere advance(Draft& draft, const dispatch::View& view,
   queueing::Elsewhere elsewhere{
       .federated = was_placed || progress.may_be_running || on_offer || stood_in_for,
       .stood_in_for = stood_in_for,
+      .stand_in_is_ready = view.stand_in != nullptr && view.stand_in->pods_ready,
       .may_be_running = progress.may_be_running};
   if (view.job == nullptr) return elsewhere;
   if (std::optional<Action> action = update_job(draft, *view.job, progress, config)) {

@@ -1,5 +1,7 @@
 #include "manager/federation.h"
 
+#include <algorithm>
+
 #include "manager/dispatch/record.h"
 #include "manager/federated_pass.h"
 
@@ -15,32 +17,34 @@ Federation::Federation(kube::Cluster& hub, queueing::Queueing& queueing, const C
       fleet_(hub, queueing.checks(), config,
              {.on_link = [this](clusters::Link& link) { return tend(link); },
               .on_change = [this] { look_at_all_soon(); },
-              .on_new_prospects = [this] { lapse_soon("", {}); }}) {
+              .on_new_prospects = [this] { lapse_soon("", {}); }}),
+      observer_(queueing.catalog(), fleet_, config),
+      quota_sync_(hub, queueing, fleet_, config),
+      hold_reconciler_(hub, {.decide = [this](const Key& key) { return decide_hold(key); }}) {
   queueing_.set_dispatch_step(
       [this](admission::Draft& draft, const jobs::Job* job) { return step(draft, job); });
-  queueing_.workloads().on_change([this](const kube::Cache<Workload>::Change& change) {
-    if (change.before) tell_workers(*change.before);
-    if (change.after) tell_workers(*change.after);
-    if (!change.after || change.after->status.finished()) forget(change.key());
-  });
-  queueing_.jobs().on_change([this](const queueing::JobCaches::Change& change) {
-    const Workload* workload = queueing_.workloads().find(change.either().workload_key());
-    if (workload != nullptr) tell_workers(*workload);
-  });
+  queueing_.workloads().on_change([this](const auto& change) { note_workload(change); });
+  queueing_.jobs().on_change([this](const auto& change) { note_job(change); });
   queueing_.checks().on_change([this](const auto& /*change*/) { look_at_all_soon(); });
   hub_.on_state_change([this] { look_at_all_soon(); });
 }
 
 std::shared_ptr<CopyController> Federation::tend(clusters::Link& link) {
   const std::string& name = link.cluster.name();
-  const auto policy_of = [this](const Workload& workload) {
-    const AdmissionCheck* check = check_for(workload.meta, workload.status);
-    return check != nullptr ? fleet_.policy(check->multikueue_config) : nullptr;
-  };
-  auto controller =
-      std::make_shared<CopyController>(hub_, queueing_, link, memories_[name], config_, policy_of);
+  auto controller = std::make_shared<CopyController>(
+      CopyController::Hub{.cluster = hub_,
+                          .queueing = queueing_,
+                          .fleet = fleet_,
+                          .config = config_,
+                          .terms_for =
+                              [this, name](const Workload& workload, const jobs::Job& job) {
+                                return observer_.terms_for(name, workload, job);
+                              },
+                          .on_sweep_held = [this, name] { hold_reconciler_.add({.name = name}); }},
+      link, memories_[name]);
   controllers_[name] = controller;
   link.on_queue_change([this, name](const Key& local_queue) { lapse_soon(name, local_queue); });
+  quota_sync_.follow(link);
   return controller;
 }
 
@@ -56,9 +60,39 @@ void Federation::tell_workers(const Workload& hub) {
   }
 }
 
-void Federation::forget(const Key& workload) {
-  for (auto& [worker, memories] : memories_) memories.erase(workload);
-  lapsed_.erase(workload);
+void Federation::note_workload(const kube::Cache<Workload>::Change& change) {
+  if (change.before) tell_workers(*change.before);
+  if (change.after) tell_workers(*change.after);
+  if (change.after && !change.after->status.finished()) return;
+  const Key& key = change.key();
+  lapsed_.erase(key);
+  const Record record = Record::of(change.either().status);
+  const bool was_deleted = !change.after && (change.final_version || change.before->meta.deleting);
+  for (auto& [worker, memories] : memories_) {
+    memories.of_jobs.erase(key);
+    if (const auto any = controllers_.at(worker).lock()) any->headroom().cease_to_expect(key);
+    CopyController* controller = controller_of(worker);
+    // An earlier attempt may have been left on any worker that is away.
+    const bool may_have_job =
+        controller != nullptr
+            ? controller->view(key).job != nullptr
+            : record.cluster == worker || record.attempt > 1 || record.cluster.empty();
+    if (controller != nullptr && may_have_job) controller->look_at(key);
+    if (was_deleted && may_have_job && record.attempt > 0 &&
+        memories.deleted.size() < kMostDeletionsRemembered)
+      memories.deleted.insert(key);
+  }
+}
+
+void Federation::note_job(const queueing::JobCaches::Change& change) {
+  const Workload* workload = queueing_.workloads().find(change.either().workload_key());
+  if (workload == nullptr) return;
+  tell_workers(*workload);
+  if (change.before && change.after &&
+      change.before->meta.annotation(annotation::kClusters) !=
+          change.after->meta.annotation(annotation::kClusters)) {
+    lapse("", *workload);
+  }
 }
 
 void Federation::lapse_soon(const std::string& worker, const Key& local_queue) {
@@ -66,26 +100,26 @@ void Federation::lapse_soon(const std::string& worker, const Key& local_queue) {
   if (lapsing_) return;
   lapsing_ = hub_.loop().after({}, [this] {
     lapsing_.reset();
-    for (const auto& [its_worker, queue] : std::exchange(to_lapse_, {})) lapse(its_worker, queue);
+    for (const auto& [its_worker, queue] : std::exchange(to_lapse_, {})) {
+      for (const Workload* workload : queueing_.workloads().all(queue.ns)) {
+        const std::string_view origin = workload->meta.annotation(annotation::kFallbackFrom);
+        if (queue.name.empty() ||
+            queue.name == (origin.empty() ? workload->spec.queue_name : origin))
+          lapse(its_worker, *workload);
+      }
+    }
   });
 }
 
-void Federation::lapse(const std::string& worker, const Key& local_queue) {
-  for (const Workload* workload : queueing_.workloads().all(local_queue.ns)) {
-    const Key& key = workload->meta.key;
-    const std::string_view origin = workload->meta.annotation(annotation::kFallbackFrom);
-    if (!local_queue.name.empty() &&
-        local_queue.name != (origin.empty() ? workload->spec.queue_name : origin))
-      continue;
-    const bool backs_off = Record::of(workload->status).state == Record::State::Rejected;
-    if (backs_off) lapsed_[key] = workload->status.requeue_count;
-    const bool refused =
-        !worker.empty() && memories_[worker].contains(key) && memories_[worker].at(key).refusal;
-    if (refused) memories_[worker].at(key).refusal->retry_at = hub_.now().steady;
-    if (!backs_off && !refused) continue;
-    queueing_.look_at(key);
-    tell_workers(*workload);
-  }
+void Federation::lapse(const std::string& worker, const Workload& workload) {
+  const Key& key = workload.meta.key;
+  const bool backs_off = Record::of(workload.status).state == Record::State::Rejected;
+  if (backs_off) lapsed_[key] = workload.status.requeue_count;
+  const bool refused = !worker.empty() && memories_.at(worker).recall(&workload).refusal;
+  if (refused) memories_.at(worker).of_jobs.at(key).refusal->retry_at = hub_.now().steady;
+  if (!backs_off && !refused) return;
+  queueing_.look_at(key);
+  tell_workers(workload);
 }
 
 void Federation::look_at_all_soon() {
@@ -100,62 +134,92 @@ void Federation::look_at_all() {
     queueing_.look_at(workload->meta.key);
     tell_workers(*workload);
   }
+  quota_sync_.look_at_all();
+  sweep();
+}
+
+void Federation::sweep() {
   for (const auto& [worker, unused] : controllers_) {
     if (CopyController* controller = controller_of(worker)) controller->sweep();
+    hold_reconciler_.add({.name = worker});
   }
+  if (config_.sweep_interval > Duration{})
+    sweeping_ = hub_.loop().after(config_.sweep_interval, [this] { sweep(); });
 }
 
-const AdmissionCheck* Federation::check_for(const Meta& workload,
-                                            const WorkloadStatus& status) const {
-  const admission::Catalog& catalog = queueing_.catalog();
-  for (const CheckState& state : status.checks) {
-    const AdmissionCheck* check = catalog.checks.named(state.name);
-    if (check != nullptr && check->is_multikueue()) return check;
-  }
-  // One that fell back is still under the policy of the queue that it came from.
-  const ClusterQueue* origin = catalog.queue_behind(
-      {workload.key.ns, std::string(workload.annotation(annotation::kFallbackFrom))});
-  return origin != nullptr ? catalog.multikueue_check(origin->spec) : nullptr;
+Plan Federation::decide_hold(const Key& worker) {
+  CopyController* controller = controller_of(worker.name);
+  const MultiKueueCluster* cluster = fleet_.cluster(worker.name);
+  return controller != nullptr && cluster != nullptr
+             ? controller->guard().report(*cluster, hub_.now().wall)
+             : Plan{};
 }
 
-dispatch::WorkerView Federation::view_of(const std::string& worker, const Workload& hub) {
-  if (const CopyController* controller = controller_of(worker))
-    return controller->view(hub.meta.key);
-  return {.name = worker,
-          .lost_for = fleet_.lost_for(worker),
-          .memory = &recall(memories_[worker], &hub)};
+dispatch::WorkerView Federation::view_of(const std::string& worker, const admission::Draft& draft,
+                                         const jobs::Job* job) {
+  static const Memories kNone;
+  const Workload& hub = draft.seen;
+  dispatch::WorkerView view{.name = worker};
+  if (CopyController* controller = controller_of(worker)) {
+    view = controller->view(hub.meta.key);
+    view.has_room = [controller, &draft] {
+      return controller->headroom().has_room_for(draft.seen, *draft.status.admission);
+    };
+  } else {
+    view.lost_for = fleet_.lost_for(worker);
+    view.memory = &(memories_.contains(worker) ? memories_.at(worker) : kNone).recall(&hub);
+  }
+  view.barred = observer_.why_barred(worker, job);
+  const MultiKueueCluster* cluster = fleet_.cluster(worker);
+  view.draining = cluster != nullptr && cluster->is_drained();
+  return view;
+}
+
+// At once, and not when the write has landed, since other Workloads are decided meanwhile.
+void Federation::note_nominations(const admission::Draft& draft, const dispatch::View& view) {
+  for (const dispatch::WorkerView& worker : view.workers) {
+    const auto controller =
+        controllers_.contains(worker.name) ? controllers_.at(worker.name).lock() : nullptr;
+    if (!controller) continue;
+    if (std::ranges::count(draft.status.nominated_clusters, worker.name) == 0) {
+      controller->headroom().cease_to_expect(draft.seen.meta.key);
+    } else if (std::ranges::count(draft.seen.status.nominated_clusters, worker.name) == 0 &&
+               worker.connected && worker.has_room()) {
+      controller->headroom().expect(draft.seen, *draft.status.admission);
+    }
+  }
 }
 
 queueing::Elsewhere Federation::step(admission::Draft& draft, const jobs::Job* job) {
   const Workload& workload = draft.seen;
-  const AdmissionCheck* check = check_for(workload.meta, draft.status);
-  const jobs::Job* stand_in = stand_ins_.find(workload.meta.key);
-  const auto lapsed = lapsed_.find(workload.meta.key);
+  const Key& key = workload.meta.key;
+  const Rules rules = observer_.rules_for(workload.meta, draft.status);
   const Record record = Record::of(workload.status);
-  if (check == nullptr && record.state == Record::State::None && stand_in == nullptr) return {};
+  const jobs::Job* stand_in = stand_ins_.find(key);
+  if (rules.check == nullptr && record.state == Record::State::None && stand_in == nullptr)
+    return {};
   const std::optional<Owner>& owner = workload.meta.controller;
   dispatch::View view{
       .job = job,
       .owner_is_supported = owner && queueing_.jobs().follows(*owner),
-      .worker_lost_timeout = config_.worker_lost_timeout,
-      .verdicts_lapsed = lapsed != lapsed_.end() && lapsed->second == workload.status.requeue_count,
+      .check = rules.check != nullptr ? rules.check->meta.key.name : "",
+      .policy = rules.policy,
+      .dispatcher = rules.dispatcher,
+      .incremental_step = config_.incremental_step,
+      .worker_lost_timeout = rules.worker_lost_timeout,
+      .verdicts_lapsed = lapsed_.contains(key) && lapsed_.at(key) == workload.status.requeue_count,
       .stand_in = stand_in,
+      .has_pods_on_hub = stand_in == nullptr && stand_ins_.has_pods(workload),
       .hub_refusal = stand_ins_.refusal(workload),
       .now = hub_.now().steady};
-  if (!record.cluster.empty()) view.placed = view_of(record.cluster, workload);
-  if (check != nullptr) {
-    view.check = check->meta.key.name;
-    view.policy = fleet_.policy(check->multikueue_config);
-    if (view.policy != nullptr && view.policy->worker_lost_timeout) {
-      view.worker_lost_timeout = *view.policy->worker_lost_timeout;
-    }
-    const MultiKueueConfig* config = fleet_.config(check->multikueue_config);
-    if (config != nullptr && (draft.status.reserved() || record.attempt > 0)) {
-      for (const std::string& name : config->clusters)
-        view.workers.push_back(view_of(name, workload));
-    }
+  if (!record.cluster.empty()) view.placed = view_of(record.cluster, draft, job);
+  if (rules.config != nullptr && (draft.status.reserved() || record.attempt > 0)) {
+    for (const std::string& name : rules.config->clusters)
+      view.workers.push_back(view_of(name, draft, job));
   }
-  return advance(draft, view, queueing_.catalog(), config_);
+  queueing::Elsewhere elsewhere = advance(draft, view, queueing_.catalog(), config_);
+  if (view.dispatcher == Dispatcher::BestFit) note_nominations(draft, view);
+  return elsewhere;
 }
 
 }  // namespace kferry::manager

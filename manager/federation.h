@@ -2,30 +2,38 @@
 // controller when the hub's record concerns it.
 #pragma once
 
-#include "manager/clusters/fleet.h"
+#include "manager/clusters/quota_sync.h"
 #include "manager/copy_controller.h"
+#include "manager/observer.h"
 #include "manager/stand_in_controller.h"
 
 namespace kferry::manager {
 
 class Federation {
  public:
+  // While a worker is away, this many deletions are remembered for it. See SweepGuard.
+  static constexpr size_t kMostDeletionsRemembered = 100'000;
+
   Federation(kube::Cluster& hub, queueing::Queueing& queueing, const Config& config);
 
  private:
   queueing::Elsewhere step(admission::Draft& draft, const jobs::Job* job);
+  void note_nominations(const admission::Draft& draft, const dispatch::View& view);
   std::shared_ptr<CopyController> tend(clusters::Link& link);
-  const AdmissionCheck* check_for(const Meta& workload, const WorkloadStatus& status) const;
-  dispatch::WorkerView view_of(const std::string& worker, const Workload& hub);
+  dispatch::WorkerView view_of(const std::string& worker, const admission::Draft& draft,
+                               const jobs::Job* job);
   CopyController* controller_of(const std::string& worker) const;
   void tell_workers(const Workload& hub);
-  void forget(const Key& workload);
+  void note_workload(const kube::Cache<Workload>::Change& change);
+  void note_job(const queueing::JobCaches::Change& change);
   // For the Workloads of one LocalQueue, or with the empty key of all. A worker's own refusals
   // lapse too, if it is named.
   void lapse_soon(const std::string& worker, const Key& local_queue);
-  void lapse(const std::string& worker, const Key& local_queue);
+  void lapse(const std::string& worker, const Workload& workload);
   void look_at_all_soon();
   void look_at_all();
+  void sweep();
+  Plan decide_hold(const Key& worker);
 
   kube::Cluster& hub_;
   queueing::Queueing& queueing_;
@@ -37,8 +45,12 @@ class Federation {
   std::set<std::pair<std::string, Key>> to_lapse_;
   StandInController stand_ins_;
   clusters::Fleet fleet_;
+  Observer observer_;
+  clusters::QuotaSync quota_sync_;
+  kube::Reconciler hold_reconciler_;
   kube::Handle lapsing_;
   kube::Handle looking_;
+  kube::Handle sweeping_;
 };
 
 }  // namespace kferry::manager

@@ -1,5 +1,7 @@
 #include "manager/stand_in_controller.h"
 
+#include <algorithm>
+
 #include "common/api/names.h"
 #include "common/queueing/job_workload.h"
 #include "manager/fallback/stand_in.h"
@@ -24,6 +26,14 @@ StandInController::StandInController(kube::Cluster& hub, queueing::Queueing& que
   });
   queueing_.jobs().on_change(
       [this](const auto& change) { look_at(change.either().workload_key()); });
+  queueing_.node_watch().pods().on_change([this](const kube::Cache<fit::Pod>::Change& change) {
+    if (!change.before || change.before->workload.empty() ||
+        (change.after && !change.after->has_ended()))
+      return;
+    const Workload* workload =
+        queueing_.workloads().find({change.key().ns, change.before->workload});
+    if (workload != nullptr && workload->is_guest()) queueing_.look_at(workload->meta.key);
+  });
   queueing_.workloads().on_change([this](const kube::Cache<Workload>::Change& change) {
     if (!change.after || !change.after->status.admission) refusals_.erase(change.key());
     look_at(change.key());
@@ -39,6 +49,12 @@ void StandInController::look_at(const Key& workload) {
 const jobs::Job* StandInController::find(const Key& workload) const {
   const std::vector<const jobs::Job*> found = stand_ins_.naming(workload);
   return found.empty() ? nullptr : found.front();
+}
+
+bool StandInController::has_pods(const Workload& workload) const {
+  return workload.is_guest() &&
+         std::ranges::any_of(queueing_.node_watch().pods_of(workload.meta.key),
+                             &fit::Pod::occupies_node);
 }
 
 std::string StandInController::refusal(const Workload& workload) const {

@@ -10,6 +10,8 @@ class StandInController {
   StandInController(kube::Cluster& hub, queueing::Queueing& queueing, const Config& config);
 
   const jobs::Job* find(const Key& workload) const;
+  // Whether a Workload that fell back has Pods on the hub's nodes.
+  bool has_pods(const Workload& workload) const;
   // Why the hub would not have the stand-in under this reservation; empty if it has not refused.
   std::string refusal(const Workload& workload) const;
 

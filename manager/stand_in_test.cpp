@@ -96,10 +96,28 @@ TEST_F(StandIn, IsTimedByTheHub) {
   EXPECT_EQ(hub.workload("j").status.cluster_name, "w1");
 }
 
+TEST_F(StandIn, IsReadyWithThePodsThatWereAdmitted) {
+  start(
+      "{metadata: {annotations: {kueue.x-k8s.io/job-min-parallelism: '2'}}, spec: {parallelism: "
+      "8}}");
+  ASSERT_EQ(stand_in(hub).at("spec.parallelism"), 6);
+  hub.change(kinds::kJob, stand_in_name(hub), "status: {active: 6, ready: 6}");
+  loop.run_for(40min);
+  EXPECT_EQ(hub.condition("j", kPodsReady), "True/Started");
+}
+
 TEST_F(StandIn, ItsDeletionIsAnEviction) {
   start();
   reopen(w2);
+  Json slow = pod_on("n", "slow-to-stop", "1");
+  slow.edit_at("metadata.annotations").edit(annotation::kWorkload) =
+      hub.workload("j").meta.key.name;
+  hub.server.add(slow);
+  settle();
   hub.remove(kinds::kJob, stand_in_name(hub));
+  settle();
+  EXPECT_TRUE(w2.is_clean());
+  hub.remove(kinds::kPod, "slow-to-stop");
   settle();
   EXPECT_EQ(hub.workload("j").status.cluster_name, "w2");
   EXPECT_TRUE(stand_in(hub).is_null());

@@ -1,5 +1,5 @@
-foreach(folder IN ITEMS verdict deschedule)
+foreach(folder IN ITEMS verdict deschedule fence)
   add_subdirectory(${folder})
 endforeach()
-kferry_library(agent USES verdict deschedule TEST_USES queueing-testing)
+kferry_library(agent USES verdict deschedule fence TEST_USES queueing-testing)
 kferry_program(kferry-worker-agent agent daemon)

@@ -1,6 +1,7 @@
 #include "worker-agent/agent.h"
 
 #include "worker-agent/deschedule/descheduler.h"
+#include "worker-agent/fence/fencer.h"
 #include "worker-agent/verdict/second_thoughts.h"
 
 namespace kferry::agent {
@@ -8,11 +9,12 @@ namespace {
 
 struct Controllers {
   Controllers(kube::Cluster& cluster, queueing::Queueing& queueing, const Config& config)
-      : second_thoughts(cluster, queueing) {
+      : second_thoughts(cluster, queueing), fencer(cluster, queueing, config) {
     if (config.deschedule_for_node_affinity) descheduler.emplace(cluster, queueing);
   }
 
   verdict::SecondThoughts second_thoughts;
+  fence::Fencer fencer;
   std::optional<deschedule::Descheduler> descheduler;
 };
 

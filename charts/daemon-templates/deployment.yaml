@@ -6,10 +6,14 @@ metadata:
   namespace: {{ quote .Release.Namespace }}
   {{- include "kferry.labels" . | nindent 2 }}
 spec:
-  # Two daemons at once would hand out the same quota twice.
-  replicas: 1
+  {{- if eq (toString (.Values.config.leaderElection | default dict).leaderElect) "false" }}
+  {{- if gt (int .Values.replicas) 1 }}
+  {{- fail "replicas above 1 need leader election: two daemons at once would hand out the same quota twice" }}
+  {{- end }}
   strategy:
     type: Recreate
+  {{- end }}
+  replicas: {{ .Values.replicas }}
   selector:
     matchLabels:
       {{- include "kferry.selectorLabels" . | nindent 6 }}

@@ -63,3 +63,33 @@ rules:
     resources: [secrets]
     resourceNames: [{{ .Chart.Name }}-webhook-cert]
     verbs: [list, watch, patch]
+{{- $election := .Values.config.leaderElection | default dict }}
+{{- if ne (toString $election.leaderElect) "false" }}
+{{- $name := printf "%s-election" .Chart.Name }}
+{{- $namespace := $election.resourceNamespace | default .Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote $namespace }}
+  {{- include "kferry.labels" . | nindent 2 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $election.resourceName | default "c1f6bfd2.kueue.x-k8s.io" | quote }}]
+    verbs: [list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ quote $namespace }}
+  {{- include "kferry.labels" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ .Chart.Name }}, namespace: {{ quote .Release.Namespace }}}
+{{- end }}

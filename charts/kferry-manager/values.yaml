@@ -10,6 +10,9 @@ external:
   # If set, there is no Deployment and no Service.
   webhookURL: ""
 
+# One leads, and all serve the webhook.
+replicas: 1
+
 image:
   repository: kferry-manager
   # Defaults to the chart's appVersion.

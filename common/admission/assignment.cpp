@@ -48,6 +48,12 @@ class Search {
     } else {
       proposal_.mode = catalog_.topologies.all().empty() ? mode(contender_) : site(demand);
     }
+    if (proposal_.mode == Mode::Preempts && demand.preemption_gated) {
+      proposal_.mode = Mode::Stalled;
+      proposal_.why = {
+          "AdmissionGated",
+          proposal_.why.message + ". It could preempt, but its preemption gate is closed"};
+    }
     return std::move(proposal_);
   }
 
@@ -188,7 +194,8 @@ bool can_run(const Proposal& proposal) { return proposal.mode >= Mode::Preempts;
 
 // A reason that says "never" must hold for every choice of flavors.
 int standing_of(const Proposal& proposal) {
-  if (can_run(proposal)) return 2;
+  if (can_run(proposal)) return 3;
+  if (proposal.why.reason == "AdmissionGated") return 2;
   return proposal.why.is_passing() ? 1 : 0;
 }
 

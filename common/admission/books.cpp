@@ -31,6 +31,7 @@ bool Books::changes_nothing(const Entry& entry, const Workload& next) const {
   return !last.status.admission && !next.status.admission && last.meta.uid == next.meta.uid &&
          last.meta.generation == next.meta.generation && wants_quota(last) && wants_quota(next) &&
          last.status.reclaimable_pods == next.status.reclaimable_pods &&
+         last.preemption_gated == next.preemption_gated &&
          queued_since(next, config) == entry.rank.since;
 }
 

@@ -20,7 +20,7 @@ struct Explanation {
   // Whether waiting for others to finish can be enough.
   bool is_passing() const {
     return reason.starts_with("Waiting") || reason == "PendingEvaluation" ||
-           reason == "TopologyPlacementFailed";
+           reason == "TopologyPlacementFailed" || reason == "AdmissionGated";
   }
   bool operator==(const Explanation&) const = default;
 };

@@ -56,7 +56,8 @@ Result<Demand> demand_of(const Workload& workload, const Catalog& catalog,
   const PodCounts& reclaimable = workload.status.reclaimable_pods;
   Demand demand{.priority = workload.spec.priority,
                 .needs_node_fit = workload.is_guest() &&
-                                  workload.meta.annotation(annotation::kRequireNodeFit) == "true"};
+                                  workload.meta.annotation(annotation::kRequireNodeFit) == "true",
+                .preemption_gated = workload.preemption_gated};
   for (const PodSet& pod_set : workload.spec.pod_sets) {
     const Json& json = spec["podSets"].item(demand.pod_sets.size());
     const Json& pod_spec = json.at("template.spec");

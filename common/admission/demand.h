@@ -30,6 +30,7 @@ struct PodSetDemand {
 struct Demand {
   int64_t priority = 0;
   bool needs_node_fit = false;
+  bool preemption_gated = false;
   std::vector<PodSetDemand> pod_sets;
 
   // The Workload's `status.resourceRequests`.

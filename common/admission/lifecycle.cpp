@@ -157,9 +157,16 @@ void apply_decision(Draft& draft, const Decision& decision, const Catalog& catal
               "Quota reserved in ClusterQueue " + decision.admission->cluster_queue);
     draft.lift(condition::kEvicted, "QuotaReserved");
     draft.lift(condition::kPreempted, "QuotaReserved");
+    draft.lift(condition::kBlockedOnPreemptionGates, "QuotaReserved");
     sync_checks(draft, catalog);
   } else if (decision.wait) {
     const auto& [reason, message] = *decision.wait;
+    if (reason == "AdmissionGated") {
+      draft.set(condition::kBlockedOnPreemptionGates, true, "PreemptionGated",
+                "It needs victims, and its preemption gate is closed");
+    } else {
+      draft.lift(condition::kBlockedOnPreemptionGates, reason);
+    }
     if (!draft.set(condition::kQuotaReserved, false, reason, message)) return;
     if (decision.demand != nullptr) draft.status.resource_requests = decision.demand->encode();
     // Nobody reads a copy's Events: the hub shows its verdict.

@@ -18,44 +18,51 @@ struct Whereabouts {
   Whereabouts(const std::string& pod_set, std::span<const fit::Pod* const> pods) {
     for (const fit::Pod* pod : pods) {
       if (pod->pod_set != pod_set) continue;
-      if (pod->phase == fit::Pod::Phase::Succeeded) done_on.insert(pod->node);
+      some_succeeded = some_succeeded || pod->phase == fit::Pod::Phase::Succeeded;
       if (!pod->is_live()) continue;
-      live_on.insert(pod->node);
       ++live;
+      const auto sent_to = pod->shape.node_selector.find(kHostnameLabel);
+      if (!pod->node.empty()) running_on.insert(pod->node);
+      if (sent_to != pod->shape.node_selector.end()) sent.insert(sent_to->second);
     }
   }
 
-  bool has_waiting() const { return live_on.contains(""); }
-
-  std::set<std::string_view> live_on;
-  std::set<std::string_view> done_on;
+  std::set<std::string_view> running_on;  // By the node's name.
+  std::set<std::string_view> sent;        // By its hostname.
   int64_t live = 0;
+  bool some_succeeded = false;
 };
 
 void find_failed(const Draft& draft, const PodSetAssignment& assignment, const Whereabouts& pods,
-                 const Catalog& catalog, std::vector<std::string>& failed) {
-  const PodCounts& reclaimable = draft.status.reclaimable_pods;
-  const int64_t spare = reclaimable.contains(assignment.name) ? reclaimable.at(assignment.name) : 0;
+                 const Catalog& catalog, std::set<std::string>& failed) {
   std::optional<std::vector<Toleration>> tolerations;
+  const auto is_usable = [&](const fit::Node& node) {
+    if (node.health != fit::Node::Health::Ready) return false;
+    if (!node.cordoned && node.taints.empty()) return true;
+    if (!tolerations)
+      tolerations = assigned_pod_set(draft.seen, assignment, catalog).shape.tolerations;
+    return fit::why_closed(node, *tolerations).empty();
+  };
+  int64_t places = 0;
+  std::vector<std::string> vacant;
   for (const auto& [values, count] : assignment.topology->domains) {
     const std::string& hostname = values.back();
     const fit::Node* node = catalog.nodes.node_with_hostname(hostname);
-    const std::string& name = node != nullptr ? node->meta.key.name : hostname;
-    if (node != nullptr && node->health == fit::Node::Health::Ready) {
-      if (!node->cordoned && node->taints.empty()) continue;
-      if (!tolerations)
-        tolerations = assigned_pod_set(draft.seen, assignment, catalog).shape.tolerations;
-      if (fit::why_closed(*node, *tolerations).empty()) continue;
-    }
     const bool is_gone = node == nullptr || node->health == fit::Node::Health::Unreported;
-    // A node that is only unwell may recover, and its Pod with it. And one whose work is done,
-    // such as an autoscaler removes, must not cost the others theirs.
-    const bool is_spare =
-        !pods.has_waiting() &&
-        (pods.done_on.contains(name) || (spare > 0 && pods.live >= assignment.count - spare));
-    const bool is_needed = pods.live_on.contains(name) ? is_gone : !is_spare;
-    if (is_needed && std::ranges::count(failed, hostname) == 0) failed.push_back(hostname);
+    // A node that is only unwell may recover, and its Pod with it.
+    if (!is_gone && (is_usable(*node) || pods.running_on.contains(node->meta.key.name))) {
+      places += count;
+    } else if (pods.sent.contains(hostname)) {
+      failed.insert(hostname);
+    } else {
+      vacant.push_back(hostname);
+    }
   }
+  // Once part of the work is done, autoscalers remove idle nodes. That must not cost the rest
+  // theirs.
+  const bool some_are_done =
+      pods.some_succeeded || draft.status.reclaimable_pods.contains(assignment.name);
+  if (!some_are_done || pods.live > places) failed.insert(vacant.begin(), vacant.end());
 }
 
 }  // namespace
@@ -63,15 +70,14 @@ void find_failed(const Draft& draft, const PodSetAssignment& assignment, const W
 void track_nodes(Draft& draft, std::span<const fit::Pod* const> pods, const Catalog& catalog) {
   WorkloadStatus& status = draft.status;
   if (!status.reserved() || status.evicted() || draft.seen.meta.deleting) return;
-  std::vector<std::string> failed;
+  std::set<std::string> failed;
   for (const PodSetAssignment& each : status.admission->pod_sets) {
     if (each.topology && each.topology->names_nodes()) {
       find_failed(draft, each, Whereabouts(each.name, pods), catalog, failed);
     }
   }
-  std::ranges::sort(failed);
-  failed.resize(std::min(failed.size(), kMostUnhealthyNodes));
-  status.unhealthy_nodes = std::move(failed);
+  status.unhealthy_nodes.assign(failed.begin(), failed.end());
+  status.unhealthy_nodes.resize(std::min(failed.size(), kMostUnhealthyNodes));
 }
 
 void evict_for_failed_nodes(Draft& draft) {

@@ -68,7 +68,9 @@ std::optional<std::string> why_no_fit(const Demand& demand, const Admission& adm
 std::optional<std::string> why_no_node(const PodSetDemand& pod_set, int64_t count,
                                        const ResourceFlavor& flavor, const ResourceGroup& group,
                                        const ClusterQueueSpec& queue, const Catalog& catalog) {
-  fit::Shape shape = with_likely_tolerations(*pod_set.shape);
+  // Placement by topology cannot count on a toleration that the Pod may not get.
+  fit::Shape shape =
+      flavor.topology.empty() ? with_likely_tolerations(*pod_set.shape) : *pod_set.shape;
   add_flavor(shape, flavor);
   if (count == 0 || flavor.is_autoscaled() ||
       !add_any_flavor(shape, pod_set, queue, catalog, &group))

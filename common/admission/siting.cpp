@@ -6,6 +6,22 @@
 
 namespace kferry::admission {
 
+namespace {
+
+std::vector<std::string> nodes_of_group(const Admission& admission, const std::string& group,
+                                        const Workload& workload, const Catalog& catalog) {
+  std::vector<std::string> hostnames;
+  for (const PodSetAssignment& each : admission.pod_sets) {
+    if (group.empty() || !each.topology ||
+        assigned_pod_set(workload, each, catalog).request.group != group)
+      continue;
+    for (const auto& domain : each.topology->domains) hostnames.push_back(domain.values.back());
+  }
+  return hostnames;
+}
+
+}  // namespace
+
 fit::Outlay Ground::now(const Node* queue) const {
   fit::Outlay outlay{.added = {&held}};
   for (const auto& [claimant, bookings] : claims) {
@@ -57,7 +73,7 @@ fit::Bookings bookings_of(const Admission& admission, const Workload& workload,
   fit::Bookings bookings;
   for (const PodSetAssignment& each : admission.pod_sets) {
     if (each.topology)
-      bookings.add(*each.topology, assigned_pod_set(workload, each, catalog).shape.requests);
+      bookings.add(*each.topology, assigned_pod_set(workload, each, catalog).shape.booked());
   }
   return bookings;
 }
@@ -86,10 +102,11 @@ std::optional<Admission> replace_unhealthy_nodes(const Workload& workload, const
     }
     const fit::Terrain terrain(catalog.nodes, *topology, shape, fit::Company::Unassigned);
     auto mended = fit::replace_nodes(catalog.nodes, {&terrain, &request, each.count},
+                                     nodes_of_group(admission, request.group, workload, catalog),
                                      *each.topology, failed, outlay);
     if (!mended) return {};
-    lost.add(*each.topology, shape.requests);
-    gained.add(*mended, shape.requests);
+    lost.add(*each.topology, shape.booked());
+    gained.add(*mended, shape.booked());
     each.topology = std::move(mended);
   }
   return admission;

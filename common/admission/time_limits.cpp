@@ -1,5 +1,7 @@
 #include "common/admission/time_limits.h"
 
+#include <algorithm>
+
 #include "common/admission/eviction.h"
 #include "common/admission/lifecycle.h"
 #include "common/api/names.h"
@@ -44,7 +46,12 @@ void enforce_readiness(Draft& draft, const PodsReadyConfig& config) {
   const WallTime since =
       conditions.find(recovering ? condition::kPodsReady : condition::kAdmitted)->since;
   if (timeout == Duration{} || draft.wait_until(since + kRounding + timeout)) return;
-  if (config.backoff_limit && draft.status.requeue_count >= *config.backoff_limit) {
+  // Rejections by workers raise the requeue count too.
+  int64_t timeouts = 0;
+  for (const EvictionCount& each : draft.status.evictions)
+    timeouts += each.reason == "PodsReadyTimeout" ? each.count : 0;
+  if (config.backoff_limit &&
+      std::min(timeouts, draft.status.requeue_count) >= *config.backoff_limit) {
     deactivate(draft, "RequeuingLimitExceeded",
                "exceeding the maximum number of re-queuing retries");
     return;

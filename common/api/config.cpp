@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/config_admission.h"
+#include "common/api/config_federation.h"
 #include "common/api/config_value.h"
 #include "common/api/meta.h"
 #include "common/api/text.h"
@@ -92,28 +93,6 @@ void read_integrations(Value block, Config& config) {
   });
 }
 
-std::string read_origin(Value value) {
-  std::string origin = value.text();
-  // It becomes a label value and part of a label selector.
-  std::string plain = lowercase(origin);
-  std::ranges::replace_if(plain, [](char c) { return c == '_' || c == '.'; }, '-');
-  if (!is_dns_label(plain)) value.fail("expected a label value: letters, digits, '-', '_' or '.'");
-  return origin;
-}
-
-void read_multikueue(Value block, Config& config) {
-  block.fields({
-      {"origin", [&](Value v) { config.origin = read_origin(v); }},
-      {"workerLostTimeout", [&](Value v) { config.worker_lost_timeout = v.duration(); }},
-      {"dispatcherName",
-       [](Value v) { v.one_of({"kueue.x-k8s.io/multikueue-dispatcher-all-at-once"}); }},
-      {"gcInterval", only_tunes},
-      {"incrementalDispatcherConfig", only_tunes},
-      {"externalFrameworks", unsupported},
-      {"clusterProfile", unsupported},
-  });
-}
-
 void read_node_fit(Value block, Config& config) {
   const auto read_resources = [&](Value list) {
     for (const std::string& name : list.texts()) config.ignored_resources.names.insert(name);
@@ -139,6 +118,7 @@ void read_ours(Value block, Config& config) {
   };
   block.fields({
       {"mirror", [&](Value v) { v.fields({{"podScheduled", read_pod_scheduled}}); }},
+      {"credentials", [&](Value v) { read_credentials(v, config.credentials); }},
       {"nodeFit", [&](Value v) { read_node_fit(v, config); }},
       {"deschedule", [&](Value v) { v.fields({{"nodeAffinity", read_node_affinity}}); }},
   });
@@ -177,9 +157,7 @@ void read_root(Value root, Config& config) {
       {"objectRetentionPolicies", [&](Value v) { read_retention(v, config); }},
       {"clientConnection", tuning_block({"qps", "burst"})},
       {"controller", tuning_block({"groupKindConcurrency", "cacheSyncTimeout"})},
-      {"leaderElection",
-       tuning_block({"leaderElect", "leaseDuration", "renewDeadline", "retryPeriod", "resourceLock",
-                     "resourceName", "resourceNamespace"})},
+      {"leaderElection", [&](Value v) { read_election(v, config.election); }},
       {"metrics", tuning_block({"bindAddress", "enableClusterQueueResources", "customLabels",
                                 "localQueueMetrics"})},
       {"tls", tuning_block({"minVersion", "cipherSuites", "curvePreferences"})},

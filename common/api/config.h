@@ -55,6 +55,39 @@ struct ResourceConfig {
 
 enum class FairStrategy { LessThanOrEqualToFinalShare, LessThanInitialShare };
 
+enum class Dispatcher { BestFit, AllAtOnce, Incremental, External };
+
+struct ElectionConfig {
+  bool enabled = true;
+  // Kueue's, so that the two never act at once while one replaces the other.
+  std::string lease_name = "c1f6bfd2.kueue.x-k8s.io";
+  std::string lease_namespace;  // Empty for our own.
+  Duration lease_duration = 15s;
+  Duration renew_deadline = 10s;
+  Duration retry_period = 2s;
+
+  bool operator==(const ElectionConfig&) const = default;
+};
+
+// A program that a worker's kubeconfig may ask for credentials.
+struct ExecPlugin {
+  std::string name;     // The kubeconfig's `exec.command`.
+  std::string command;  // What is run for it.
+  // The kubeconfig's arguments must be these, or if more are allowed, begin with these.
+  std::vector<std::string> args;
+  bool allow_more_args = false;
+  std::vector<std::string> allowed_env;  // The variables that the kubeconfig may set.
+
+  bool operator==(const ExecPlugin&) const = default;
+};
+
+struct CredentialsConfig {
+  std::string folder = "/etc/multikueue/kubeconfigs";
+  std::vector<ExecPlugin> exec_plugins;
+
+  bool operator==(const CredentialsConfig&) const = default;
+};
+
 struct Config {
   std::string own_namespace;
   ListenAddress webhook{.port = 9443};
@@ -62,6 +95,8 @@ struct Config {
   std::optional<ListenAddress> health = ListenAddress{.port = 8081};
   std::string liveness_path = "/healthz";
   std::string readiness_path = "/readyz";
+
+  ElectionConfig election;
 
   std::vector<std::string> frameworks{"batch/job"};
   std::vector<std::string> label_keys_to_copy;
@@ -80,6 +115,14 @@ struct Config {
 
   std::string origin = "multikueue";
   Duration worker_lost_timeout = 15min;
+  // Where there is no policy.
+  Dispatcher dispatcher = Dispatcher::AllAtOnce;
+  int64_t incremental_step = 3;
+  // Whether other dispatchers than BestFit also let only one worker preempt for a job.
+  bool orchestrates_preemption = false;
+  bool automates_quota = true;
+  Duration sweep_interval = 1min;  // 0 for never.
+  CredentialsConfig credentials;
   PodScheduledMirror pod_scheduled = PodScheduledMirror::KeepGated;
 
   bool enables(std::string_view framework) const;

@@ -26,18 +26,14 @@ constexpr std::array<std::string_view, 17> kGatesOn{"FairSharingPreemptWithinNom
                                                     "UnadmittedWorkloadsObservability",
                                                     "WorkloadIdentifierAnnotations",
                                                     "WorkloadPriorityClassDefaulting"};
-constexpr std::array<std::string_view, 12> kGatesOff{"AdmissionFairSharing",
-                                                     "ConcurrentAdmission",
-                                                     "ElasticJobsViaWorkloadSlices",
-                                                     "KueueDRAIntegration",
-                                                     "MultiKueueClusterProfile",
-                                                     "MultiKueueManagerQuotaAutomation",
-                                                     "MultiKueueOrchestratedPreemption",
-                                                     "PrioritizePreemptorWorkloads",
-                                                     "PriorityBoost",
-                                                     "TASBalancedPlacement",
-                                                     "TASReplaceNodeDueToNotReadyOverFixedTime",
-                                                     "TASRespectNodeAffinityPreferred"};
+constexpr std::array<std::string_view, 10> kGatesOff{
+    "AdmissionFairSharing",           "ConcurrentAdmission",
+    "ElasticJobsViaWorkloadSlices",   "KueueDRAIntegration",
+    "MultiKueueClusterProfile",
+
+    "PrioritizePreemptorWorkloads",   "PriorityBoost",
+    "TASBalancedPlacement",           "TASReplaceNodeDueToNotReadyOverFixedTime",
+    "TASRespectNodeAffinityPreferred"};
 // These decide nothing about jobs.
 constexpr std::array<std::string_view, 5> kGatesThatTune{"CustomMetricLabels", "LocalQueueMetrics",
                                                          "MetricsForCohorts", "TLSOptions",
@@ -142,6 +138,10 @@ void read_feature_gates(Value block, Config& config) {
       config.pods_ready.enabled = !on;
     } else if (name == "TopologyAwareScheduling") {
       config.topology_aware = on;
+    } else if (name == "MultiKueueOrchestratedPreemption") {
+      config.orchestrates_preemption = on;
+    } else if (name == "MultiKueueManagerQuotaAutomation") {
+      config.automates_quota = on;
     } else if (std::ranges::count(kGatesThatTune, name) > 0) {
       only_tunes(value);
     } else if (!ours_is_on && std::ranges::count(kGatesOff, name) == 0) {

@@ -1,5 +1,6 @@
 #include "common/api/federation.h"
 
+#include "common/api/names.h"
 #include "common/api/text.h"
 
 namespace kferry {
@@ -14,17 +15,29 @@ MultiKueueCluster MultiKueueCluster::decode(const Json& object) {
   return cluster;
 }
 
+bool MultiKueueCluster::is_drained() const { return meta.annotation(annotation::kDrain) == "true"; }
+
+bool MultiKueueCluster::is_cordoned() const {
+  return is_drained() || meta.annotation(annotation::kCordon) == "true";
+}
+
 MultiKueueConfig MultiKueueConfig::decode(const Json& object) {
-  return {decode_meta(object), object.at("spec.clusters").strings()};
+  return {decode_meta(object), object.at("spec.clusters").strings(),
+          object.at("spec.quotaManagement").str() == "Automated"};
 }
 
 DispatchPolicy DispatchPolicy::decode(const Json& object) {
   const Json& spec = object["spec"];
   DispatchPolicy policy{.meta = decode_meta(object),
-                        .dispatcher = spec["dispatcher"].str_or("BestFit"),
+
                         .require_node_fit = spec["requireNodeFit"].flag(true),
                         .fallback_queue = spec.at("fallback.localQueue").str(),
                         .conditions = Conditions::decode(object.at("status.conditions"))};
+  for (const auto& [name, dispatcher] : {std::pair{"AllAtOnce", Dispatcher::AllAtOnce},
+                                         {"Incremental", Dispatcher::Incremental},
+                                         {"External", Dispatcher::External}}) {
+    if (spec["dispatcher"].str() == name) policy.dispatcher = dispatcher;
+  }
   if (spec["onWorkerLost"].str() == "Wait") policy.on_worker_lost = OnWorkerLost::Wait;
   if (spec["onWorkerLost"].str() == "Fence") policy.on_worker_lost = OnWorkerLost::Fence;
   for (const auto& [path, target] : {std::pair{"fallback.after", &policy.fallback_after},

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/api/config.h"
 #include "common/api/meta.h"
 
 namespace kferry {
@@ -19,6 +20,9 @@ struct MultiKueueCluster {
   Conditions conditions;
 
   static MultiKueueCluster decode(const Json& object);
+  bool is_drained() const;
+  // A drained one is, too.
+  bool is_cordoned() const;
 };
 
 struct MultiKueueConfig {
@@ -26,6 +30,7 @@ struct MultiKueueConfig {
 
   Meta meta;
   std::vector<std::string> clusters;
+  bool automates_quota = false;
 
   static MultiKueueConfig decode(const Json& object);
 };
@@ -35,7 +40,7 @@ struct DispatchPolicy {
   enum class OnWorkerLost { Redispatch, Wait, Fence };
 
   Meta meta;
-  std::string dispatcher;
+  Dispatcher dispatcher = Dispatcher::BestFit;
   bool require_node_fit = true;
   std::string fallback_queue;  // Empty: never run on the hub.
   std::optional<Duration> fallback_after;

@@ -18,6 +18,8 @@ constexpr std::string_view kClusterQueue = "kueue.x-k8s.io/cluster-queue-name";
 constexpr std::string_view kWorkerPod = "kueue.x-k8s.io/multikueue-worker-workload-pod";
 // On the second Job that runs on the hub for one that fell back: the first one's UID.
 constexpr std::string_view kStandInFor = "kferry.io/stand-in-for";
+// On a hub's Lease on a worker.
+constexpr std::string_view kFenceLease = "kferry.io/fence";
 }  // namespace label
 
 namespace annotation {
@@ -48,6 +50,17 @@ constexpr std::string_view kPodSetGroup = "kueue.x-k8s.io/podset-group-name";
 constexpr std::string_view kHubUid = "kferry.io/hub-uid";
 constexpr std::string_view kAttempt = "kferry.io/attempt";
 constexpr std::string_view kCluster = "kferry.io/cluster";
+// On copies: the UID of the hub's namespace kube-system, which tells a hub that was built anew.
+constexpr std::string_view kHubId = "kferry.io/hub-id";
+// On a Workload's copy: for how many seconds after the hub's last renewal its job may run.
+constexpr std::string_view kFenceAfter = "kferry.io/fence-after-seconds";
+// On a job: the only clusters that may run it, separated by commas. The hub is called "hub".
+constexpr std::string_view kClusters = "kferry.io/clusters";
+// On a MultiKueueCluster: "true" for no new work, and for its work to be moved as well.
+constexpr std::string_view kCordon = "kferry.io/cordon";
+constexpr std::string_view kDrain = "kferry.io/drain";
+// On a MultiKueueCluster: the word from its SweepHeld condition.
+constexpr std::string_view kConfirmSweep = "kferry.io/confirm-sweep";
 // On a Workload that fell back: the federated LocalQueue that it came from.
 constexpr std::string_view kFallbackFrom = "kferry.io/fallback-from";
 // On a copy, or a Workload that fell back: "true" if it must not be admitted unless nodes could
@@ -84,9 +97,15 @@ constexpr std::string_view kFinished = "Finished";
 constexpr std::string_view kDispatched = "kferry.io/Dispatched";
 // On a worker's LocalQueue. It changes when a copy that was rejected would now be taken.
 constexpr std::string_view kVerdictsLapsed = "kferry.io/VerdictsLapsed";
+constexpr std::string_view kBlockedOnPreemptionGates = "BlockedOnPreemptionGates";
+// On a copy: its agent will fence it, and the message names the Lease. On the hub's Workload: that
+// holds for the attempt on record, and the message gives the time.
+constexpr std::string_view kFence = "kferry.io/Fence";
+constexpr std::string_view kSweepHeld = "kferry.io/SweepHeld";
+constexpr std::string_view kQuotaAutomation = "MultiKueueManagerQuotaAutomation";
 }  // namespace condition
 
-// An AdmissionCheck's controllerName, and a dispatched Job's managedBy.
+// An AdmissionCheck's controllerName, and a dispatched Job's managedBy, and our preemption gate.
 constexpr std::string_view kMultiKueue = "kueue.x-k8s.io/multikueue";
 
 }  // namespace kferry

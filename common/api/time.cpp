@@ -74,4 +74,9 @@ Duration backoff(Duration base, Duration limit, int64_t failures) {
   return std::min(base, limit);
 }
 
+std::string format_micro_time(WallTime time) {
+  std::string text = format_time(time);
+  return text.insert(text.size() - 1, fmt::format(".{:03}000", (time - whole_seconds(time)) / 1ms));
+}
+
 }  // namespace kferry

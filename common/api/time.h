@@ -34,4 +34,7 @@ std::string format_duration(Duration duration);
 // `base` after the first failure, doubled for each further one, up to `limit`.
 Duration backoff(Duration base, Duration limit, int64_t failures);
 
+// With six decimals, as a Lease wants it.
+std::string format_micro_time(WallTime time);
+
 }  // namespace kferry

@@ -44,6 +44,8 @@ WorkloadSpec decode_spec(const Json& json) {
       .max_execution_seconds = json["maximumExecutionTimeSeconds"].maybe_integer(),
       .text = json.dump(),
   };
+  for (const Json& each : json["preemptionGates"].items())
+    spec.preemption_gates.push_back(each["name"].str());
   for (const Json& each : json["podSets"].items()) {
     spec.pod_sets.push_back(PodSet::of(each["name"].str_or("main"), each["count"].integer(1),
                                        each.at("template.spec"),
@@ -232,6 +234,11 @@ Json WorkloadStatus::encode() const {
 Workload Workload::decode(const Json& object) {
   Workload workload{.meta = decode_meta(object), .spec = decode_spec(object["spec"])};
   workload.status = decode_status(object["status"], workload.spec);
+  std::vector<std::string> closed = workload.spec.preemption_gates;
+  for (const Json& gate : object.at("status.preemptionGates").items()) {
+    if (gate["position"].str() == "Open") std::erase(closed, gate["name"].str());
+  }
+  workload.preemption_gated = !closed.empty();
   return workload;
 }
 

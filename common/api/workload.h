@@ -36,6 +36,7 @@ struct WorkloadSpec {
   std::string priority_class_kind;
   std::string priority_class_name;
   bool active = true;
+  std::vector<std::string> preemption_gates;
   std::optional<int64_t> max_execution_seconds;
   // The whole spec, for the templates and for fields that we do not know.
   std::string text;
@@ -125,6 +126,8 @@ struct Workload {
   Meta meta;
   WorkloadSpec spec;
   WorkloadStatus status;
+  // One of its preemption gates is not open, so it must take no victims.
+  bool preemption_gated = false;
 
   static Workload decode(const Json& object);
   // Whether a hub made it, as a copy of one of its own.

@@ -1,10 +1,12 @@
 #include "common/daemon/daemon.h"
 
 #include <cstdio>
+#include <random>
 
 #include "common/api/text.h"
 #include "common/api/version.h"
 #include "common/daemon/flags.h"
+#include "common/daemon/replica.h"
 #include "common/daemon/scheduler_file.h"
 #include "common/serve/registration.h"
 
@@ -34,59 +36,79 @@ Result<Config> load_config(const Flags& flags) {
   return std::move(config);
 }
 
+// Only one live process has a given address in a given network namespace of a given machine. So a
+// daemon that is restarted in place has its predecessor's identity, and need not wait for the
+// Lease.
+std::string identity_of(const ListenAddress& webhook) {
+  std::error_code unknown;
+  const std::string network = std::filesystem::read_symlink("/proc/self/ns/net", unknown);
+  const Result<std::string> boot = kube::read_token("/proc/sys/kernel/random/boot_id");
+  const std::string place =
+      boot && !unknown ? fmt::format("{} {} {} {}", *boot, network, webhook.host, webhook.port)
+                       : fmt::format("{} {}", std::random_device()(), std::random_device()());
+  constexpr size_t kHashDigits = 16;
+  return fmt::format("{}_{}", kube::read_token("/proc/sys/kernel/hostname").value_or("kferry"),
+                     sha1_hex(place).substr(0, kHashDigits));
+}
+
 class Daemon {
  public:
+  // Nothing is sent before the loop runs, and so before listen() has proved the identity.
   Daemon(const Program& program, kube::Loop& loop, Config config, SchedulerProfiles profiles,
          kube::Credentials credentials)
       : program_(program),
         config_(std::move(config)),
-        cluster_(loop, std::move(credentials), "this cluster", std::string(program.name)),
-        queueing_(cluster_, config_),
-        scheduler_file_(
-            loop, config_, std::move(profiles),
-            [this](const SchedulerProfiles& now) { queueing_.set_scheduler_profiles(now); }),
-        extension_(program.extend ? program.extend(cluster_, queueing_, config_) : nullptr) {}
+        replica_(program, loop, config_, std::move(credentials), identity_of(config_.webhook)),
+        scheduler_file_(loop, config_, std::move(profiles), [this](const SchedulerProfiles& now) {
+          replica_.set_scheduler_profiles(now);
+        }) {}
+
+  void hand_over(std::function<void()> done) { replica_.hand_over(std::move(done)); }
 
   Result<void> listen() {
     auto webhook =
-        HttpServer::listen(cluster_.loop(), config_.webhook, HttpServer::Tls::On,
+        HttpServer::listen(replica_.control().loop(), config_.webhook, HttpServer::Tls::On,
                            [this](const HttpRequest& request) { return admit(request); });
     if (!webhook) return within("webhook", webhook.error());
     webhook_ = std::move(*webhook);
     const std::string name(program_.name);
     const std::string secret =
         config_.webhook_secret.empty() ? name + "-webhook-cert" : config_.webhook_secret;
-    registration_.emplace(cluster_, Key{config_.own_namespace, secret}, name, *webhook_);
+    registration_.emplace(replica_.control(), Key{config_.own_namespace, secret}, name, *webhook_);
     if (!config_.health) return {};
-    auto health = HttpServer::listen(cluster_.loop(), *config_.health, HttpServer::Tls::Off,
-                                     [this](const HttpRequest& request) { return probe(request); });
+    auto health =
+        HttpServer::listen(replica_.control().loop(), *config_.health, HttpServer::Tls::Off,
+                           [this](const HttpRequest& request) { return probe(request); });
     if (!health) return within("health.healthProbeBindAddress", health.error());
     health_ = std::move(*health);
     return {};
   }
 
  private:
-  // The server has no certificate before the caches are synced, so nothing gets here earlier.
   std::optional<HttpResponse> admit(const HttpRequest& request) const {
     if (request.path != "/mutate") return HttpResponse{404, "not found\n"};
+    const queueing::Queueing* queueing = replica_.queueing();
+    if (queueing == nullptr) return HttpResponse{503, printable(replica_.problem()) + "\n"};
     return serve::answer_review(
-        request, [this](const serve::Review& review) { return queueing_.mutate(review); });
+        request, [&](const serve::Review& review) { return queueing->mutate(review); });
   }
 
-  HttpResponse probe(const HttpRequest& request) const {
+  HttpResponse probe(const HttpRequest& request) {
     if (request.path == config_.liveness_path) return {200, "ok\n"};
     if (request.path != config_.readiness_path) return {404, "not found\n"};
-    std::string problem = cluster_.synced() ? registration_->problem() : cluster_.problem();
-    if (problem.empty() && cluster_.synced()) return {200, "ok\n"};
-    return {503, (problem.empty() ? "the caches are not synced yet" : printable(problem)) + "\n"};
+    std::string problem =
+        replica_.queueing() == nullptr ? replica_.problem() : registration_->problem();
+    if (kube::Cluster& control = replica_.control();
+        !control.synced() && !control.problem().empty())
+      problem = control.problem();
+    if (problem.empty()) return {200, "ok\n"};
+    return {503, printable(problem) + "\n"};
   }
 
   const Program& program_;
   Config config_;
-  kube::Cluster cluster_;
-  queueing::Queueing queueing_;
+  Replica replica_;
   SchedulerFile scheduler_file_;
-  std::shared_ptr<void> extension_;
   std::unique_ptr<HttpServer> webhook_;
   std::optional<serve::Registration> registration_;
   std::unique_ptr<HttpServer> health_;
@@ -107,7 +129,9 @@ Result<void> serve_until_terminated(const Program& program, const Flags& flags) 
   Daemon daemon(program, loop, std::move(*config), std::move(*profiles), std::move(*credentials));
   if (Result<void> listening = daemon.listen(); !listening) return listening;
   loop.run_until([&] { return terminated; });
-  // Nothing needs draining: every write stands on its own, and the next start carries on.
+  bool handed_over = false;
+  daemon.hand_over([&] { handed_over = true; });
+  loop.run_until([&] { return handed_over; });
   log::info("{} stops", program.name);
   return {};
 }

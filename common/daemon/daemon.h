@@ -9,7 +9,8 @@ struct Program {
   // Also the name of its chart, ServiceAccount and webhook registration.
   std::string_view name;
   std::string_view summary;
-  // Optional: starts the controllers that only this daemon runs, until the result is dropped.
+  // Optional: starts the controllers that only this daemon's leader runs, until the result is
+  // dropped.
   std::function<std::shared_ptr<void>(kube::Cluster&, queueing::Queueing&, const Config&)> extend;
 };
 

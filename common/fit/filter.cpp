@@ -40,7 +40,10 @@ std::string why_closed(const Node& node, const std::vector<Toleration>& tolerati
 }
 
 Filter::Filter(const Cluster& cluster, const Shape& shape, Company company, const Pod* itself)
-    : shape_(shape), company_(company), itself_(itself), wanted_(shape.requests) {
+    : shape_(shape),
+      company_(company),
+      itself_(itself),
+      wanted_(company == Company::Unassigned ? shape.booked() : shape.requests) {
   const IgnoredResources* ignored = cluster.ignored_by_scheduler_of(shape);
   if (ignored == nullptr) ignored = &cluster.ignored_by_default();
   std::erase_if(wanted_, [&](const auto& each) {
@@ -61,9 +64,14 @@ bool Filter::counts(const Pod& pod) const {
 }
 
 void Filter::find_forbidden_domains(const Cluster& cluster) {
-  const auto forbid = [&](const Shape& averse, const Shape& other, const Host* host) {
+  // A topology assignment accounts for a Pod's share, but not for whom it keeps away.
+  const auto is_there = [&](const Pod& pod) {
+    return counts(pod) || (company_ == Company::Unassigned && !pod.meta.deleting);
+  };
+  const auto forbid = [&](std::span<const Aversion> aversions, const Shape& other,
+                          const Host* host) {
     if (host == nullptr || !host->node) return;
-    for (const Aversion& aversion : averse.aversions) {
+    for (const Aversion& aversion : aversions) {
       const auto label = host->node->meta.labels.find(aversion.topology_key);
       if (label != host->node->meta.labels.end() && cluster.is_averse_to(aversion, other)) {
         forbidden_[label->first].insert(label->second);
@@ -71,12 +79,21 @@ void Filter::find_forbidden_domains(const Cluster& cluster) {
     }
   };
   for (const Pod* pod : cluster.averse_pods()) {
-    if (counts(*pod)) forbid(pod->shape, shape_, cluster.host(pod->node));
+    if (is_there(*pod)) forbid(pod->shape.aversions, shape_, cluster.host(pod->node));
   }
   if (shape_.aversions.empty()) return;
+  std::vector<Aversion> ours = shape_.aversions;
+  // For the Pod that it is placing, kube-scheduler 1.34 takes a selector that a namespace without
+  // labels would match to mean all namespaces. That is no ground for a rejection.
+  for (Aversion& each : ours) {
+    if (company_ != Company::Fixtures && each.namespace_selector &&
+        each.namespace_selector->matches({})) {
+      each.namespace_selector = Selector{};
+    }
+  }
   for (const auto& [name, host] : cluster.hosts()) {
     for (const auto& pod : host.pods) {
-      if (counts(*pod)) forbid(shape_, pod->shape, &host);
+      if (is_there(*pod)) forbid(ours, pod->shape, &host);
     }
   }
 }
@@ -100,6 +117,7 @@ std::string Filter::obstacle(const Host& host) const {
 }
 
 Quantity Filter::free(const Host& host, std::string_view resource) const {
+  if (resource.starts_with(Shape::kPortResource)) return Quantity::units(1);
   Quantity left = amount_of(host.node->allocatable, resource);
   for (const auto& pod : host.pods) {
     if (!counts(*pod)) continue;

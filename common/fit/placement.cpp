@@ -104,7 +104,7 @@ class Placer {
         return NoRoom{i, spread.error()};
       }
       assignments_[i] = assignment_of(*asks_[i].terrain, *spread);
-      placed_.add(assignments_[i], asks_[i].terrain->shape().requests);
+      placed_.add(assignments_[i], asks_[i].terrain->shape().booked());
     }
     return {};
   }

@@ -22,8 +22,10 @@ std::expected<std::vector<TopologyAssignment>, NoRoom> place(std::span<const Ask
                                                              Outlay outlay);
 
 // Moves the Pods of the failed nodes to others, as close to the rest as the request wants, and
-// keeps all others where they are. `outlay` includes the assignment as it is.
+// keeps all others where they are. `outlay` includes the assignment as it is. If none of the rest
+// is left, they stay close to the nodes in `group`.
 std::optional<TopologyAssignment> replace_nodes(const Cluster& cluster, const Ask& ask,
+                                                std::span<const std::string> group,
                                                 TopologyAssignment assignment,
                                                 std::span<const std::string> failed, Outlay outlay);
 

@@ -34,12 +34,13 @@ struct Racks : Nodes {
 
   std::optional<TopologyAssignment> try_replace(const TopologyRequest& request,
                                                 const TopologyAssignment& assignment,
-                                                const std::vector<std::string>& failed) {
+                                                const std::vector<std::string>& failed,
+                                                const std::vector<std::string>& group = {}) {
     Bookings own;
     own.add(assignment, pod.requests);
     for (const std::string& name : failed) remove(name);
     const Terrain terrain(cluster, topology, pod, Company::Unassigned);
-    return replace_nodes(cluster, {&terrain, &request}, assignment, failed,
+    return replace_nodes(cluster, {&terrain, &request}, group, assignment, failed,
                          {.added = {&booked, &own}});
   }
 
@@ -104,6 +105,19 @@ TEST_F(Placement, CountsOtherPodsAndBookingsButNoPodTwice) {
   EXPECT_EQ(where({Mode::Required, "rack"}, 4), "ax1=2 ax2=2");
 }
 
+TEST_F(Placement, KeepsPodsApartByTheirPortsAndAntiAffinity) {
+  pod = shape("1", "spec: {containers: [{name: c, ports: [{hostPort: 80}]}]}");
+  booked.add({{kHost}, {{{"ax1"}, 1}}}, pod.booked());
+  EXPECT_EQ(where({Mode::Required, "block"}, 2), "ax2=1 ay1=1");
+  pod = shape("1", averse("rack"));
+  EXPECT_THAT(where({Mode::Required, "block"}, 3), ::testing::HasSubstr("only 2 out of 3"));
+  run(with(pod_on("ay1", "sibling", "0"), R"(metadata: {labels: {app: mine},
+    annotations: {kueue.x-k8s.io/workload: w, kueue.x-k8s.io/podset-required-topology: rack}})"));
+  // Both blocks have a rack y.
+  EXPECT_THAT(where({Mode::Required, "block"}, 2),
+              ::testing::EndsWith("2 ruled out by pod anti-affinity"));
+}
+
 TEST_F(Placement, SaysWhichNodesAreOut) {
   pod = shape("5");
   EXPECT_EQ(where({}, 1),
@@ -147,6 +161,11 @@ TEST_F(Placement, AReplacementKeepsRanksAndTheRequiredDomain) {
   add("ax3", 2);
   EXPECT_EQ(text(try_replace({Mode::Required, "rack"}, assignment, {"ax1"}).value()),
             "ax3=2 ax2=2");
+}
+
+TEST_F(Placement, AReplacementStaysWithItsGroup) {
+  const TopologyAssignment leader{{kHost}, {{{"ax2"}, 1}}};
+  EXPECT_EQ(text(try_replace({Mode::Required, "rack"}, leader, {"ax2"}, {"ax1"}).value()), "ax1=1");
 }
 
 TEST_F(Placement, AReplacementKeepsAPodOffItsSiblingsNodes) {

@@ -18,10 +18,14 @@ class Mender {
 
   void keep(const Cluster& cluster, const Domain& domain) {
     own_.add({{std::string(kHostnameLabel)}, {domain}}, {});
-    const Node* node = cluster.node_with_hostname(domain.values.back());
+    stay_near(cluster, domain.values.back(), domain.count);
+  }
+
+  void stay_near(const Cluster& cluster, const std::string& hostname, int64_t own_pods) {
+    const Node* node = cluster.node_with_hostname(hostname);
     // A node that has lost its labels says nothing about where the others belong.
     if (const auto path = node != nullptr ? terrain_.path_of(*node) : std::nullopt) {
-      pods_at_[*path] += domain.count;
+      pods_at_[*path] += own_pods;
     }
   }
 
@@ -70,7 +74,7 @@ class Mender {
     if (able.empty()) return false;
     const Spread spread = spreader.pack(able.front(), count);
     const TopologyAssignment assignment = assignment_of(terrain_, spread);
-    added_.add(assignment, terrain_.shape().requests);
+    added_.add(assignment, terrain_.shape().booked());
     own_.add(assignment, {});
     for (const auto& [domain, pods] : spread) {
       spread_[domain] += pods;
@@ -91,6 +95,7 @@ class Mender {
 }  // namespace
 
 std::optional<TopologyAssignment> replace_nodes(const Cluster& cluster, const Ask& ask,
+                                                std::span<const std::string> group,
                                                 TopologyAssignment assignment,
                                                 std::span<const std::string> failed,
                                                 Outlay outlay) {
@@ -106,6 +111,9 @@ std::optional<TopologyAssignment> replace_nodes(const Cluster& cluster, const As
     } else {
       mender.keep(cluster, domain);
     }
+  }
+  for (const std::string& hostname : group) {
+    if (std::ranges::count(failed, hostname) == 0) mender.stay_near(cluster, hostname, 0);
   }
   std::optional<std::vector<Domain>> found = mender.find_room(missing);
   if (!found) return {};

@@ -135,12 +135,23 @@ Result<Shape> Shape::of_template(const Json& pod, const std::string& ns, const D
               .is_template = true};
   shape.labels.insert(more_labels.begin(), more_labels.end());
   read_constraints(spec, shape);
+  // The API server gives every Pod these two.
+  for (const char* key : {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}) {
+    shape.tolerations.push_back({.key = key, .any_value = true, .effect = "NoExecute"});
+  }
   if (!spec["nodeName"].empty()) shape.scheduler.clear();
   if (const RuntimeClass* runtime = defaults.runtime) {
     shape.node_selector.insert(runtime->node_selector.begin(), runtime->node_selector.end());
     std::ranges::copy(runtime->tolerations, std::back_inserter(shape.tolerations));
   }
   return shape;
+}
+
+Resources Shape::booked() const {
+  Resources all = requests;
+  for (const HostPort& each : ports)
+    all[fmt::format("{}{}/{}", kPortResource, each.port, each.protocol)] = Quantity::units(1);
+  return all;
 }
 
 bool Shape::selects(const Meta& node) const {

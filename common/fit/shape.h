@@ -58,6 +58,11 @@ struct Shape {
   static Result<Shape> of_template(const Json& pod, const std::string& ns, const Defaults& defaults,
                                    const StringMap& more_labels = {});
 
+  // What a topology assignment sets aside for each Pod: its requests, and its host ports as
+  // resources of which every node has one.
+  Resources booked() const;
+  static constexpr std::string_view kPortResource = "host port ";
+
   // By its node selector and its required node affinity.
   bool selects(const Meta& node) const;
   bool ports_clash_with(const Shape& other) const;

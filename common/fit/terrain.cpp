@@ -137,6 +137,10 @@ Terrain::Rooms Terrain::rooms(const Outlay& outlay, Slicings slices, const Booki
     const Domain& domain = domains_[i];
     if (!domain.nodes.empty()) rooms[i] = room_in(domain, outlay, own);
     for (const size_t child : domain.children) rooms[i] += rooms[child];
+    if (!domain.path.empty() && std::ranges::count(filter_.exclusive_keys(),
+                                                   topology_.levels[domain.path.size() - 1]) > 0) {
+      rooms[i] = std::min<int64_t>(rooms[i], 1);
+    }
     rooms[i] -= rooms[i] % slice_sizes[domain.path.size()];
   }
   return rooms;

@@ -35,6 +35,9 @@ class Cache {
     listeners_.push_back(std::move(listener));
   }
 
+  // The server will not show them to us, so that there are none means nothing.
+  bool is_withheld() const { return !feed_.reflector.problem().empty(); }
+
   // The pointer is good until the loop's next turn.
   const T* find(const Key& key) const {
     const Store::Item* item = feed_.store.find(key);

@@ -1,5 +1,7 @@
 #include "common/kube/client.h"
 
+#include <algorithm>
+
 #include "common/kube/url.h"
 
 namespace kferry::kube {
@@ -33,8 +35,16 @@ class Client::Call final : public Pending {
     send();
   }
 
+  bool writes() const { return request_.method != "GET"; }
+
  private:
   void send() {
+    if (writes() && !client_.has_mandate()) {
+      step_ = client_.loop_.after({}, [this] {
+        finish(std::unexpected(Error{Failure::Unavailable, "this replica does not lead"}));
+      });
+      return;
+    }
     step_ = client_.transport_->send(request_, {.on_done = [this](Result<Response> response) {
                                        answered(std::move(response));
                                      }});
@@ -162,6 +172,10 @@ Handle Client::call(Request request, Done done) {
 
 Handle Client::watch(const std::string& path, Duration lifetime, WatchReceiver receiver) {
   return std::make_unique<Watch>(*this, path, lifetime, std::move(receiver));
+}
+
+size_t Client::writes_under_way() const {
+  return static_cast<size_t>(std::ranges::count_if(in_flight_, &Call::writes));
 }
 
 void Client::send_waiting() {

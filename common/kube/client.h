@@ -23,6 +23,8 @@ class Client {
 
   using Done = std::function<void(Result<Json>)>;
 
+  using Mandate = std::function<bool()>;
+
   struct WatchReceiver {
     std::function<void()> on_open;
     WatchDecoder::Handler on_event;
@@ -41,6 +43,12 @@ class Client {
   // The path must have a query already; the server is asked to end the watch after `lifetime`.
   [[nodiscard]] Handle watch(const std::string& path, Duration lifetime, WatchReceiver receiver);
 
+  // Asked just before anything but a GET is sent. If it says no, the call fails unsent.
+  void set_mandate(Mandate mandate) { mandate_ = std::move(mandate); }
+  const Mandate& mandate() const { return mandate_; }
+  bool has_mandate() const { return !mandate_ || mandate_(); }
+  size_t writes_under_way() const;
+
   Loop& loop() const { return loop_; }
 
  private:
@@ -54,6 +62,7 @@ class Client {
 
   Loop& loop_;
   std::unique_ptr<Transport> transport_;
+  Mandate mandate_;
   std::list<Call*> waiting_;
   std::list<Call*> in_flight_;
   std::list<Watch*> watches_;

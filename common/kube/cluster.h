@@ -31,6 +31,12 @@ class Cluster {
     listeners_.push_back(std::move(callback));
   }
 
+  // Without the mandate, which is a leader's, controllers decide nothing and no write is sent.
+  void set_mandate(Client::Mandate mandate) { client_.set_mandate(std::move(mandate)); }
+  const Client::Mandate& mandate() const { return client_.mandate(); }
+  bool has_mandate() const { return client_.has_mandate(); }
+  size_t writes_under_way() const { return client_.writes_under_way(); }
+
   const std::string& name() const { return name_; }
   Loop& loop() const { return client_.loop(); }
   Now now() const { return loop().now(); }

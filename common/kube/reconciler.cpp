@@ -85,7 +85,8 @@ void Reconciler::take_some() {
   for (int i = 0; i < kKeysPerTurn && runs_.size() < controller_.max_plans_in_flight; ++i) {
     const std::optional<Key> key = queue_.take();
     if (!key) break;
-    Plan plan = controller_.decide(*key);
+    // A later term starts from new lists, so a follower has no use for its keys.
+    Plan plan = cluster_.has_mandate() ? controller_.decide(*key) : Plan{};
     if (plan.actions.empty()) {
       emit(cluster_, plan.events);
       queue_.succeeded(*key, plan.wake_after);

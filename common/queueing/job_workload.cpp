@@ -97,9 +97,11 @@ std::optional<Action> adopt(const Workload& workload, const jobs::Job& job) {
       workload.status.finished() || !meta.label(label::kJobUid).empty()) {
     return {};
   }
-  // A copy whose creation was delayed must not start on a later attempt's quota.
+  // A copy whose creation was delayed must not start on a later attempt's quota. A Workload that
+  // Kueue offered, before kferry took its place, names no attempt.
   for (const std::string_view name : {annotation::kHubUid, annotation::kAttempt}) {
-    if (meta.annotation(name) != job.meta.annotation(name)) return {};
+    if (meta.annotations.contains(name) && meta.annotation(name) != job.meta.annotation(name))
+      return {};
   }
   Json changes;
   changes.edit_at("metadata.ownerReferences").push(controller_reference(job.kind(), job.meta));

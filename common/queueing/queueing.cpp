@@ -121,7 +121,7 @@ void Queueing::schedule() {
   scheduling_.reset();
   // Before every Workload is known, free quota is not.
   if (!cluster_.live()) return;
-  if (scheduler_.schedule(kTriesPerPass)) schedule_soon();
+  if (cluster_.has_mandate() && scheduler_.schedule(kTriesPerPass)) schedule_soon();
   const admission::Changes changes = scheduler_.take_changes();
   for (const Key& key : changes.workloads) look_at(key);
   if (changes.new_prospects && on_new_prospects_) on_new_prospects_();

@@ -29,6 +29,8 @@ class Queueing {
   const admission::Catalog& catalog() const { return scheduler_.catalog(); }
   kube::Cache<Workload>& workloads() { return workloads_; }
   kube::Cache<AdmissionCheck>& checks() { return checks_; }
+  kube::Cache<ClusterQueue>& cluster_queues() { return cluster_queues_; }
+  kube::Cache<LocalQueue>& local_queues() { return local_queues_; }
   JobCaches& jobs() { return jobs_; }
   NodeWatch& node_watch() { return node_watch_; }
 

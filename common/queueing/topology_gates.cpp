@@ -37,6 +37,8 @@ class Vacancies {
     return found != index_.end();
   }
 
+  void close(size_t domain) { left_[domain] = 0; }
+
   std::optional<size_t> take_for_rank(int64_t rank) {
     const auto index =
         static_cast<size_t>(std::ranges::upper_bound(ranks_below_, rank) - ranks_below_.begin());
@@ -99,8 +101,8 @@ Action fail_stranded(const Pod& pod, WallTime now) {
 }
 
 // The Workload may not say so yet, and a Pod that has been sent cannot be called back.
-bool awaits_replacement(const TopologyAssignment& topology, size_t domain, const Pod& pod,
-                        const fit::Cluster& nodes) {
+bool has_failed(const TopologyAssignment& topology, size_t domain, const Pod& pod,
+                const fit::Cluster& nodes) {
   if (!topology.names_nodes()) return false;
   const fit::Node* node = nodes.node_with_hostname(topology.domains[domain].values.back());
   return node == nullptr || node->health != fit::Node::Health::Ready ||
@@ -131,11 +133,12 @@ void decide_pod_set(const Workload& workload, const PodSetAssignment& assignment
     }
   }
   if (gated.empty()) return;
+  for (size_t i = 0; i < topology.domains.size(); ++i) {
+    if (has_failed(topology, i, *gated.front(), nodes)) vacancies.close(i);
+  }
   const Json request = request_of(workload, assignment.name);
   const auto send = [&](const Pod& pod, std::optional<size_t> domain) {
-    if (domain && !awaits_replacement(topology, *domain, pod, nodes)) {
-      plan.actions.push_back(ungate(pod, topology.labels_of(topology.domains[*domain])));
-    }
+    if (domain) plan.actions.push_back(ungate(pod, topology.labels_of(topology.domains[*domain])));
     return domain.has_value();
   };
   // Those without a rank, or whose rank's domain is full, get what the others leave.

@@ -116,6 +116,10 @@ TEST_F(Placed, ANodeWhoseWorkIsDoneMayGo) {
   site.change(kinds::kJob, "j", "status: {succeeded: 1, active: 1, ready: 1}");
   remove_node("n1");
   site.remove(kinds::kPod, "p0");
+  site.remove(kinds::kPod, "p1");
+  make_pod("retry", 0);
+  EXPECT_EQ(sent_to("retry"), "n2");
+  site.change(kinds::kPod, "retry", "status: {phase: Succeeded}");
   settle();
   EXPECT_EQ(nodes(), "n1n2");
 }

@@ -85,8 +85,10 @@ Json label_template(Json deployment) {
     const std::string value(label_of(deployment, name));
     if (!value.empty()) deployment.edit_at("spec.template.metadata.labels").edit(name) = value;
   }
-  deployment.edit_at("spec.template.metadata.annotations").edit(annotation::kSuspendingParent) =
-      "deployment";
+  const std::string clusters = deployment.at("metadata.annotations")[annotation::kClusters].str();
+  deployment.edit_at("spec.template.metadata.annotations")
+      .set_nonempty(annotation::kClusters, clusters)
+      .edit(annotation::kSuspendingParent) = "deployment";
   return deployment;
 }
 

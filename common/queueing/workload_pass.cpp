@@ -144,7 +144,8 @@ void watch_clocks(Draft& draft, const Job* job, const Elsewhere& elsewhere,
   // A worker times its own copy. The hub needs to know of readiness only if others wait for it.
   const bool runs_here = !elsewhere.federated || elsewhere.stood_in_for;
   if (job != nullptr && readiness.enabled && (runs_here || readiness.block_admission)) {
-    admission::track_readiness(draft, job->pods_ready);
+    admission::track_readiness(
+        draft, elsewhere.stood_in_for ? elsewhere.stand_in_is_ready : job->pods_ready);
   }
   if (runs_here) admission::enforce_readiness(draft, readiness);
   admission::enforce_execution_time(draft);

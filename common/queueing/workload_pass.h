@@ -18,13 +18,14 @@ struct Elsewhere {
   bool federated = false;
   // It has fallen back, and a stand-in runs it here, on this cluster's clock.
   bool stood_in_for = false;
+  bool stand_in_is_ready = false;
   // A copy may be running, so neither the quota nor a finalizer can be let go.
   bool may_be_running = false;
   // A write to the job, such as its mirrored status, and an Event to go with it.
   Plan for_job;
 };
 
-// The manager's step of the pass. It may edit the draft. The job is null if it is gone.
+// A daemon's own step of the pass. It may edit the draft. The job is null if it is gone.
 using DispatchStep = std::function<Elsewhere(admission::Draft&, const jobs::Job*)>;
 
 struct Observation {
@@ -41,7 +42,7 @@ struct Observation {
   WallTime now;
 };
 
-// `dispatch` is empty on a worker.
+// `dispatch` may be empty.
 Plan decide_workload(const Observation& seen, const DispatchStep& dispatch);
 
 }  // namespace kferry::queueing

@@ -6,7 +6,6 @@
 #include "common/admission/catalog.h"
 #include "common/api/federation.h"
 #include "common/api/plan.h"
-#include "common/kube/kubeconfig.h"
 
 namespace kferry::clusters {
 
@@ -17,11 +16,6 @@ struct Activity {
 
   bool operator==(const Activity&) const = default;
 };
-
-// `secret` is the one that the cluster names, if it exists.
-std::expected<kube::Credentials, Activity> credentials_of(const MultiKueueCluster& cluster,
-                                                          const Secret* secret,
-                                                          std::string_view own_namespace);
 
 // From the clusters' stored conditions rather than our connections, so that a restart of the
 // manager does not make every queue inactive for a moment.

@@ -1,6 +1,7 @@
 #include "manager/clusters/fleet.h"
 
 #include "common/kube/log.h"
+#include "manager/clusters/credentials.h"
 
 namespace kferry::clusters {
 
@@ -25,9 +26,14 @@ Fleet::Fleet(kube::Cluster& hub, kube::Cache<AdmissionCheck>& checks, const Conf
     if (!started_ && hub_.live()) started_ = hub_.now().steady;
   });
   checks_.on_change([this](const auto& change) { check_reconciler_.add(change.key()); });
-  clusters_.on_change([this](const auto& change) {
+  clusters_.on_change([this](const kube::Cache<MultiKueueCluster>::Change& change) {
     cluster_reconciler_.add(change.key());
     look_at_checks();
+    if (!change.before || !change.after ||
+        change.before->meta.annotations == change.after->meta.annotations)
+      return;
+    listener_.on_change();
+    if (change.before->is_cordoned() && !change.after->is_cordoned()) listener_.on_new_prospects();
   });
   secrets_.on_change([this](const auto& change) {
     for (const MultiKueueCluster* cluster : clusters_.all()) {
@@ -58,6 +64,12 @@ Duration Fleet::lost_for(const std::string& name) const {
   return found->second.connected ? Duration{} : hub_.now().steady - found->second.lost_at;
 }
 
+bool Fleet::is_untried(const std::string& name) const {
+  const auto found = workers_.find(name);
+  return cluster(name) != nullptr && (found == workers_.end() || !found->second.has_failed) &&
+         connected(name) == nullptr;
+}
+
 const DispatchPolicy* Fleet::policy(std::string_view name) const {
   const DispatchPolicy* found = policies_.find_named(name);
   return found != nullptr && found->problem.empty() ? found : nullptr;
@@ -77,6 +89,7 @@ void Fleet::connect(const std::string& name, const kube::Credentials* credential
     return;
   }
   worker.link = std::make_unique<Link>(hub_.loop(), name, *credentials, config_);
+  worker.link->cluster.set_mandate(hub_.mandate());
   worker.link->user = listener_.on_link(*worker.link);
   worker.link->cluster.on_state_change([this, name] {
     note_state(name);
@@ -104,19 +117,24 @@ Plan Fleet::decide_cluster(const Key& key) {
     connect(key.name, nullptr);
     return {};
   }
-  const auto credentials = credentials_of(
-      *cluster, secrets_.find({config_.own_namespace, cluster->location}), config_.own_namespace);
+  const auto credentials =
+      credentials_of(*cluster, secrets_.find({config_.own_namespace, cluster->location}), config_);
   connect(key.name, credentials ? &*credentials : nullptr);
+  const std::optional<Duration> again = cluster->source == MultiKueueCluster::Source::Path
+                                            ? std::optional(kKubeconfigFileInterval)
+                                            : std::nullopt;
   Activity activity{true, "Active", "Connected"};
   if (!credentials) {
     activity = credentials.error();
   } else if (const kube::Cluster& remote = workers_.at(key.name).link->cluster; !remote.live()) {
     // Until the first attempt has ended one way or the other, the stored condition stands.
-    if (remote.problem().empty()) return {};
+    if (remote.problem().empty()) return {.wake_after = again};
     activity = {false, "ClientConnectionFailed", remote.problem()};
   }
-  return report(kinds::kMultiKueueCluster, cluster->meta, cluster->conditions, activity,
-                hub_.now().wall);
+  Plan plan = report(kinds::kMultiKueueCluster, cluster->meta, cluster->conditions, activity,
+                     hub_.now().wall);
+  plan.wake_after = again;
+  return plan;
 }
 
 Plan Fleet::decide_check(const Key& key) const {

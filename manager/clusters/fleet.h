@@ -12,7 +12,7 @@ class Fleet {
   struct Listener {
     // A link was made. The result lives as long as the link does.
     std::function<std::shared_ptr<void>(Link&)> on_link;
-    // A worker came or went, or a config or policy changed.
+    // A worker came or went, or its annotations, a config or a policy changed.
     std::function<void()> on_change;
     // What no worker would take, one may now: a worker is back, or the rules were edited.
     std::function<void()> on_new_prospects;
@@ -26,6 +26,12 @@ class Fleet {
   // For how long a worker has been out of reach, counted from our own start at the most.
   Duration lost_for(const std::string& name) const;
 
+  // It exists, and the first attempt to reach it has yet to end either way.
+  bool is_untried(const std::string& name) const;
+
+  const MultiKueueCluster* cluster(std::string_view name) const {
+    return clusters_.find_named(name);
+  }
   const MultiKueueConfig* config(std::string_view name) const { return configs_.find_named(name); }
   // Null if there is none that can be used.
   const DispatchPolicy* policy(std::string_view name) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "manager/dispatch/grace.h"
 #include "manager/dispatch/record.h"
 
 namespace kferry::dispatch {
@@ -20,7 +21,7 @@ Role role_of(const CopyObservation& seen, const Record& record) {
   if (record.cluster == seen.worker.name) return Role::Chosen;
   const bool nominated =
       std::ranges::count(seen.hub->status.nominated_clusters, seen.worker.name) > 0;
-  return nominated ? Role::Offered : Role::None;
+  return nominated && seen.terms.may_offer ? Role::Offered : Role::None;
 }
 
 Json copy_of(const Kind& kind, const Meta& original, Json spec, const CopyObservation& seen,
@@ -32,6 +33,11 @@ Json copy_of(const Kind& kind, const Meta& original, Json spec, const CopyObserv
   annotations[std::string(annotation::kHubUid)] = seen.hub->meta.uid;
   annotations[std::string(annotation::kAttempt)] = std::to_string(attempt);
   annotations[std::string(annotation::kCluster)] = seen.worker.name;
+  if (!seen.terms.hub_id.empty()) annotations[std::string(annotation::kHubId)] = seen.terms.hub_id;
+  if (&kind == &kinds::kWorkload && seen.terms.fence_after) {
+    annotations[std::string(annotation::kFenceAfter)] =
+        std::to_string(*seen.terms.fence_after / 1s);
+  }
   if (&kind != &kinds::kWorkload) {
     annotations[std::string(annotation::kPrebuiltWorkload)] = seen.hub->meta.key.name;
     // Older Kueue reads a name that fits in a label from there only.
@@ -39,7 +45,7 @@ Json copy_of(const Kind& kind, const Meta& original, Json spec, const CopyObserv
       labels[std::string(annotation::kPrebuiltWorkload)] = seen.hub->meta.key.name;
     }
     labels[std::string(label::kQueueName)] = seen.hub->spec.queue_name;
-  } else if (seen.require_node_fit) {
+  } else if (seen.terms.require_node_fit) {
     annotations[std::string(annotation::kRequireNodeFit)] = "true";
     if (&seen.hub_job->kind() == &kinds::kJob)
       annotations[std::string(annotation::kJobName)] = seen.hub_job->meta.key.name;
@@ -51,9 +57,28 @@ Json copy_of(const Kind& kind, const Meta& original, Json spec, const CopyObserv
   return copy;
 }
 
-std::optional<Action> remove_job(const CopyObservation& seen, const Record& record) {
+// No kubelet will ever confirm that a Pod on a failed node has stopped. Kubernetes itself replaces
+// such a Pod, so once the others have had their time, the deletion is let through without it.
+std::optional<Action> give_up_on_failed_nodes(const CopyObservation& seen, Plan& plan) {
+  constexpr Duration kMargin = 5s;
   const jobs::Job& job = *seen.worker.job;
-  if (job.meta.deleting) return {};
+  const Workload* copy = seen.worker.workload;
+  const Condition* evicted =
+      seen.hub != nullptr ? seen.hub->status.conditions.if_true(condition::kEvicted) : nullptr;
+  if (evicted == nullptr || copy == nullptr || !job.meta.has_finalizer("foregroundDeletion") ||
+      std::ranges::count(copy->status.evictions, "NodeFailures", &EvictionCount::reason) == 0) {
+    return {};
+  }
+  const WallTime stopped = evicted->since + grace_period_of(*seen.hub) + kMargin;
+  if (seen.now.wall >= stopped)
+    return remove(job.kind(), job.meta, {}, "stop waiting for the pods of failed nodes");
+  plan.wake_in(stopped - seen.now.wall);
+  return {};
+}
+
+std::optional<Action> remove_job(const CopyObservation& seen, const Record& record, Plan& plan) {
+  const jobs::Job& job = *seen.worker.job;
+  if (job.meta.deleting) return give_up_on_failed_nodes(seen, plan);
   const bool hub_awaits_its_end = seen.hub != nullptr && seen.hub_job != nullptr &&
                                   !seen.hub_job->outcome && !seen.hub_job->meta.deleting &&
                                   record.cluster == seen.worker.name &&
@@ -117,9 +142,35 @@ std::optional<Action> create_job(const CopyObservation& seen, int64_t attempt) {
                 "create the job's copy");
 }
 
+bool is_gated(const CopyObservation& seen, const Record& record) {
+  return seen.terms.gate_preemption && record.preemptor != seen.worker.name;
+}
+
+// Ours is opened by taking it out, which needs no right to the copy's status.
+Json preemption_gates(const CopyObservation& seen, const Record& record) {
+  Json gates;
+  for (const std::string& name : seen.hub->spec.preemption_gates) {
+    if (name != kMultiKueue) gates.push(Json::object({{"name", name}}));
+  }
+  if (is_gated(seen, record)) gates.push(Json::object({{"name", kMultiKueue}}));
+  return gates;
+}
+
+std::optional<Action> update_gates(const CopyObservation& seen, const Record& record) {
+  const Workload& copy = *seen.worker.workload;
+  const bool has_gate = std::ranges::count(copy.spec.preemption_gates, kMultiKueue) > 0;
+  if (copy.meta.deleting || copy.status.admission || has_gate == is_gated(seen, record)) return {};
+  Json changes;
+  changes.edit_at("spec.preemptionGates") = preemption_gates(seen, record);
+  return patch(kinds::kWorkload, copy.meta, std::move(changes),
+               has_gate ? "let the worker preempt" : "close the preemption gate");
+}
+
 // After a partial admission on the hub, a worker must not run more Pods than the hub has charged.
-Json offered_spec(const Workload& hub) {
+Json offered_spec(const CopyObservation& seen, const Record& record) {
+  const Workload& hub = *seen.hub;
   Json spec = hub.spec.document();
+  spec.set_nonempty("preemptionGates", preemption_gates(seen, record));
   for (Json& pod_set : spec.edit("podSets").edit_items()) {
     for (const PodSetAssignment& assigned : hub.status.admission->pod_sets) {
       if (assigned.name != pod_set["name"].str() || pod_set["minCount"].is_null()) continue;
@@ -138,24 +189,29 @@ std::optional<Action> update_priority(const Workload& hub, const Workload& copy)
   return patch(kinds::kWorkload, copy.meta, std::move(changes), "pass on the new priority");
 }
 
-std::optional<Action> offer(const CopyObservation& seen, int64_t attempt, Plan& plan) {
+std::optional<Action> offer(const CopyObservation& seen, const Record& record, Plan& plan) {
   const Workload& hub = *seen.hub;
   const Refusal* refusal = seen.worker.refusal(hub);
-  if (refusal != nullptr && seen.now < refusal->retry_at) {
-    plan.wake_in(refusal->retry_at - seen.now);
+  if (refusal != nullptr && seen.now.steady < refusal->retry_at) {
+    plan.wake_in(refusal->retry_at - seen.now.steady);
     return {};
   }
   if (seen.worker.memory->name_taken == &kinds::kWorkload) {
     return read(kinds::kWorkload, hub.meta.key, "see whose workload has the name");
   }
-  return create(kinds::kWorkload,
-                copy_of(kinds::kWorkload, hub.meta, offered_spec(hub), seen, attempt),
-                "offer the workload");
+  return create(
+      kinds::kWorkload,
+      copy_of(kinds::kWorkload, hub.meta, offered_spec(seen, record), seen, record.attempt),
+      "offer the workload");
 }
 
 std::optional<Action> next_action(const CopyObservation& seen, Plan& plan) {
   const WorkerView& worker = seen.worker;
   if (!worker.same_as.empty()) return {};
+  // The hub takes it back once it has quota for it.
+  if (seen.hub_job != nullptr && !seen.hub_job->outcome && !seen.hub_job->meta.deleting &&
+      is_ahead_of_record(worker, *seen.hub))
+    return {};
   const Record record = seen.hub != nullptr ? Record::of(seen.hub->status) : Record{};
   const Role role = role_of(seen, record);
   if (role != Role::None && worker.workload_of(*seen.hub, record.attempt) != nullptr) {
@@ -164,15 +220,15 @@ std::optional<Action> next_action(const CopyObservation& seen, Plan& plan) {
   // The job goes before its Workload, so that the worker's quota covers it to the end.
   if (worker.job != nullptr) {
     const bool wanted = role == Role::Chosen && worker.job_of(*seen.hub, record.attempt) != nullptr;
-    return wanted ? std::nullopt : remove_job(seen, record);
+    return wanted ? std::nullopt : remove_job(seen, record, plan);
   }
   if (worker.workload != nullptr &&
       (role == Role::None || worker.workload_of(*seen.hub, record.attempt) == nullptr)) {
     return remove_workload(seen, record);
   }
   if (role == Role::Chosen) return create_job(seen, record.attempt);
-  if (role == Role::Offered && worker.workload == nullptr) return offer(seen, record.attempt, plan);
-  return {};
+  if (role == Role::None) return {};
+  return worker.workload == nullptr ? offer(seen, record, plan) : update_gates(seen, record);
 }
 
 }  // namespace
@@ -191,6 +247,19 @@ bool is_late_end(const jobs::Job* copy, const Workload& hub, const jobs::Job* hu
   // An old failure is no reason to give up a run that is under way.
   const Record record = Record::of(hub.status);
   return copy->outcome->success || (record.cluster.empty() && record.state != Record::State::OnHub);
+}
+
+bool is_ahead_of_record(const WorkerView& worker, const Workload& hub) {
+  const jobs::Job* job = worker.job;
+  if (job == nullptr || job->meta.deleting || job->outcome || hub.meta.deleting ||
+      hub.status.finished() || job->meta.annotation(annotation::kHubUid) != hub.meta.uid) {
+    return false;
+  }
+  const int64_t attempt = attempt_of(job->meta, hub);
+  const int64_t recorded = Record::of(hub.status).attempt;
+  // An attempt's job is created only after its offer has ended.
+  return attempt > recorded ||
+         (attempt == recorded && !hub.status.nominated_clusters.empty() && !hub.status.evicted());
 }
 
 void set_aside_aliased(WorkerView& worker, const Workload& hub) {

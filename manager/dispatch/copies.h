@@ -8,15 +8,25 @@
 
 namespace kferry::dispatch {
 
+// What the hub's rules say about giving one job to one worker.
+struct Terms {
+  // Being nominated is not enough, as an external dispatcher may nominate anybody at any time.
+  bool may_offer = false;
+  bool require_node_fit = false;
+  bool gate_preemption = false;
+  std::optional<Duration> fence_after;
+  std::string hub_id;
+};
+
 struct CopyObservation {
   const Workload* hub = nullptr;
   const jobs::Job* hub_job = nullptr;
   WorkerView worker;
   // A copy of ours under the job's name that belongs to an earlier job, and is on its way out.
   bool name_in_use = false;
-  bool require_node_fit = false;
+  Terms terms;
   std::string_view origin;
-  SteadyTime now;
+  Now now;
 };
 
 // Whether the hub still wants the job to run somewhere.
@@ -25,6 +35,10 @@ bool wants_to_run(const Meta& meta, const WorkloadStatus& status, const jobs::Jo
 // Whether the hub's job should take its end from this copy of an attempt that was given up on. A
 // worker that was lost may have finished the job meanwhile, and then it must not run again.
 bool is_late_end(const jobs::Job* copy, const Workload& hub, const jobs::Job* hub_job);
+
+// Whether the worker runs the job under an attempt that the hub's record has not reached, which
+// means that the hub has lost writes.
+bool is_ahead_of_record(const WorkerView& worker, const Workload& hub);
 
 // Hides copies that another name for the same server is tending, which would else be swept away.
 void set_aside_aliased(WorkerView& worker, const Workload& hub);

@@ -3,9 +3,11 @@
 #include "common/admission/eviction.h"
 #include "common/admission/lifecycle.h"
 #include "common/admission/time_limits.h"
+#include "common/api/fence.h"
 #include "common/api/names.h"
 #include "common/api/text.h"
 #include "manager/dispatch/copies.h"
+#include "manager/dispatch/grace.h"
 #include "manager/dispatch/offer.h"
 #include "manager/dispatch/record.h"
 
@@ -15,6 +17,8 @@ namespace {
 using admission::Draft;
 
 constexpr size_t kMaxWordsBytes = 600;
+// For the agent to notice that the Lease has lapsed, and for its writes to reach the Pods.
+constexpr Duration kFenceMargin = 30s;
 
 class Follower {
  public:
@@ -67,10 +71,15 @@ class Follower {
 
   Progress keep_running() {
     constexpr std::string_view kTrouble = "cannot create the job yet: ";
+    constexpr std::string_view kStays =
+        "the worker is being drained, but a Pod without an owner is left to finish";
     if (job_ == nullptr && !worker_.memory->trouble.empty()) {
       update(record_.state,
              fmt::format("{}{}", kTrouble, bounded(worker_.memory->trouble, kMaxWordsBytes)));
-    } else if (job_ != nullptr && record_.detail.starts_with(kTrouble)) {
+    } else if (worker_.draining && !can_move()) {
+      update(record_.state, std::string(kStays));
+    } else if (job_ != nullptr &&
+               (record_.detail.starts_with(kTrouble) || record_.detail == kStays)) {
       update(record_.state, "");
     }
     // Kueue may have chosen the worker, and not got to this.
@@ -88,9 +97,23 @@ class Follower {
     }
     const std::string silence = fmt::format("{} has been unreachable for {}", worker_.name,
                                             format_duration(view_.worker_lost_timeout));
-    if (view_.policy != nullptr &&
-        view_.policy->on_worker_lost != DispatchPolicy::OnWorkerLost::Redispatch) {
-      update(Record::State::WorkerLost, silence + ", and the policy is to wait");
+    using enum DispatchPolicy::OnWorkerLost;
+    const auto policy = view_.policy != nullptr ? view_.policy->on_worker_lost : Redispatch;
+    const std::optional<Duration> fenced = fenced_after(draft_.status);
+    if (policy == Wait || (policy == Fence && !fenced)) {
+      update(Record::State::WorkerLost,
+             silence + (policy == Wait
+                            ? ", and the policy is to wait"
+                            : ", and no agent there has agreed to stop the job, so the hub waits"));
+      return {.may_be_running = true};
+    }
+    const Duration patience =
+        policy == Fence ? *fenced + grace_period_of(draft_.seen) + kFenceMargin : Duration{};
+    if (worker_.lost_for < patience) {
+      update(Record::State::WorkerLost,
+             fmt::format("{}; after {} its agent must have stopped the job", silence,
+                         format_duration(patience)));
+      draft_.extras.wake_in(patience - worker_.lost_for);
       return {.may_be_running = true};
     }
     retry("Admitting remote lost: " + silence);
@@ -139,6 +162,11 @@ class Follower {
                .ends_with("MaximumExecutionTimeExceeded");
   }
 
+  // A Pod ends where it is, and only an owner makes another.
+  bool can_move() const {
+    return view_.job->adapter->traits.restartable || view_.job->meta.controller;
+  }
+
   std::string why_it_cannot_go_on() const {
     const std::string& cluster = worker_.name;
     if (const Refusal* refused = refusal()) {
@@ -157,7 +185,8 @@ class Follower {
     const bool job_gone = job_ != nullptr ? job_->meta.deleting
                                           : !workload_gone && workload_->meta.controller &&
                                                 !unanswered_ && !worker_.busy;
-    if (!workload_gone && !job_gone) return "";
+    if (!workload_gone && !job_gone)
+      return worker_.draining && can_move() ? cluster + " is being drained" : "";
     return fmt::format("Admitting remote no longer exists: the copy on \"{}\" was removed",
                        cluster);
   }

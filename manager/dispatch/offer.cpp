@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "common/admission/lifecycle.h"
+#include "common/api/fence.h"
 #include "common/api/names.h"
 #include "common/api/text.h"
 #include "manager/dispatch/copies.h"
+#include "manager/dispatch/nomination.h"
 #include "manager/dispatch/record.h"
 
 namespace kferry::dispatch {
@@ -24,42 +26,82 @@ std::string why_never(const View& view) {
   return "";
 }
 
-std::string why_not_yet(const Draft& draft, const View& view) {
-  for (const CheckState& check : draft.status.checks) {
-    if (check.name != view.check && check.state != CheckState::State::Ready) {
-      return "waiting for admission check " + check.name;
-    }
-  }
-  if (!view.job->foreign_gate.empty())
-    return "waiting for scheduling gate " + view.job->foreign_gate;
-  return view.workers.empty() ? "the admission check has no MultiKueueConfig" : "";
+// An external dispatcher's nominations come and go as it likes, so they cannot mark an attempt.
+bool begins_attempt(const Draft& draft, const View& view) {
+  if (view.dispatcher != Dispatcher::External) return draft.status.nominated_clusters.empty();
+  const Record stored = Record::of(draft.seen.status);
+  return !draft.seen.status.reserved() || !stored.cluster.empty() || stored.attempt == 0;
 }
 
-// A worker that drops out stays nominated, so that a blip costs no write.
-void nominate(WorkloadStatus& status, const View& view) {
-  std::vector<std::string> nominated;
-  for (const WorkerView& worker : view.workers) {
-    if (worker.connected || std::ranges::count(status.nominated_clusters, worker.name) > 0) {
-      nominated.push_back(worker.name);
-    }
-  }
-  status.nominated_clusters = std::move(nominated);
+bool is_nominated(const WorkloadStatus& status, const std::string& worker) {
+  return std::ranges::count(status.nominated_clusters, worker) > 0;
 }
 
-void choose(Draft& draft, const View& view, Record record, const std::string& cluster,
+void choose(Draft& draft, const View& view, const WorkerView& worker, int64_t attempt,
             std::vector<Verdict> verdicts) {
   std::erase_if(verdicts, [](const Verdict& each) { return each.answer != Answer::Rejected; });
-  record = {Record::State::OnWorker, record.attempt, cluster, describe(verdicts)};
-  record.write(draft);
-  const std::string message = fmt::format("The workload was admitted on \"{}\"", cluster);
+  Record{Record::State::OnWorker, attempt, worker.name, describe(verdicts)}.write(draft);
+  const std::string message = fmt::format("The workload was admitted on \"{}\"", worker.name);
   draft.status.check(view.check)->set(CheckState::State::Ready, message, draft.now);
   set_delayed_topology(draft.status, PodSetAssignment::Delayed::Ready);
-  draft.status.cluster_name = cluster;
+  draft.status.cluster_name = worker.name;
   draft.status.nominated_clusters.clear();
+  // When this matters, the copy will be out of sight.
+  if (const std::optional<Fence> fence = Fence::of(*worker.workload)) {
+    draft.set(condition::kFence, true, "Armed", fence_message(fence->after, worker.name));
+  } else {
+    draft.status.conditions.remove(condition::kFence);
+  }
   draft.announce(Event::Type::Normal, "MultiKueue", message);
 }
 
+// A hub that was restored from a backup may find its job running further on than its own record.
+bool take_back(Draft& draft, const View& view) {
+  for (const WorkerView& worker : view.workers) {
+    if (!is_ahead_of_record(worker, draft.seen)) continue;
+    const int64_t attempt = attempt_of(worker.job->meta, draft.seen);
+    if (worker.workload_of(draft.seen, attempt) == nullptr) continue;
+    choose(draft, view, worker, attempt, {});
+    return true;
+  }
+  return false;
+}
+
+std::vector<Verdict> collect(const Draft& draft, const View& view, int64_t attempt) {
+  std::vector<Verdict> verdicts;
+  verdicts.reserve(view.workers.size());
+  for (const WorkerView& worker : view.workers)
+    verdicts.push_back(verdict_of(worker, draft.seen, attempt, view.now));
+  return verdicts;
+}
+
+// The first to have admitted it. What the others say counts only if they were asked.
+const WorkerView* find_winner(const Draft& draft, const View& view,
+                              std::vector<Verdict>& verdicts) {
+  std::optional<size_t> first;
+  for (size_t i = 0; i < verdicts.size(); ++i) {
+    Verdict& verdict = verdicts[i];
+    const bool stands = verdict.answer == Answer::Rejected || verdict.answer == Answer::Unreachable;
+    if (!stands && !is_nominated(draft.status, verdict.cluster))
+      verdict = {verdict.cluster, Answer::Unasked};
+    if (verdict.answer == Answer::Admitted &&
+        (!first || verdict.admitted_at < verdicts[*first].admitted_at))
+      first = i;
+  }
+  return first ? &view.workers[*first] : nullptr;
+}
+
 }  // namespace
+
+std::string why_not_yet(const WorkloadStatus& status, const std::string& check,
+                        const jobs::Job& job) {
+  for (const CheckState& each : status.checks) {
+    if (each.name != check && each.state != CheckState::State::Ready) {
+      return "waiting for admission check " + each.name;
+    }
+  }
+  return job.foreign_gate.empty() ? "" : "waiting for scheduling gate " + job.foreign_gate;
+}
 
 void set_delayed_topology(WorkloadStatus& status, PodSetAssignment::Delayed state) {
   for (PodSetAssignment& each : status.admission->pod_sets) {
@@ -75,36 +117,40 @@ std::vector<Verdict> offer(Draft& draft, const View& view) {
     admission::enforce_checks(draft);
     return {};
   }
-  if (!wants_to_run(draft.seen.meta, status, view.job)) return {};
+  if (!wants_to_run(draft.seen.meta, status, view.job) || take_back(draft, view)) return {};
+  const bool external = view.dispatcher == Dispatcher::External;
+  const bool is_new = begins_attempt(draft, view);
   Record record = Record::of(status);
+  const int64_t attempt = record.attempt + (is_new ? 1 : 0);
   record.state = Record::State::Waiting;
-  if (record.detail = why_not_yet(draft, view); !record.detail.empty()) {
-    status.nominated_clusters.clear();
+  if (is_new) record.preemptor.clear();
+  if (external) record.attempt = attempt;
+  record.detail = view.workers.empty() ? "the admission check has no MultiKueueConfig"
+                                       : why_not_yet(status, view.check, *view.job);
+  if (!record.detail.empty()) {
+    if (!external) status.nominated_clusters.clear();
     record.write(draft);
     return {};
   }
-  const bool is_new = status.nominated_clusters.empty();
-  nominate(status, view);
-  if (is_new && !status.nominated_clusters.empty()) ++record.attempt;
 
-  std::vector<Verdict> verdicts;
-  const Verdict* winner = nullptr;
-  verdicts.reserve(view.workers.size());
-  for (const WorkerView& worker : view.workers) {
-    const Verdict& verdict =
-        verdicts.emplace_back(verdict_of(worker, draft.seen, record.attempt, view.now));
-    if (verdict.answer != Answer::Admitted) continue;
-    if (winner == nullptr || verdict.admitted_at < winner->admitted_at) winner = &verdict;
-  }
-  if (winner != nullptr) {
-    choose(draft, view, record, winner->cluster, verdicts);
+  std::vector<Verdict> verdicts = collect(draft, view, attempt);
+  nominate(draft, view, verdicts);
+  if (!status.nominated_clusters.empty()) record.attempt = attempt;
+  if (const WorkerView* winner = find_winner(draft, view, verdicts)) {
+    choose(draft, view, *winner, attempt, verdicts);
     return {};
   }
-  if (std::ranges::count(verdicts, Answer::Awaited, &Verdict::answer) == 0 ||
-      !draft.wait_until(status.reserved_since() + kPatienceForVerdicts)) {
-    record.detail = describe(verdicts);
+  const bool all_have_answered =
+      std::ranges::count(verdicts, Answer::Awaited, &Verdict::answer) == 0 ||
+      !draft.wait_until(offered_since(status) + kPatienceForVerdicts);
+  record.preemptor = choose_preemptor(
+      record.preemptor, verdicts,
+      all_have_answered && status.nominated_clusters == draft.seen.status.nominated_clusters);
+  if (external && status.nominated_clusters.empty()) {
+    record.detail = "waiting for the external dispatcher to nominate workers";
   } else {
-    record.detail = "offered to " + join(status.nominated_clusters, ", ");
+    record.detail = all_have_answered ? describe(verdicts)
+                                      : "offered to " + join(status.nominated_clusters, ", ");
   }
   record.write(draft);
   return verdicts;

@@ -1,4 +1,4 @@
-// The all-at-once dispatcher: offers a Workload to every worker, and records the first to admit it.
+// Offers a Workload to the workers that its dispatcher names, and records the first to admit it.
 #pragma once
 
 #include "common/admission/draft.h"
@@ -8,6 +8,10 @@ namespace kferry::dispatch {
 
 // Workers usually answer together, so a partial tally is only written after this long.
 constexpr Duration kPatienceForVerdicts = 2s;
+
+// What must happen before the job may be offered, or nothing. `check` is the MultiKueue one.
+std::string why_not_yet(const WorkloadStatus& status, const std::string& check,
+                        const jobs::Job& job);
 
 // Of the pod sets whose topology is left to a worker.
 void set_delayed_topology(WorkloadStatus& status, PodSetAssignment::Delayed state);

@@ -12,6 +12,8 @@ constexpr std::array<std::string_view, 6> kStates{"",         "Waiting", "OnWork
                                                   "Rejected", "OnHub",   "WorkerLost"};
 constexpr std::string_view kAttempt = "Attempt ";
 constexpr std::string_view kOn = " on ";
+constexpr std::string_view kPreempting = "preempting on ";
+constexpr std::string_view kSemicolon = "; ";
 constexpr std::string_view kColon = ": ";
 
 // What comes before the separator, which is taken out of `text` along with it.
@@ -41,14 +43,26 @@ Record Record::of(const WorkloadStatus& status) {
     record.attempt = parse_integer(take_until(head, kOn)).value_or(0);
     record.cluster = head;
   }
+  if (rest.starts_with(kPreempting))
+    record.preemptor = take_until(rest, kSemicolon).substr(kPreempting.size());
   record.detail = rest;
+  // Kueue has been in our place since, and has left the record as it was.
+  const Condition* admitted = status.conditions.if_true(condition::kAdmitted);
+  if (!status.cluster_name.empty() && status.cluster_name != record.cluster &&
+      admitted != nullptr && admitted->since > stored->since) {
+    return {State::OnWorker, 1, status.cluster_name};
+  }
   return record;
 }
 
 void Record::write(admission::Draft& draft) const {
   std::string message = fmt::format("{}{}", kAttempt, attempt);
   if (!cluster.empty()) message += fmt::format("{}{}", kOn, cluster);
-  if (!detail.empty()) message += fmt::format("{}{}", kColon, detail);
+  if (state == State::Waiting && !preemptor.empty()) {
+    message += fmt::format("{}{}{}{}{}", kColon, kPreempting, preemptor, kSemicolon, detail);
+  } else if (!detail.empty()) {
+    message += fmt::format("{}{}", kColon, detail);
+  }
   draft.set(condition::kDispatched, state == State::OnWorker || state == State::OnHub,
             name_of(state), message);
 }

@@ -19,6 +19,9 @@ struct Record {
   // If set, a copy of the job may exist there.
   std::string cluster;
   std::string detail;
+  // While it is on offer: the one worker that may preempt for it, stored as "preempting on W; "
+  // before the detail.
+  std::string preemptor;
 
   static Record of(const WorkloadStatus& status);
   void write(admission::Draft& draft) const;

@@ -26,7 +26,14 @@ Verdict verdict_in(const WorkloadStatus& copy) {
   if (reserved == nullptr) return {};
   if (!reserved->status) {
     const bool lasting = std::ranges::count(kLasting, reserved->reason) > 0;
-    return {.answer = lasting ? Answer::Rejected : Answer::Full, .words = reserved->message};
+    if (lasting) return {.answer = Answer::Rejected, .words = reserved->message};
+    Verdict full{.answer = Answer::Full, .words = reserved->message};
+    if (reserved->reason == "AdmissionGated" &&
+        copy.conditions.is_true(condition::kBlockedOnPreemptionGates))
+      full.victims = Verdict::Victims::Needed;
+    if (reserved->reason == "WaitingForPreemptedWorkloads")
+      full.victims = Verdict::Victims::Stopping;
+    return full;
   }
   if (const Condition* evicted = copy.conditions.if_true(condition::kEvicted)) {
     return {.answer = Answer::Full, .words = evicted->message};
@@ -42,7 +49,9 @@ Verdict verdict_of(const WorkerView& worker, const Workload& hub, int64_t attemp
   const Workload* copy = worker.workload_of(hub, attempt);
   const Refusal* refusal = worker.refusal(hub);
   Verdict verdict;
-  if (!worker.connected) {
+  if (!worker.barred.empty()) {
+    verdict = {.answer = Answer::Rejected, .words = worker.barred};
+  } else if (!worker.connected) {
     verdict = {.answer = Answer::Unreachable, .lost_for = worker.lost_for};
   } else if (!worker.same_as.empty()) {
     verdict = {.answer = Answer::Rejected, .words = "it is the same cluster as " + worker.same_as};
@@ -58,7 +67,8 @@ Verdict verdict_of(const WorkerView& worker, const Workload& hub, int64_t attemp
 }
 
 std::string describe(std::span<const Verdict> verdicts) {
-  constexpr std::array kAnswers{"no answer yet", "admitted", "full", "rejected", "unreachable"};
+  constexpr std::array kAnswers{"no answer yet", "admitted",    "full",
+                                "rejected",      "unreachable", "not asked"};
   constexpr size_t kBytesForAllWords = 2400;
   std::vector<std::string> parts;
   for (const Verdict& verdict : verdicts) {

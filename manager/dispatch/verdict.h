@@ -8,13 +8,16 @@
 namespace kferry::dispatch {
 
 struct Verdict {
-  enum class Answer { Awaited, Admitted, Full, Rejected, Unreachable };
+  enum class Answer { Awaited, Admitted, Full, Rejected, Unreachable, Unasked };
+  // Of a worker that is full: whether it could preempt if its gate were open, or is doing so.
+  enum class Victims { None, Needed, Stopping };
 
   std::string cluster;
   Answer answer = Answer::Awaited;
   std::string words;  // The worker's own.
   WallTime admitted_at;
   Duration lost_for{};
+  Victims victims = Victims::None;
 };
 
 // What a Workload's own status says, without the cluster.

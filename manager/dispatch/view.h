@@ -1,6 +1,8 @@
 // What the dispatcher observes: one worker's side of one job, and the rules that apply to it.
 #pragma once
 
+#include <functional>
+
 #include "common/api/federation.h"
 #include "manager/dispatch/memory.h"
 
@@ -11,6 +13,10 @@ struct WorkerView {
   // If not, nothing below is known, which is not the same as absent.
   bool connected = false;
   Duration lost_for{};
+  // If set, why it must not be given this job. What it is running already may stay, unless it is
+  // draining.
+  std::string barred;
+  bool draining = false;
 
   // Our copies under the Workload's name, of whichever attempt.
   const Workload* workload = nullptr;
@@ -19,6 +25,8 @@ struct WorkerView {
   std::string same_as;
   // A write to them is under way.
   bool busy = false;
+  // Whether its queue seems able to start the job now.
+  std::function<bool()> has_room;
   const Memory* memory = nullptr;  // Never null in a view that is handed to a decision.
 
   const Workload* workload_of(const Workload& hub, int64_t attempt) const {
@@ -40,6 +48,8 @@ struct View {
   bool owner_is_supported = false;
   std::string check;  // The name of the queue's MultiKueue check; empty if it has none.
   const DispatchPolicy* policy = nullptr;
+  Dispatcher dispatcher = Dispatcher::AllAtOnce;
+  int64_t incremental_step = 1;
   Duration worker_lost_timeout{};
   // The config's clusters, in its order.
   std::vector<WorkerView> workers;
@@ -47,8 +57,10 @@ struct View {
   WorkerView placed;
   // Since the workers rejected it, one of them may have become able.
   bool verdicts_lapsed = false;
-  // The job that runs in its place on the hub, and what the hub's API said against one.
+  // The job that runs in its place on the hub, or the Pods that one has left behind.
   const jobs::Job* stand_in = nullptr;
+  bool has_pods_on_hub = false;
+  // What the hub's API said against a stand-in.
   std::string hub_refusal;
   SteadyTime now;
 };

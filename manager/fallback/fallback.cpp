@@ -5,6 +5,7 @@
 #include "common/admission/eviction.h"
 #include "common/admission/lifecycle.h"
 #include "common/api/names.h"
+#include "manager/dispatch/nomination.h"
 #include "manager/dispatch/record.h"
 
 namespace kferry::fallback {
@@ -24,6 +25,10 @@ std::string why_no_fallback(const Workload& workload, const View& view, const Ca
     return "the policy has no fallback";
   }
   if (view.job == nullptr) return "its job is gone";
+  if (!dispatch::may_run_on(*view.job, dispatch::kHubName)) {
+    return fmt::format("its annotation {} does not name the {}", annotation::kClusters,
+                       dispatch::kHubName);
+  }
   if (view.job->runner == jobs::Runner::Worker) {
     const Result<Json> stand_in = view.job->adapter->stand_in(*view.job);
     if (!stand_in) return stand_in.error().message;

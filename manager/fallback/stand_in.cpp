@@ -65,7 +65,12 @@ std::optional<dispatch::Progress> follow_stand_in(admission::Draft& draft,
       draft.status.reclaimable_pods = stand_in->reclaimable_in(draft.seen);
     }
   }
-  if (stand_in == nullptr) return {};
+  // Somebody else's deletion of the stand-in need not have waited for its Pods.
+  const bool pods_remain = view.has_pods_on_hub && view.job != nullptr &&
+                           view.job->runner == jobs::Runner::Worker && !view.job->outcome &&
+                           !view.job->meta.deleting;
+  if (stand_in == nullptr)
+    return pods_remain ? std::optional(dispatch::Progress{.may_be_running = true}) : std::nullopt;
   if (!belongs || view.job->outcome)
     return dispatch::Progress{.may_be_running = !stand_in->outcome};
   return dispatch::Progress{.may_be_running = true, .copy = stand_in};

@@ -23,7 +23,7 @@ struct StandInObservation {
 // The next write to the stand-in. Fails if its template contradicts the admission.
 Result<Plan> decide_stand_in(const StandInObservation& seen);
 
-// The Workload's side of it. Nothing unless a stand-in exists.
+// The Workload's side of it. Nothing unless a stand-in or one of its Pods exists.
 std::optional<dispatch::Progress> follow_stand_in(admission::Draft& draft,
                                                   const dispatch::View& view);
 

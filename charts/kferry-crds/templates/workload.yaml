@@ -88,7 +88,7 @@ spec:
                 maximumExecutionTimeSeconds:
                   {description: Deactivates the Workload once it has been admitted this long., {{ include "crds.positive" . }} }
                 preemptionGates:
-                  description: Gates that hold back preemption in Kueue. kferry stores them and does not act on them.
+                  description: While one of these is not open, the Workload takes no victims.
                   {{- include "crds.listByName" . | nindent 18 }}
                   maxItems: 8
                   items:

@@ -8,6 +8,10 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [multikueueclusters/status, admissionchecks/status]
     verbs: [patch]
+  # For quotaManagement: Automated.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues]
+    verbs: [patch]
   - apiGroups: [kferry.io]
     resources: [dispatchpolicies]
     verbs: [list, watch]

@@ -1,0 +1,99 @@
+#include "common/daemon/replica.h"
+
+namespace kferry::daemon {
+
+struct Replica::Term {
+  Term(Replica& replica, bool as_leader)
+      : in_office(as_leader),
+        cluster(replica.control_.loop(), replica.credentials_, "this cluster",
+                std::string(replica.program_.name)),
+        queueing(cluster, replica.config_) {
+    cluster.set_mandate(
+        [this, &replica] { return in_office && (!replica.elector_ || replica.elector_->leads()); });
+    queueing.set_scheduler_profiles(replica.profiles_);
+    if (as_leader && replica.program_.extend)
+      extension = replica.program_.extend(cluster, queueing, replica.config_);
+  }
+
+  bool in_office;
+  kube::Cluster cluster;
+  queueing::Queueing queueing;
+  std::shared_ptr<void> extension;
+};
+
+Replica::Replica(const Program& program, kube::Loop& loop, const Config& config,
+                 kube::Credentials credentials, std::string identity)
+    : program_(program),
+      config_(config),
+      credentials_(std::move(credentials)),
+      profiles_(with_ignored({}, config.ignored_resources)),
+      control_(loop, credentials_, "this cluster", std::string(program.name)) {
+  const ElectionConfig& election = config.election;
+  if (election.enabled) {
+    const Key lease{
+        election.lease_namespace.empty() ? config.own_namespace : election.lease_namespace,
+        election.lease_name};
+    elector_.emplace(control_, lease, std::move(identity), election,
+                     [this](bool leads) { leads ? begin_term(true) : end_term(); });
+  }
+  begin_term(!election.enabled);
+}
+
+Replica::~Replica() = default;
+
+void Replica::begin_term(bool as_leader) {
+  if (current_ && current_->cluster.synced()) previous_ = std::move(current_);
+  current_ = std::make_unique<Term>(*this, as_leader);
+  current_->cluster.on_state_change([this] {
+    if (current_->cluster.synced() && previous_)
+      tidying_ = control_.loop().after({}, [this] {
+        if (current_->cluster.synced()) previous_.reset();
+      });
+  });
+}
+
+// Its caches go on serving the webhook.
+void Replica::end_term() { current_->in_office = false; }
+
+const queueing::Queueing* Replica::queueing() const {
+  if (current_->cluster.synced()) return &current_->queueing;
+  return previous_ ? &previous_->queueing : nullptr;
+}
+
+std::string Replica::problem() const {
+  const std::string problem = current_->cluster.problem();
+  return problem.empty() ? "the caches are not synced yet" : problem;
+}
+
+bool Replica::leads() const { return current_->cluster.has_mandate(); }
+
+void Replica::set_scheduler_profiles(const SchedulerProfiles& profiles) {
+  profiles_ = profiles;
+  current_->queueing.set_scheduler_profiles(profiles);
+}
+
+void Replica::hand_over(std::function<void()> done) {
+  on_handed_over_ = std::move(done);
+  end_term();
+  if (elector_) elector_->resign();
+  release_when_quiet(control_.now().steady + kHandOverPatience);
+}
+
+void Replica::release_when_quiet(SteadyTime latest) {
+  const auto finish = [this] {
+    if (on_handed_over_) std::exchange(on_handed_over_, nullptr)();
+  };
+  kube::Loop& loop = control_.loop();
+  const bool quiet = current_->cluster.writes_under_way() == 0;
+  if (elector_ && quiet) {
+    handing_over_ = loop.after(kHandOverPatience, finish);
+    elector_->release(finish);
+  } else if (elector_ && loop.now().steady < latest) {
+    handing_over_ = loop.after(10ms, [this, latest] { release_when_quiet(latest); });
+  } else {
+    // With a write that may yet land, the next leader had better wait for the Lease to lapse.
+    handing_over_ = loop.after({}, finish);
+  }
+}
+
+}  // namespace kferry::daemon

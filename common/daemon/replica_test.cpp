@@ -1,0 +1,84 @@
+#include "common/daemon/replica.h"
+
+#include <gmock/gmock.h>
+
+#include "common/api/names.h"
+#include "common/queueing/testing/site.h"
+
+namespace kferry::daemon {
+namespace {
+
+using namespace testing;
+
+class Replicas : public ::testing::Test {
+ protected:
+  Replicas() {
+    site.add_queue("q", "1");
+    start(first, "first");
+    start(second, "second");
+  }
+
+  void start(std::optional<Replica>& replica, const std::string& identity) {
+    replica.emplace(program, loop, site.config, FakeLoop::credentials("site"), identity);
+    loop.run_for(100ms);
+  }
+
+  FakeLoop loop;
+  Site site{loop, "site"};
+  const Program program{.name = "test"};
+  std::optional<Replica> first;
+  std::optional<Replica> second;
+};
+
+TEST_F(Replicas, AFollowerCanAnswerButDoesNotAct) {
+  loop.run_for(1min);
+  EXPECT_TRUE(first->leads());
+  EXPECT_NE(second->queueing(), nullptr);
+  first.reset();
+  site.server.writes.clear();
+  site.server.add(job("j", "q"));
+  loop.run_for(12s);
+  EXPECT_THAT(site.server.writes, ::testing::IsEmpty());
+  loop.run_for(6s);
+  EXPECT_FALSE(site.job_is_suspended("j"));
+}
+
+TEST_F(Replicas, AHandOverOrARestartInPlaceIsImmediate) {
+  bool done = false;
+  first->hand_over([&] { done = true; });
+  loop.run_for(100ms);
+  EXPECT_TRUE(done && second->leads() && !first->leads());
+  start(second, "second");
+  EXPECT_TRUE(second->leads());
+}
+
+TEST_F(Replicas, ALeaderThatCannotRenewStopsBeforeAnotherStarts) {
+  site.server.intercept =
+      [](const kube::Request& request) -> std::optional<Result<kube::Response>> {
+    if (request.body.contains(R"("holderIdentity":"first")")) return refusal(500, "no");
+    return {};
+  };
+  Duration leaderless{};
+  for (int i = 0; i < 200; ++i) {
+    loop.run_for(100ms);
+    ASSERT_FALSE(first->leads() && second->leads());
+    if (!first->leads() && !second->leads()) leaderless += 100ms;
+  }
+  EXPECT_TRUE(second->leads());
+  EXPECT_GE(leaderless, 5s);
+  EXPECT_NE(first->queueing(), nullptr);
+}
+
+TEST_F(Replicas, SomebodyLeadsAgainAfterAnOutage) {
+  site.server.silent = true;
+  loop.run_for(2min);
+  EXPECT_FALSE(first->leads() || second->leads());
+  site.server.silent = false;
+  site.server.add(job("j", "q"));
+  loop.run_for(1min);
+  EXPECT_NE(first->leads(), second->leads());
+  EXPECT_FALSE(site.job_is_suspended("j"));
+}
+
+}  // namespace
+}  // namespace kferry::daemon

@@ -1,0 +1,107 @@
+#include "manager/clusters/credentials.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "common/api/text.h"
+
+namespace kferry::clusters {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Holds on to a file without opening it, which could block or set off a device. What is checked is
+// then what is read, however its links are swapped meanwhile.
+class PinnedFile {
+ public:
+  explicit PinnedFile(const fs::path& path)
+      : descriptor_(open(path.c_str(), O_PATH | O_CLOEXEC)), error_(descriptor_ < 0 ? errno : 0) {}
+  ~PinnedFile() {
+    if (descriptor_ >= 0) close(descriptor_);
+  }
+  PinnedFile(const PinnedFile&) = delete;
+  PinnedFile& operator=(const PinnedFile&) = delete;
+
+  int error() const { return error_; }
+  std::string link() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+
+ private:
+  int descriptor_;
+  int error_;
+};
+
+bool is_under(const fs::path& folder, const fs::path& path) {
+  const fs::path way = path.lexically_relative(folder);
+  return !folder.empty() && !way.empty() && *way.begin() != "..";
+}
+
+Result<std::string> read_under(const fs::path& folder, const fs::path& path) {
+  const PinnedFile file(path);
+  const std::string link = file.link();
+  std::error_code ignored;
+  // Of a path outside, the answer does not even tell whether it exists.
+  fs::path real =
+      file.error() == 0 ? fs::read_symlink(link, ignored) : fs::weakly_canonical(path, ignored);
+  if (real.empty() && file.error() != 0) real = path.lexically_normal();
+  if (!is_under(fs::weakly_canonical(folder, ignored), real)) {
+    return std::unexpected(
+        Error{Failure::Rejected,
+              fmt::format("the location is not allowed: it leads out of {}, the manager's "
+                          "kferry.credentials.kubeconfigFolder",
+                          folder.string())});
+  }
+  if (file.error() != 0) return invalid("{}", std::strerror(file.error()));
+  if (!fs::is_regular_file(link, ignored)) return invalid("it is not a regular file");
+  Result<std::string> text = kube::read_file(link);
+  if (!text) {
+    std::string& message = text.error().message;
+    if (const size_t at = message.find(link); at != std::string::npos) {
+      message.replace(at, link.size(), "it");
+    }
+  }
+  return text;
+}
+
+std::unexpected<Activity> inactive(std::string reason, std::string message) {
+  return std::unexpected(Activity{false, std::move(reason), std::move(message)});
+}
+
+std::expected<kube::Credentials, Activity> parse(std::string_view where,
+                                                 const Result<std::string>& text,
+                                                 const CredentialsConfig& config) {
+  Result<kube::Credentials> credentials =
+      text ? kube::parse_untrusted_kubeconfig(*text, config.exec_plugins)
+           : std::unexpected(text.error());
+  if (credentials) return std::move(*credentials);
+  const Error& error = credentials.error();
+  return inactive(error.kind == Failure::Rejected ? "InsecureKubeConfig" : "BadKubeConfig",
+                  fmt::format("{}: {}", where, error.message));
+}
+
+}  // namespace
+
+std::expected<kube::Credentials, Activity> credentials_of(const MultiKueueCluster& cluster,
+                                                          const Secret* secret,
+                                                          const Config& config) {
+  if (cluster.source == MultiKueueCluster::Source::ClusterProfile) {
+    return inactive("BadClusterProfile", "kferry does not read ClusterProfiles; use a Secret");
+  }
+  if (cluster.source == MultiKueueCluster::Source::Path) {
+    const fs::path folder = config.credentials.folder;
+    const fs::path path = folder / cluster.location;
+    return parse("file " + bounded(path.string(), 500), read_under(folder, path),
+                 config.credentials);
+  }
+  const std::string where = fmt::format("Secret {}/{}", config.own_namespace, cluster.location);
+  if (secret == nullptr) return inactive("BadKubeConfig", where + " not found");
+  const std::string_view text = secret->value("kubeconfig");
+  if (text.empty()) {
+    return inactive("BadKubeConfig", where + " has nothing under the key kubeconfig");
+  }
+  return parse(where, std::string(text), config.credentials);
+}
+
+}  // namespace kferry::clusters

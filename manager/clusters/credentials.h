@@ -1,0 +1,17 @@
+// How the hub reaches a worker, from the kubeconfig that its MultiKueueCluster names.
+#pragma once
+
+#include "common/kube/kubeconfig.h"
+#include "manager/clusters/activity.h"
+
+namespace kferry::clusters {
+
+// A mounted file changes by a swap of links, which is why it is polled.
+constexpr Duration kKubeconfigFileInterval = 5s;
+
+// `secret` is the one that the cluster names, if it exists.
+std::expected<kube::Credentials, Activity> credentials_of(const MultiKueueCluster& cluster,
+                                                          const Secret* secret,
+                                                          const Config& config);
+
+}  // namespace kferry::clusters

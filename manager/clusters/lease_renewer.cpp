@@ -1,0 +1,96 @@
+#include "manager/clusters/lease_renewer.h"
+
+#include <algorithm>
+
+#include "common/kube/log.h"
+
+namespace kferry::clusters {
+namespace {
+
+// Three renewals in a row may fail.
+Duration interval_for(Duration lasts) {
+  return std::min(lasts / 4, LeaseRenewer::kLongestInterval);
+}
+
+}  // namespace
+
+LeaseRenewer::LeaseRenewer(Link& link, std::function<bool()> revoked_jobs_are_stopping)
+    : link_(link), revoked_jobs_are_stopping_(std::move(revoked_jobs_are_stopping)) {
+  link_.workloads.on_change([this](const auto& change) { note_copy(change); });
+  link_.cluster.on_state_change([this] {
+    if (link_.cluster.live()) {
+      tick_in({});
+      return;
+    }
+    calls_.clear();
+    may_renew_ = false;
+  });
+}
+
+void LeaseRenewer::note_copy(const kube::Cache<Workload>::Change& change) {
+  for (const Workload* copy : {change.after.get(), change.before.get()}) {
+    if (copy == nullptr || copy->status.finished() ||
+        copy->meta.annotation(annotation::kCluster) != link_.cluster.name())
+      continue;
+    const std::optional<Fence> fence = Fence::of(*copy);
+    if (!fence) continue;
+    const std::pair key(fence->lease, fence->after);
+    const bool is_new = !fenced_.contains(key);
+    if ((fenced_[key] += copy == change.after.get() ? 1 : -1) == 0) fenced_.erase(key);
+    // The copy may have waited in line for longer than the Lease lasts.
+    if (is_new)
+      tick_in(link_.cluster.now().wall - copy->meta.created > interval_for(fence->after)
+                  ? Duration{}
+                  : interval_for(fence->after));
+  }
+}
+
+// The earliest wins.
+void LeaseRenewer::tick_in(Duration delay) {
+  const SteadyTime due = link_.cluster.now().steady + delay;
+  if (timer_ && due_ <= due) return;
+  due_ = due;
+  timer_ = link_.cluster.loop().after(delay, [this] { tick(); });
+}
+
+void LeaseRenewer::tick() {
+  timer_.reset();
+  if (!link_.cluster.live() || !link_.cluster.has_mandate() || fenced_.empty()) return;
+  may_renew_ = may_renew_ || revoked_jobs_are_stopping_();
+  if (!may_renew_) {
+    tick_in(250ms);
+    return;
+  }
+  const Key* last = nullptr;
+  for (const auto& [key, unused] : fenced_) {
+    const auto& [lease, lasts] = key;
+    // Each Lease comes first with its shortest time.
+    if (last == nullptr || *last != lease) renew(lease, lasts, true);
+    last = &lease;
+    tick_in(interval_for(lasts));
+  }
+}
+
+void LeaseRenewer::renew(const Key& lease, Duration lasts, bool exists) {
+  Json object = new_object(kinds::kLease, lease);
+  object.edit_at("metadata.labels").edit(label::kFenceLease) = "true";
+  object.edit("spec") = Json::object({{"holderIdentity", "kferry-manager"},
+                                      {"leaseDurationSeconds", static_cast<int64_t>(lasts / 1s)},
+                                      {"renewTime", format_micro_time(link_.cluster.now().wall)}});
+  const Action action{exists ? Action::Verb::Patch : Action::Verb::Create, &kinds::kLease, lease,
+                      std::move(object), "renew the Lease"};
+  calls_[lease] =
+      link_.cluster.apply(action, [this, lease, lasts, exists](const Result<Json>& answer) {
+        if (answer) {
+          refused_ = false;
+        } else if (answer.error().kind == Failure::NotFound && exists && link_.cluster.live()) {
+          renew(lease, lasts, false);
+        } else {
+          refused_ = refused_ || answer.error().kind == Failure::Rejected;
+          log::warn("{}: cannot renew Lease {}: {}", link_.cluster.name(), lease.text(),
+                    answer.error().message);
+        }
+      });
+}
+
+}  // namespace kferry::clusters

@@ -1,0 +1,161 @@
+#include "manager/clusters/quota_sync.h"
+
+#include <algorithm>
+
+namespace kferry::clusters {
+namespace {
+
+Plan report_automation(const ClusterQueue& queue, const Activity& activity, WallTime now) {
+  Conditions conditions = Conditions::decode(queue.status["conditions"]);
+  if (!conditions.set(condition::kQuotaAutomation, activity.active, activity.reason,
+                      activity.message, now, queue.meta.generation))
+    return {};
+  return {.actions = {patch_status(kinds::kClusterQueue, queue.meta,
+                                   Json::object({{"conditions", conditions.encode()}}),
+                                   "say who manages the quota")}};
+}
+
+Result<void> check_shape(const ClusterQueueSpec& spec, const Resources& sum) {
+  if (!spec.problem.empty()) return invalid("{}", spec.problem);
+  if (spec.groups.size() != 1 || spec.groups.front().flavors.size() != 1) {
+    return invalid("The queue must have one resource group with one flavor");
+  }
+  for (const auto& [resource, amount] : sum) {
+    if (std::ranges::count(spec.groups.front().covered, resource) == 0) {
+      return invalid("The workers have quota for {}, which coveredResources lacks", resource);
+    }
+  }
+  return {};
+}
+
+Json encode_group(const ResourceGroup& group) {
+  const FlavorQuotas& flavor = group.flavors.front();
+  Json resources;
+  for (const std::string& name : group.covered) {
+    const auto& [nominal, borrowing, lending] = flavor.resources.at(name);
+    Json json = Json::object({{"name", name}, {"nominalQuota", nominal.format(name)}});
+    if (borrowing) json.edit("borrowingLimit") = borrowing->format(name);
+    if (lending) json.edit("lendingLimit") = std::min(*lending, nominal).format(name);
+    resources.push(std::move(json));
+  }
+  return Json::object(
+      {{"coveredResources", Json::of(group.covered)},
+       {"flavors",
+        Json::array({Json::object({{"name", flavor.flavor}, {"resources", resources}})})}});
+}
+
+void add_quota(Resources& sum, const ClusterQueue& queue) {
+  for (const ResourceGroup& group : queue.spec.groups) {
+    for (const FlavorQuotas& flavor : group.flavors) {
+      for (const auto& [resource, quota] : flavor.resources) sum[resource] += quota.nominal;
+    }
+  }
+}
+
+}  // namespace
+
+Plan decide_quota(const ClusterQueue& queue, const Result<Resources>& sum, WallTime now) {
+  const Result<void> usable = sum ? check_shape(queue.spec, *sum) : std::unexpected(sum.error());
+  if (!usable)
+    return report_automation(queue, {false, "UnsupportedConfiguration", usable.error().message},
+                             now);
+  ResourceGroup group = queue.spec.groups.front();
+  for (auto& [resource, quota] : group.flavors.front().resources)
+    quota.nominal = std::min(amount_of(*sum, resource), Quantity::largest());
+  if (group == queue.spec.groups.front()) {
+    return report_automation(
+        queue, {true, "QuotaAutomated", "The quota is the sum of the connected workers'"}, now);
+  }
+  Json changes;
+  changes.edit_at("spec.resourceGroups").push(encode_group(group));
+  return {.actions = {patch(kinds::kClusterQueue, queue.meta, std::move(changes),
+                            "follow the workers' quota")}};
+}
+
+QuotaSync::QuotaSync(kube::Cluster& hub, queueing::Queueing& queueing, const Fleet& fleet,
+                     const Config& config)
+    : hub_(hub),
+      queueing_(queueing),
+      fleet_(fleet),
+      config_(config),
+      reconciler_(hub, {.decide = [this](const Key& key) { return decide(key); }}) {
+  queueing_.cluster_queues().on_change([this](const kube::Cache<ClusterQueue>::Change& change) {
+    if (change.after && (!change.before || change.before->spec != change.after->spec))
+      look_at(*change.after);
+  });
+  queueing_.local_queues().on_change([this](const auto& change) {
+    if (!change.before || !change.after) look_at_all_soon();
+  });
+}
+
+void QuotaSync::follow(Link& link) {
+  const auto note = [this](const auto& change) {
+    if (!change.before || !change.after ||
+        change.before->meta.generation != change.after->meta.generation)
+      look_at_all_soon();
+  };
+  link.cluster_queues.on_change(note);
+  link.local_queues.on_change(note);
+  link.cluster.on_state_change([this] { look_at_all_soon(); });
+}
+
+const MultiKueueConfig* QuotaSync::automating(const ClusterQueue& queue) const {
+  const AdmissionCheck* check = queueing_.catalog().multikueue_check(queue.spec);
+  const MultiKueueConfig* config =
+      check != nullptr ? fleet_.config(check->multikueue_config) : nullptr;
+  return config != nullptr && config->automates_quota && config_.automates_quota ? config : nullptr;
+}
+
+void QuotaSync::look_at(const ClusterQueue& queue) {
+  if (automating(queue) != nullptr ||
+      condition_is_true(queue.status["conditions"], condition::kQuotaAutomation)) {
+    reconciler_.add(queue.meta.key);
+  }
+}
+
+void QuotaSync::look_at_all_soon() {
+  if (!looking_) looking_ = hub_.loop().after({}, [this] { look_at_all(); });
+}
+
+void QuotaSync::look_at_all() {
+  looking_.reset();
+  for (const ClusterQueue* queue : queueing_.cluster_queues().all()) look_at(*queue);
+}
+
+std::optional<Result<Resources>> QuotaSync::sum_for(const ClusterQueue& queue,
+                                                    const MultiKueueConfig& config) const {
+  std::vector<const LocalQueue*> locals = queueing_.local_queues().all();
+  std::erase_if(
+      locals, [&](const LocalQueue* local) { return local->cluster_queue != queue.meta.key.name; });
+  Resources sum;
+  for (const std::string& name : config.clusters) {
+    const Link* link = fleet_.connected(name);
+    if (link == nullptr && fleet_.is_untried(name)) return {};
+    if (link == nullptr) continue;
+    if (link->cluster_queues.is_withheld() || link->local_queues.is_withheld()) {
+      return invalid("The hub's account on {} may not watch its queues", name);
+    }
+    std::set<std::string> counted;
+    for (const LocalQueue* local : locals) {
+      const LocalQueue* theirs = link->local_queues.find(local->meta.key);
+      const ClusterQueue* behind =
+          theirs != nullptr ? link->cluster_queues.find_named(theirs->cluster_queue) : nullptr;
+      if (behind != nullptr && counted.insert(theirs->cluster_queue).second)
+        add_quota(sum, *behind);
+    }
+  }
+  return sum;
+}
+
+Plan QuotaSync::decide(const Key& key) const {
+  const ClusterQueue* queue = queueing_.cluster_queues().find(key);
+  if (queue == nullptr) return {};
+  const MultiKueueConfig* config = automating(*queue);
+  if (config == nullptr)
+    return report_automation(*queue, {false, "NotRequested", "The quota is set by hand"},
+                             hub_.now().wall);
+  const std::optional<Result<Resources>> sum = sum_for(*queue, *config);
+  return sum ? decide_quota(*queue, *sum, hub_.now().wall) : Plan{.wake_after = 1s};
+}
+
+}  // namespace kferry::clusters

@@ -1,0 +1,38 @@
+// `quotaManagement: Automated`: keeps a federated ClusterQueue's quota at the sum of its workers'.
+#pragma once
+
+#include "common/queueing/queueing.h"
+#include "manager/clusters/fleet.h"
+
+namespace kferry::clusters {
+
+// The write that gives the queue that sum as its quota, or that says in its status why not.
+Plan decide_quota(const ClusterQueue& queue, const Result<Resources>& sum, WallTime now);
+
+class QuotaSync {
+ public:
+  QuotaSync(kube::Cluster& hub, queueing::Queueing& queueing, const Fleet& fleet,
+            const Config& config);
+
+  void follow(Link& link);
+  // After a change to the workers, the configs or the checks.
+  void look_at_all();
+
+ private:
+  const MultiKueueConfig* automating(const ClusterQueue& queue) const;
+  void look_at(const ClusterQueue& queue);
+  void look_at_all_soon();
+  // Nothing while some worker is yet to be heard from.
+  std::optional<Result<Resources>> sum_for(const ClusterQueue& queue,
+                                           const MultiKueueConfig& config) const;
+  Plan decide(const Key& key) const;
+
+  kube::Cluster& hub_;
+  queueing::Queueing& queueing_;
+  const Fleet& fleet_;
+  const Config& config_;
+  kube::Reconciler reconciler_;
+  kube::Handle looking_;
+};
+
+}  // namespace kferry::clusters

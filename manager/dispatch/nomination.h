@@ -1,0 +1,29 @@
+// The dispatchers: which workers are offered a Workload, and which of them may preempt for it.
+#pragma once
+
+#include "common/admission/draft.h"
+#include "manager/dispatch/verdict.h"
+
+namespace kferry::dispatch {
+
+// For how long BestFit waits for one worker's answer before it asks the next.
+constexpr Duration kPatienceForOne = 3s;
+constexpr Duration kIncrementalRound = 5min;
+// The hub's name in the annotation kferry.io/clusters.
+constexpr std::string_view kHubName = "hub";
+
+// By that annotation.
+bool may_run_on(const jobs::Job& job, std::string_view cluster);
+
+// Since when the Workload could be offered.
+WallTime offered_since(const WorkloadStatus& status);
+
+// Updates the draft's nominations. There is a verdict for each of the view's workers. Nobody is
+// dropped for being full or unreachable: that may pass, and so costs no write.
+void nominate(admission::Draft& draft, const View& view, std::span<const Verdict> verdicts);
+
+// The one worker whose preemption gate is to be open, or the empty name.
+std::string choose_preemptor(const std::string& current, std::span<const Verdict> verdicts,
+                             bool all_have_answered);
+
+}  // namespace kferry::dispatch

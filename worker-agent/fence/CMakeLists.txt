@@ -1,0 +1,1 @@
+kferry_library(fence USES queueing)

@@ -1,0 +1,69 @@
+#include "worker-agent/fence/fencer.h"
+
+#include <algorithm>
+
+#include "common/admission/eviction.h"
+#include "common/admission/lifecycle.h"
+#include "common/api/names.h"
+
+namespace kferry::fence {
+namespace {
+
+// Stored times are rounded down, and nothing may be cut off early.
+constexpr Duration kRounding = 1s;
+
+}  // namespace
+
+Renewal Renewal::decode(const Json& lease) {
+  const WallTime sent = parse_time(lease.at("spec.renewTime").str()).value_or(WallTime{});
+  // The API server notes by its own clock when each writer last changed something.
+  std::optional<WallTime> landed;
+  for (const Json& writer : lease.at("metadata.managedFields").items()) {
+    landed = std::max(landed, parse_time(writer["time"].str()));
+  }
+  return {decode_meta(lease),
+          (landed ? std::min(*landed, sent + kClockAllowance) : sent) + kRounding};
+}
+
+void enforce(admission::Draft& draft, const Fence& fence, std::optional<Duration> renewed_ago) {
+  if (!draft.status.admission && !draft.seen.meta.controller) return;
+  draft.set(condition::kFence, true, "Armed", fence.acceptance());
+  // Until it has its job, a copy runs nothing, and may as well keep its place.
+  if (!draft.seen.meta.controller || draft.status.finished() || !draft.seen.spec.active) return;
+  // Making the copy was a sign of life too.
+  const Duration age = draft.now - draft.seen.meta.created - kRounding;
+  if (draft.wait_until(draft.now + fence.after - std::min(age, renewed_ago.value_or(age)))) return;
+  const std::string why = fmt::format("hub not having renewed Lease {} for {}", fence.lease.text(),
+                                      format_duration(fence.after));
+  admission::evict(draft, {.reason = "HubLeaseLapsed", .message = "Stopped due to its " + why});
+  admission::deactivate(draft, "HubLeaseLapsed", "its " + why);
+}
+
+Fencer::Fencer(kube::Cluster& cluster, queueing::Queueing& queueing, const Config& config)
+    : cluster_(cluster),
+      config_(config),
+      leases_(cluster, {.kind = &kinds::kLease,
+                        .ns = config.own_namespace,
+                        .label = std::string(label::kFenceLease)}) {
+  leases_.on_change([this](const kube::Cache<Renewal>::Change& change) {
+    // Deleting the Lease takes back no renewal.
+    if (!change.after || (change.before && change.before->at == change.after->at)) return;
+    const auto [wall, steady] = cluster_.now();
+    renewed_[change.key()] = steady - std::max(wall - change.after->at, Duration{});
+  });
+  queueing.set_dispatch_step([this](admission::Draft& draft, const jobs::Job* /*job*/) {
+    step(draft);
+    return queueing::Elsewhere{};
+  });
+}
+
+void Fencer::step(admission::Draft& draft) const {
+  const std::optional<Fence> fence = Fence::asked_of(draft.seen, config_.own_namespace);
+  if (!fence) return;
+  const auto renewed = renewed_.find(fence->lease);
+  enforce(draft, *fence,
+          renewed != renewed_.end() ? std::optional(cluster_.now().steady - renewed->second)
+                                    : std::nullopt);
+}
+
+}  // namespace kferry::fence
