@@ -41,7 +41,7 @@ Faults::Faults(World& world, Users& users) : world_(world), users_(users), story
                 [this] { strike(nullptr); });
     }
   }
-  if (dice.percent(30)) sends_until_crash_ = dice.between(1, writes);
+  if (dice.percent(40)) sends_until_crash_ = dice.between(1, writes);
   world_.network.delay_of = [this](const Write& write) { return outlive_sender(write); };
   world_.network.on_landed = [this](const Write& write) {
     if (!is_about_work(write) || story_.elapsed() >= kLastBegins) return;
@@ -57,6 +57,8 @@ std::optional<Duration> Faults::outlive_sender(const Write& write) {
     story_.note("crash with a write on its way", daemon.machine.name + ": " + write.request.path);
     story_.in({}, [&daemon, time = lasting({200ms, 2s})] { daemon.kill(time); });
   }
+  // The next process then has reason to decide otherwise.
+  if (story_.dice.percent(40)) users_.crowd_out(write.site);
   return lasting({1s, 5s, 20s});
 }
 

@@ -151,7 +151,8 @@ void Network::travel(const ExchangePtr& exchange, Duration time) {
 
 void Network::arrive(const ExchangePtr& exchange) {
   Dice& dice = story_.dice;
-  if (exchange->closed && !exchange->writes()) return;
+  // What its sender no longer waits for may not have left its buffers.
+  if (exchange->closed && (!exchange->writes() || dice.percent(35))) return;
   if (const Outage outage = outage_of(*exchange); outage.loud) {
     end(exchange, refused());
     return;

@@ -121,7 +121,7 @@ void Users::act(Duration at_most) {
       remove_copy();
       break;
     default:
-      crowd_out();
+      crowd_out(dice.pick(world_.sites));
   }
 }
 
@@ -166,9 +166,7 @@ void Users::remove_copy() {
   }
 }
 
-// An urgent Job of some cluster's own.
-void Users::crowd_out() {
-  const Site& site = story_.dice.pick(world_.sites);
+void Users::crowd_out(const Site& site) {
   submit_in({}, {.name = fmt::format("own{}", works_.size()),
                  .site = site.name,
                  .queue = site.is_hub() ? "local" : "federated",

@@ -13,6 +13,8 @@ class Users {
 
   // One deed, chosen by chance. Whatever would keep work from running is undone within `at_most`.
   void act(Duration at_most);
+  // Submits an urgent Job of that cluster's own.
+  void crowd_out(const Site& site);
   // Deletes the work that can never run, once it shows why. Returns which work is still awaited.
   std::string tidy_up();
 
@@ -31,7 +33,6 @@ class Users {
   void remove(const Work& work);
   void deactivate(const Work& work, Duration time);
   void remove_copy();
-  void crowd_out();
   void annotate_worker(std::string_view annotation, Duration time);
 
   World& world_;
