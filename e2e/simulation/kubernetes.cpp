@@ -98,10 +98,12 @@ void Kubernetes::sync_job(const Key& key) {
   int64_t ready = 0;
   for (const auto& [kind, pod] : dependents_of(job)) {
     if (kind != &kinds::kPod) continue;
-    if (!has_ended(*pod)) {
-      is_deleting(*pod) ? void(++terminating) : active.push_back(pod);
-      if (!is_deleting(*pod) && has_condition(*pod, "Ready")) ++ready;
-    } else if (!is_deleting(*pod) && counted_.insert(uid_of(*pod)).second) {
+    if (is_deleting(*pod)) {
+      if (!has_ended(*pod)) ++terminating;
+    } else if (!has_ended(*pod)) {
+      active.push_back(pod);
+      if (has_condition(*pod, "Ready")) ++ready;
+    } else if (counted_.insert(uid_of(*pod)).second) {
       Json& counter = status.edit(has_succeeded(*pod) ? "succeeded" : "failed");
       counter = counter.integer() + 1;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace kferry::simulation {
 namespace {
@@ -153,10 +154,12 @@ void Network::arrive(const ExchangePtr& exchange) {
   Dice& dice = story_.dice;
   // What its sender no longer waits for may not have left its buffers.
   if (exchange->closed && (!exchange->writes() || dice.percent(35))) return;
-  if (const Outage outage = outage_of(*exchange); outage.loud) {
+  const Outage outage = outage_of(*exchange);
+  if (outage.loud) {
     end(exchange, refused());
     return;
-  } else if (outage.until > story_.elapsed()) {
+  }
+  if (outage.until > story_.elapsed()) {
     if (dice.percent(50)) travel(exchange, outage.until - story_.elapsed() + latency());
     return;
   }

@@ -38,7 +38,7 @@ Report simulate(uint64_t seed, bool aloud) {
     story.run_for(kLookEvery);
     if (story.elapsed() > Faults::kLastBegins) users.tidy_up();
   }
-  story.say("* the faults are over");
+  if (!story.report.violation) story.say("* the faults are over");
   while (!story.report.violation) {
     const std::string problem = unsettled(world, users);
     if (problem.empty()) break;

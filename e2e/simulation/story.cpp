@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include "common/api/testing/objects.h"
 #include "common/kube/log.h"
