@@ -1,5 +1,7 @@
 // A plain Pod that stays gated on the hub while its copy runs on a worker.
-#include "e2e/suite/harness/fixture.h"
+#include <algorithm>
+
+#include "e2e/suite/harness/quota_fixture.h"
 
 namespace kferry::e2e {
 namespace {
@@ -100,6 +102,35 @@ TEST_F(FederatedPod, CountsTowardsItsDeploymentsReadyReplicas) {
   serve.remove();
   await_clean_workers();
   for (const Ref& each : serve.pods()) eventually(each, gone());
+}
+
+using FederatedDeployment = Fixture;
+
+TEST_F(FederatedDeployment, WhosePodIsNeverReadyLeavesNothingBehindInTenRounds) {
+  restart_with(agent1, "waitForPodsReady: {timeout: 200ms}");
+  // With room for one Pod, any quota that leaked would end the rounds.
+  const Queue remote = add_queue(worker1, {.cpu = "100m"});
+  const Queue queue = federate({.clusters = {"worker-1"}, .queue = {.cpu = "100m"}});
+  submit(never_ready(deployment("serve")));
+  for (size_t round = 1; round <= 10; ++round) {
+    eventually(fmt::format("Pod {} has been replaced", round),
+               [&] { return hub.ever(kinds::kPod).size() > round; });
+  }
+
+  // This leaves the next Pod waiting, so that there is a state to compare.
+  queue.cluster.patch("spec: {stopPolicy: Hold}");
+  const auto count = [this](const Kind& kind, const Check& check) {
+    return std::ranges::count_if(hub.present(kind),
+                                 [&](const Ref& each) { return check.holds(each.now()); });
+  };
+  eventually("one live Pod and its waiting Workload are all that is unfinished", [&] {
+    return count(kinds::kPod, !phase("Failed") || has("metadata.finalizers")) == 1 &&
+           count(kinds::kWorkload, !is_true(condition::kFinished)) == 1 &&
+           count(kinds::kWorkload, waits_for("Suspended")) == 1;
+  });
+  await_clean_workers();
+  eventually(queue.cluster, workloads(1, 0, 0) && cpu_in_use("0"));
+  eventually(remote.cluster, workloads(0, 0, 0) && cpu_in_use("0"));
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Workers that the hub cannot reach, for a moment or for long.
-#include "e2e/suite/harness/fixture.h"
+#include "e2e/suite/harness/quota_fixture.h"
 
 namespace kferry::e2e {
 namespace {
@@ -103,6 +103,130 @@ TEST_F(WorkerLoss, AWorkerWhoseSecretIsDeletedCountsAsLostEvenAfterARestart) {
   eventually(link.cluster, is_false(condition::kActive, "BadKubeConfig"));
   finish(train.on(worker2));
   eventually(train, complete());
+}
+
+TEST_F(WorkerLoss, AJobThatIsEvictedDuringACutStartsAgainOnlyAfterItsCopyHasStopped) {
+  const Ref train = run_behind_link("");
+  const Ref first_pod = train.on(worker1).pods().at(0);
+  link.relay.cut();
+  train.workload().patch("spec: {active: false}");
+  eventually(train.workload(), is_true(condition::kEvicted));
+  train.workload().patch("spec: {active: true}");
+  consistently(train.workload().on(worker2), gone());
+  currently(first_pod, phase("Running"));
+
+  link.relay.heal();
+  eventually(train.workload(), dispatch("OnWorker", "Attempt 2"), kRecovery);
+  EXPECT_TRUE((gone() || !phase("Running")).holds(first_pod.fetch()));
+  finish(await_copy(train));
+  eventually(train, complete());
+  await_clean_workers();
+  EXPECT_EQ(runs_of(train), 2U);
+}
+
+TEST_F(WorkerLoss, ASilentWorkerSlowsNobodyAndWhatHappenedThereIsSeenThoughItsHistoryIsGone) {
+  const Ref deleted = run_behind_link("");
+  Manifest pinned = job("ended");
+  pinned.json.edit_at("metadata.annotations").edit(annotation::kClusters) = link.cluster.key.name;
+  const Ref ended = submit(pinned);
+  eventually(ended, counter("status.ready", 1));
+
+  link.relay.cut();
+  for (const char* name : {"one", "two", "three"}) {
+    eventually(submit(job(name, {.script = "true"})), complete());
+  }
+  // So those did not wait for the silence to be noticed.
+  currently(link.cluster, connected());
+  deleted.on(worker1).remove();
+  finish(ended.on(worker1));
+  eventually(ended.on(worker1), complete());
+  eventually(deleted.workload().on(worker1), gone());
+  // A new API server cannot resume a watch from before its start.
+  ApiServer server("worker-1");
+  server.stop();
+  server.restore();
+  eventually(link.cluster, disconnected());
+
+  link.relay.heal();
+  eventually(ended, complete(), kRecovery);
+  eventually(deleted.workload(), dispatch("OnWorker", "Attempt 2"));
+  finish(await_copy(deleted));
+  eventually(deleted, complete(), kRecovery);
+  await_clean_workers();
+  EXPECT_EQ(runs_of(ended), 1U);
+}
+
+TEST_F(WorkerLoss, AManagerThatStartsBeforeItsWorkerAnswersDispatchesAsSoonAsItDoes) {
+  add_queue(worker1);
+  add_check(hub, "approval");
+  federate({.clusters = {link.cluster.key.name}, .queue = {.checks = {"approval"}}});
+  const std::vector ours{submit(job("train")), submit(pod("serve"))};
+  for (const Ref& work : ours) eventually(work.workload(), reserved());
+
+  manager.kill();
+  for (const Ref& work : ours) answer_check(work.workload(), "approval", "state: Ready");
+  link.relay.cut();
+  manager.start();
+  consistently(ours[0].workload(), reserved() && !admitted());
+
+  link.relay.heal();
+  for (const Ref& work : ours) {
+    eventually(work.on(worker1), exists(), 5s);
+    always(work.workload(), never_evicted());
+  }
+}
+
+// The margin makes this slow, so it covers all that has to wait for it.
+TEST_F(WorkerLoss, FenceStopsCutOffWorkBeforeItStartsElsewhereAndLeavesConnectedWorkAlone) {
+  constexpr Duration kTimeout = 6s;
+  constexpr Duration kMargin = 30s;
+  const Ref train = run_behind_link("{onWorkerLost: Fence, workerLostTimeout: 6s}");
+  const auto run_on = [this](Manifest work, const std::string& cluster) {
+    work.json.edit_at("metadata.annotations").edit(annotation::kClusters) = cluster;
+    return submit(work);
+  };
+  const Ref serve = run_on(pod("serve"), link.cluster.key.name);
+  const Ref bystander = run_on(job("bystander"), "worker-2");
+  for (const Ref& copy : {train.on(worker1), serve.on(worker1), bystander.on(worker2)}) {
+    await_running(copy);
+  }
+  for (const Ref& work : {train, serve}) {
+    eventually(work.workload().on(worker1),
+               annotated(annotation::kFenceAfter, "6") && is_true(condition::kFence));
+    eventually(work.workload(), is_true(condition::kFence));
+  }
+
+  link.relay.cut();
+  const SteadyTime cut_at = loop().now().steady;
+  consistently(train.workload().on(worker1), admitted() && never_evicted(), kTimeout / 2);
+  // An agent that counted from its own start would be later than this.
+  const SteadyTime latest = loop().now().steady + kTimeout;
+  agent1.kill();
+  agent1.start();
+  for (const Ref& work : {train, serve}) {
+    eventually(work.workload().on(worker1), gone() || !never_evicted(),
+               latest - loop().now().steady);
+    at_some_time(work.workload().on(worker1), is_true(condition::kEvicted, "HubLeaseLapsed"));
+  }
+  const auto all_stopped = [&] { return worker1.present(kinds::kPod).empty(); };
+  eventually("no Pod is left on worker-1", all_stopped, 10s);
+  currently(train.on(worker2), gone());
+
+  eventually(train.on(worker2), exists(), kRecovery);
+  EXPECT_GE(loop().now().steady - cut_at, kTimeout + kMargin);
+  eventually(serve, phase("Failed"));
+  // The renewals that were held up arrive now, and revive nothing.
+  link.relay.heal();
+  eventually(train.on(worker1), gone(), kRecovery);
+  for (const Ref& work : {train, bystander}) {
+    finish(work.on(worker2));
+    eventually(work, complete());
+  }
+  await_clean_workers();
+  always(bystander.workload(), never_evicted());
+  EXPECT_EQ(runs_of(train), 2U);
+  EXPECT_EQ(runs_of(serve), 1U);
+  EXPECT_EQ(runs_of(bystander), 1U);
 }
 
 using WorkerOutage = Fixture;
