@@ -8,14 +8,14 @@
 namespace kferry::simulation {
 namespace {
 
-const daemon::Program& program_for(const Site& site) {
-  static const daemon::Program kManager{
-      .name = "kferry-manager",
-      .extend = [](kube::Cluster& hub, queueing::Queueing& queueing, const Config& config) {
-        return std::make_shared<manager::Federation>(hub, queueing, config);
-      }};
-  static const daemon::Program kAgent{.name = "kferry-worker-agent", .extend = agent::start};
-  return site.is_hub() ? kManager : kAgent;
+daemon::Program program_for(const Story& story, Site& site) {
+  return {.name = site.is_hub() ? "kferry-manager" : "kferry-worker-agent",
+          .extend = [&story, &site](kube::Cluster& cluster, queueing::Queueing& queueing,
+                                    const Config& config) -> std::shared_ptr<void> {
+            site.term_began = story.elapsed();
+            if (!site.is_hub()) return agent::start(cluster, queueing, config);
+            return std::make_shared<manager::Federation>(cluster, queueing, config);
+          }};
 }
 
 }  // namespace
@@ -24,6 +24,7 @@ Daemon::Daemon(Story& story, Network& network, Site& home, std::string name, Con
     : machine{std::move(name), home},
       story_(story),
       network_(network),
+      program_(program_for(story, home)),
       config_(std::move(config)) {}
 
 Daemon::~Daemon() = default;
@@ -34,10 +35,9 @@ void Daemon::start() {
                                        [this](Process& process, const std::string& server) {
                                          return network_.connect(machine, process, server);
                                        });
-  replica_ =
-      std::make_unique<daemon::Replica>(program_for(machine.home), *process_, config_,
-                                        kube::Credentials{.server = "https://" + machine.home.name},
-                                        fmt::format("{}-{}", machine.name, incarnation_));
+  replica_ = std::make_unique<daemon::Replica>(
+      program_, *process_, config_, kube::Credentials{.server = "https://" + machine.home.name},
+      fmt::format("{}-{}", machine.name, incarnation_));
 }
 
 void Daemon::kill(Duration down_for) {

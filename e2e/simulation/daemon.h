@@ -30,6 +30,7 @@ class Daemon {
  private:
   Story& story_;
   Network& network_;
+  daemon::Program program_;
   Config config_;
   int incarnation_ = 0;
   std::unique_ptr<Process> process_;

@@ -26,6 +26,8 @@ struct Site {
   FakeServer server;
   Outage down;       // For every daemon.
   Outage partition;  // For those of other clusters.
+  // When its daemon last became the leader.
+  Duration term_began{};
   // When something last stood in the way of its own daemon.
   Duration troubled_until = Duration::min() / 2;
 };

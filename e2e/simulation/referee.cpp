@@ -33,6 +33,10 @@ std::string recorded_worker(const Json& workload) {
   return head.contains(" on ") ? std::string(head.substr(head.rfind(' ') + 1)) : "";
 }
 
+bool is_held(const Json& job) {
+  return job["spec"]["suspend"].flag() || !job["spec"]["schedulingGates"].empty();
+}
+
 // A Job's Pod keeps this label even when it is orphaned.
 bool is_bare(const Json& pod) {
   return label_of(pod, "batch.kubernetes.io/controller-uid").empty();
@@ -77,13 +81,22 @@ void Referee::check_ownership(const Site& site, const Change& change, const Writ
 }
 
 void Referee::check_workload(const Site& site, const Change& change, const Write* write) {
-  if (holds_quota(change.after) && !holds_quota(change.before)) check_quota(site, change.after);
+  if (!holds_quota(change.after)) {
+    admitted_late_.erase({site.name, uid_of(change.after)});
+  } else if (!holds_quota(change.before)) {
+    if (write != nullptr && write->sent < site.term_began) {
+      story_.note("admission by an earlier leader", name_of(site, change.after));
+      admitted_late_.emplace(site.name, uid_of(change.after));
+    }
+    check_quota(site, change.after);
+  }
   const Json& before = change.before["status"]["clusterName"];
   const Json& after = change.after["status"]["clusterName"];
   if (!after.empty() && ((!before.empty() && before != after) ||
                          !change.after["status"]["nominatedClusterNames"].empty())) {
     story_.violate("valid", "the CRD refuses this clusterName of " + name_of(site, change.after));
   }
+  if (before.empty() && !after.empty()) check_start(site, change.after);
   if (site.is_hub() && write != nullptr) check_loss(site, change, *write);
   note_outcomes(site, change);
 }
@@ -93,6 +106,7 @@ void Referee::check_quota(const Site& site, const Json& admitted) {
   int64_t held = 0;
   for (const auto& [key, each] : site.server.objects(kinds::kWorkload.plural)) {
     const Json& workload = each->json;
+    if (admitted_late_.contains({site.name, uid_of(workload)})) continue;
     if (holds_quota(workload) && workload.at("status.admission.clusterQueue").str() == queue) {
       held += cpus_held_by(workload);
     }
@@ -103,6 +117,10 @@ void Referee::check_quota(const Site& site, const Json& admitted) {
   if (held <= quota) return;
   story_.violate("quota", fmt::format("with {}, queue {} holds {} of {} CPUs",
                                       name_of(site, admitted), queue, held, quota));
+}
+
+void Referee::check_start(const Site& site, const Json& workload) {
+  if (admitted_late_.erase({site.name, uid_of(workload)}) > 0) check_quota(site, workload);
 }
 
 // Only this excuses a second run, so it is held against the network's own account.
@@ -132,6 +150,11 @@ void Referee::check_job(const Site& site, const Change& change) {
     story_.violate("unschedulable", name_of(site, job) + " is Unschedulable");
   }
   if (is_pod && !is_bare(job)) return;
+  if (is_held(change.before) && !is_held(job)) {
+    for (const auto& [key, workload] : site.server.objects(kinds::kWorkload.plural)) {
+      if (owner_of(workload->json) == uid_of(job)) check_start(site, workload->json);
+    }
+  }
   for (const std::string_view counter : {"succeeded", "failed"}) {
     if (job["status"][counter].integer() >= change.before["status"][counter].integer()) continue;
     story_.violate("valid", fmt::format("{} of {} falls", counter, name_of(site, job)));

@@ -42,6 +42,7 @@ class Referee {
   void check_ownership(const Site& site, const FakeServer::Change& change, const Write& write);
   void check_workload(const Site& site, const FakeServer::Change& change, const Write* write);
   void check_quota(const Site& site, const Json& admitted);
+  void check_start(const Site& site, const Json& workload);
   void check_loss(const Site& hub, const FakeServer::Change& change, const Write& write);
   void check_job(const Site& site, const FakeServer::Change& change);
   void note_outcomes(const Site& site, const FakeServer::Change& change);
@@ -49,6 +50,9 @@ class Referee {
 
   Story& story_;
   const Setting& setting_;
+  // By site and UID: Workloads whose admission an earlier leader sent, and whose job has not
+  // started. These alone may overdraw a queue, since nobody can keep such a write from landing.
+  std::set<std::pair<std::string, std::string>> admitted_late_;
   std::map<std::string, Life> lives_;
   std::map<std::pair<std::string, std::string>, Run> running_;  // By site and UID.
 };
