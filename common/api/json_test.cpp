@@ -76,5 +76,12 @@ TEST(MergeDiff, TurnsOneObjectIntoTheOther) {
   }
 }
 
+TEST(Json, ReadsTheEdgesOfNumbersAndOfText) {
+  EXPECT_EQ(Json::parse("[0, -7, 9223372036854775807, 9223372036854775808, 0.1, 0e-32, 1e-400]"),
+            Json::array({0, -7, int64_t{INT64_MAX}, 0x1p63, 0.1, 0.0, 0.0}));
+  EXPECT_EQ(Json::parse("[2e308]").error().message, "bad JSON at byte 1: the number is too large");
+  EXPECT_EQ(Json::parse(R"("\ud7ff\udc00")"), Json("\uD7FF\uFFFD"));
+}
+
 }  // namespace
 }  // namespace kferry

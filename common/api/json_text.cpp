@@ -6,8 +6,9 @@
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
+#include <charconv>
+#include <cmath>
 #include <cstdlib>
-#include <limits>
 
 #include "common/api/json.h"
 
@@ -16,25 +17,33 @@ namespace {
 
 using rapidjson::SizeType;
 
+// RapidJSON turns the escape of a lone low surrogate into bytes that it refuses to read again.
+std::string well_formed(std::string_view text) {
+  std::string mended(text);
+  for (size_t at = 0; (at = mended.find('\xED', at)) != std::string::npos; at += 3) {
+    if (static_cast<unsigned char>(mended[at + 1]) >= 0xA0) mended.replace(at, 3, "\uFFFD");
+  }
+  return mended;
+}
+
 // Keeps keys and values on stacks until their container ends and its size is known.
-class Builder {
+class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
  public:
   bool Null() { return add(nullptr); }
   bool Bool(bool value) { return add(value); }
-  bool Int(int value) { return add(value); }
-  bool Uint(unsigned value) { return add(int64_t{value}); }
-  bool Int64(int64_t value) { return add(value); }
-  bool Uint64(uint64_t value) {
-    return value <= std::numeric_limits<int64_t>::max() ? add(static_cast<int64_t>(value))
-                                                        : add(static_cast<double>(value));
+  // RapidJSON's own exact conversion reads outside its tables for the largest and smallest numbers.
+  bool RawNumber(const char* text, SizeType size, bool /*copy*/) {
+    int64_t integer = 0;
+    const auto [end, error] = std::from_chars(text, text + size, integer);
+    if (error == std::errc{} && end == text + size) return add(integer);
+    const double real = std::strtod(std::string(text, size).c_str(), nullptr);
+    return std::isfinite(real) && add(real);
   }
-  bool Double(double value) { return add(value); }
-  static bool RawNumber(const char* /*text*/, SizeType /*size*/, bool /*copy*/) { return false; }
   bool String(const char* text, SizeType size, bool /*copy*/) {
-    return add(std::string_view(text, size));
+    return add(well_formed({text, size}));
   }
   bool Key(const char* text, SizeType size, bool /*copy*/) {
-    keys_.emplace_back(text, size);
+    keys_.push_back(well_formed({text, size}));
     return true;
   }
   bool StartObject() { return ++depth_ <= Json::kMaxDepth; }
@@ -106,12 +115,15 @@ void write(const Json& json, rapidjson::Writer<rapidjson::StringBuffer>& out) {
 
 Result<Json> Json::parse(std::string_view text) {
   constexpr unsigned kFlags =
-      rapidjson::kParseValidateEncodingFlag | rapidjson::kParseFullPrecisionFlag;
+      rapidjson::kParseValidateEncodingFlag | rapidjson::kParseNumbersAsStringsFlag;
   rapidjson::Reader reader;
   rapidjson::MemoryStream stream(text.data(), text.size());
   Builder builder;
   const rapidjson::ParseResult parsed = reader.Parse<kFlags>(stream, builder);
   if (builder.too_deep()) return invalid("JSON is nested deeper than {} levels", kMaxDepth);
+  if (parsed.Code() == rapidjson::kParseErrorTermination) {
+    return invalid("bad JSON at byte {}: the number is too large", parsed.Offset());
+  }
   if (parsed.IsError()) {
     return invalid("bad JSON at byte {}: {}", parsed.Offset(),
                    rapidjson::GetParseError_En(parsed.Code()));

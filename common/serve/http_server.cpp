@@ -91,7 +91,7 @@ class Connection {
       if (error == http::error::need_more) {
         co_await read_more();
       } else if (error) {
-        co_await send({error == http::error::body_limit ? 413U : 400U, error.message()}, false);
+        co_await refuse(error);
         co_return false;
       }
     }
@@ -107,6 +107,17 @@ class Connection {
       co_await pause.async_wait(use_awaitable);
     }
     co_return false;
+  }
+
+  asio::awaitable<void> refuse(error_code error) {
+    HttpResponse response{400, error.message()};
+    if (error == http::error::body_limit) {
+      response = {413,
+                  fmt::format("the body is larger than {} MiB\n", HttpServer::kMaxBodyBytes >> 20)};
+    }
+    co_await send(std::move(response), false);
+    // Closing with bytes unread would reset the connection, and the answer could be lost.
+    for (allow(1s);; unread_.clear()) co_await read_more();
   }
 
   asio::awaitable<void> read_more() {

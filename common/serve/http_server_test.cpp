@@ -80,7 +80,8 @@ TEST_F(HttpServerTest, AMistypedProxyDoesNotShowItsPassword) {
 }
 
 TEST_F(HttpServerTest, AnOversizedBodyIsRefusedAndOthersAreStillServed) {
-  EXPECT_FALSE(post(credentials(), std::string(HttpServer::kMaxBodyBytes + 1, 'x')));
+  EXPECT_EQ(post(credentials(), std::string(HttpServer::kMaxBodyBytes + 1, 'x')).error(),
+            (Error{Failure::Rejected, "the server answered with HTTP status 413"}));
   EXPECT_TRUE(post(credentials(), "x"));
 }
 
