@@ -1,5 +1,6 @@
 #include "common/kube/curl_transport.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -24,6 +25,7 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
            const ServerUrl& server, Request request, Receiver receiver)
       : multi_(std::move(multi)),
         request_(std::move(request)),
+        token_(credentials.token),
         receiver_(std::make_shared<Receiver>(std::move(receiver))) {
     set_destination(credentials, server);
     set_trust(credentials);
@@ -55,6 +57,7 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
   void finish(CURLcode code) override {
     const auto receiver = receiver_;
     if (code == CURLE_OK) {
+      if (status() >= 400) hide_token();
       const std::chrono::seconds retry_after(
           std::min<curl_off_t>(info<curl_off_t>(CURLINFO_RETRY_AFTER), 3600));
       receiver->on_done(Response{status(), std::move(body_), retry_after});
@@ -62,15 +65,32 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
     }
     const bool sent =
         info<curl_off_t>(CURLINFO_PRETRANSFER_TIME_T) > 0 || info<long>(CURLINFO_REQUEST_SIZE) > 0;
-    const bool detailed = error_.front() != '\0' && !proxy_has_password_;
-    std::string why = detailed ? error_.data() : curl_easy_strerror(code);
-    if (code == CURLE_COULDNT_CONNECT) why = "cannot connect to " + authority_;
-    if (code == CURLE_WRITE_ERROR) why = "the response is too large";
-    receiver->on_done(
-        std::unexpected(Error{sent ? Failure::OutcomeUnknown : Failure::Unavailable, why}));
+    receiver->on_done(std::unexpected(
+        Error{sent ? Failure::OutcomeUnknown : Failure::Unavailable, explain(code)}));
   }
 
  private:
+  std::string explain(CURLcode code) const {
+    const std::string_view detail = error_.data();
+    // libcurl goes on to quote the URL, which may be from the environment and hold a password.
+    if (detail.starts_with("Unsupported proxy")) return "the proxy's URL is not usable";
+    if (code == CURLE_COULDNT_CONNECT) {
+      return fmt::format("cannot connect to {}{}", proxied_ ? "the proxy for " : "", authority_);
+    }
+    if (code == CURLE_WRITE_ERROR) return "the response is too large";
+    return detail.empty() ? curl_easy_strerror(code) : std::string(detail);
+  }
+
+  // A refusal's words end up in logs and conditions, and a gateway may quote what it refused.
+  void hide_token() {
+    // Anything shorter would be found in ordinary words.
+    if (token_.size() < 8) return;
+    for (size_t at = body_.find(token_); at != std::string::npos;
+         at = body_.find(token_, at + token_.size())) {
+      std::fill_n(&body_[at], token_.size(), '*');
+    }
+  }
+
   template <typename T>
   void set(CURLoption option, T value) {
     curl_easy_setopt(easy_, option, value);
@@ -96,13 +116,14 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
       // libcurl checks the certificate against the URL, so the real address goes aside.
       connect_to_ = list_of({"::" + authority_});
       set(CURLOPT_CONNECT_TO, connect_to_.get());
-      server.host = credentials.tls_server_name;
+      const std::string& name = credentials.tls_server_name;
+      server.host = name.contains(':') ? "[" + name + "]" : name;
     }
     set(CURLOPT_URL, (server.text() + request_.path).c_str());
     set(CURLOPT_PATH_AS_IS, 1L);
     set(CURLOPT_PROTOCOLS_STR, "https,http");
     if (!credentials.proxy_url.empty()) {
-      proxy_has_password_ = credentials.proxy_url.contains('@');
+      proxied_ = true;
       set(CURLOPT_PROXY, credentials.proxy_url.c_str());
       set(CURLOPT_NOPROXY, "");
       set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
@@ -116,13 +137,18 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
 
   void set_trust(const Credentials& credentials) {
     if (!credentials.ca_pem.empty()) {
-      // Without these two the system's authorities would stay trusted as well.
-      set(CURLOPT_CAINFO, static_cast<const char*>(nullptr));
-      set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+      // Otherwise the system's authorities would stay trusted as well.
+      for (const CURLoption option :
+           {CURLOPT_CAINFO, CURLOPT_CAPATH, CURLOPT_PROXY_CAINFO, CURLOPT_PROXY_CAPATH}) {
+        set(option, static_cast<const char*>(nullptr));
+      }
     }
     set_blob(CURLOPT_CAINFO_BLOB, credentials.ca_pem);
+    set_blob(CURLOPT_PROXY_CAINFO_BLOB, credentials.ca_pem);
     set_blob(CURLOPT_SSLCERT_BLOB, credentials.certificate_pem);
     set_blob(CURLOPT_SSLKEY_BLOB, credentials.key_pem);
+    // An encrypted key must simply fail to load, for which libcurl needs some password to try.
+    set(CURLOPT_KEYPASSWD, "");
     set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
     if (credentials.skip_verification) {
       set(CURLOPT_SSL_VERIFYPEER, 0L);
@@ -162,13 +188,13 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
 
   std::shared_ptr<CurlMulti> multi_;
   Request request_;
+  std::string token_;
   std::shared_ptr<Receiver> receiver_;
   CURL* easy_ = curl_easy_init();
   StringList headers_{nullptr, curl_slist_free_all};
   StringList connect_to_{nullptr, curl_slist_free_all};
   std::array<char, CURL_ERROR_SIZE> error_{};
-  // libcurl's detailed messages quote a proxy URL that it cannot use.
-  bool proxy_has_password_ = false;
+  bool proxied_ = false;
   std::string authority_;
   std::string body_;
 };

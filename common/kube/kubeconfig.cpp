@@ -10,6 +10,7 @@
 
 #include "common/api/text.h"
 #include "common/api/yaml.h"
+#include "common/kube/exec_plugin.h"
 #include "common/kube/url.h"
 
 namespace kferry::kube {
@@ -85,19 +86,56 @@ Result<std::string> checked_token(std::string_view token) {
   return std::string(token);
 }
 
+// A field of another type would read as unset, and the connection be made without it.
+Result<void> check_fields(const Json& cluster, const Json& user) {
+  for (const char* field :
+       {"auth-provider", "username", "password", "as", "as-uid", "as-groups", "as-user-extra"}) {
+    if (!user[field].empty()) {
+      return invalid("user.{} is not supported; use a token, a client certificate or exec", field);
+    }
+  }
+  const auto mistyped = [](const Json& value) { return !value.empty() && !value.is_string(); };
+  for (const char* field : {"server", "tls-server-name", "proxy-url", "certificate-authority"}) {
+    if (mistyped(cluster[field])) return invalid("cluster.{} must be text", field);
+  }
+  for (const char* field : {"token", "tokenFile", "client-certificate", "client-key"}) {
+    if (mistyped(user[field])) return invalid("user.{} must be text; put it in quotes", field);
+  }
+  const std::string name = lowercase(cluster["tls-server-name"].str());
+  const std::string_view alphabet = std::ranges::count(name, ':') > 1
+                                        ? "0123456789abcdef:."
+                                        : "0123456789abcdefghijklmnopqrstuvwxyz-_.";
+  if (name.find_first_not_of(alphabet) != std::string::npos) {
+    return invalid("cluster.tls-server-name must be a host name or an address, without a port");
+  }
+  return {};
+}
+
+Result<void> add_exec(const Selection& selection, Credentials& credentials) {
+  const Json& exec = selection.user.json["exec"];
+  // As with kubectl, a credential in the file itself comes first.
+  if (exec.empty() || !credentials.token.empty() || !credentials.key_pem.empty()) return {};
+  Result<ExecCommand> command = read_exec(exec, selection.cluster.json, credentials.ca_pem);
+  if (!command) return std::unexpected(command.error());
+  if (command->program.contains('/')) command->program = selection.user.folder / command->program;
+  credentials.exec = std::move(*command);
+  return {};
+}
+
 Result<Credentials> resolve(const Selection& selection) {
   const Json& cluster = selection.cluster.json;
   const Json& user = selection.user.json;
-  for (const char* field : {"exec", "auth-provider", "username", "password", "as", "as-groups"}) {
-    if (!user[field].empty()) {
-      return invalid("user.{} is not supported; use a token or a client certificate", field);
-    }
+  if (const Result<void> sound = check_fields(cluster, user); !sound) {
+    return std::unexpected(sound.error());
   }
   const Result<ServerUrl> server = ServerUrl::parse(cluster["server"].str());
   if (!server) return within("cluster.server", server.error());
+  const Result<std::string> proxy =
+      cluster["proxy-url"].empty() ? "" : parse_proxy_url(cluster["proxy-url"].str());
+  if (!proxy) return within("cluster.proxy-url", proxy.error());
   Credentials credentials{.server = server->text(),
                           .tls_server_name = cluster["tls-server-name"].str(),
-                          .proxy_url = cluster["proxy-url"].str(),
+                          .proxy_url = *proxy,
                           .skip_verification = cluster["insecure-skip-tls-verify"].flag(),
                           .default_namespace = selection.default_namespace};
   if (!user["tokenFile"].empty()) {
@@ -117,6 +155,9 @@ Result<Credentials> resolve(const Selection& selection) {
   if (credentials.certificate_pem.empty() != credentials.key_pem.empty()) {
     return invalid("client-certificate and client-key must come together");
   }
+  if (const Result<void> added = add_exec(selection, credentials); !added) {
+    return std::unexpected(added.error());
+  }
   return credentials;
 }
 
@@ -129,15 +170,18 @@ std::unexpected<Error> refuse(std::string_view field, std::string_view why) {
 
 Result<std::string> read_file(const fs::path& path) {
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-  std::string text(YamlDocument::kMaxBytes + 1, '\0');
-  if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
+  std::string text;
+  std::array<char, 16384> chunk{};
+  for (size_t size = 1; file && size > 0 && text.size() <= YamlDocument::kMaxBytes;) {
+    size = std::fread(chunk.data(), 1, chunk.size(), file.get());
+    text.append(chunk.data(), size);
+  }
   if (!file || std::ferror(file.get()) != 0) {
     return invalid("cannot read {}: {}", path.string(), std::strerror(errno));
   }
   if (text.size() > YamlDocument::kMaxBytes) {
     return invalid("{} is larger than {} MiB", path.string(), YamlDocument::kMaxBytes >> 20);
   }
-  text.shrink_to_fit();
   return text;
 }
 
@@ -146,7 +190,8 @@ Result<std::string> read_token(const fs::path& path) {
   return text ? checked_token(*text) : text;
 }
 
-Result<Credentials> parse_untrusted_kubeconfig(std::string_view text) {
+Result<Credentials> parse_untrusted_kubeconfig(std::string_view text,
+                                               const std::vector<ExecPlugin>& allowed) {
   Result<YamlDocument> document = parse_yaml(text);
   if (!document) return std::unexpected(document.error());
   const Result<Selection> selection = select({File{.root = std::move(document->root)}}, {});
@@ -165,10 +210,13 @@ Result<Credentials> parse_untrusted_kubeconfig(std::string_view text) {
   for (const std::string field : {"client-certificate", "client-key", "tokenFile"}) {
     if (!user[field].empty()) return refuse("user." + field, "read a local file");
   }
-  for (const std::string field : {"exec", "auth-provider"}) {
-    if (!user[field].empty()) return refuse("user." + field, "run a program");
-  }
-  return resolve(*selection);
+  if (!user["auth-provider"].empty()) return refuse("user.auth-provider", "run a program");
+  const Result<std::string> program =
+      user["exec"].empty() ? "" : allowed_program(user["exec"], allowed);
+  if (!program) return std::unexpected(program.error());
+  Result<Credentials> credentials = resolve(*selection);
+  if (credentials && credentials->exec) credentials->exec->program = *program;
+  return credentials;
 }
 
 Result<Credentials> load_kubeconfig(std::string_view paths, std::string_view context) {

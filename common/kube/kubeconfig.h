@@ -2,12 +2,29 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/api/result.h"
 
+namespace kferry {
+struct ExecPlugin;
+}
+
 namespace kferry::kube {
+
+// A program that prints a token or a client certificate, as an ExecCredential.
+struct ExecCommand {
+  std::string program;  // Looked up in $PATH if it has no slash.
+  std::vector<std::string> args;
+  std::map<std::string, std::string> env;  // On top of our own.
+  std::string api_version;
+
+  bool operator==(const ExecCommand&) const = default;
+};
 
 struct Credentials {
   std::string server;  // Scheme, authority and any path prefix, without a trailing slash.
@@ -19,14 +36,17 @@ struct Credentials {
   std::string key_pem;
   std::string token;
   std::filesystem::path token_file;  // Read again now and then, as such tokens are rotated.
+  std::optional<ExecCommand> exec;
   std::string default_namespace;
 
   bool operator==(const Credentials&) const = default;
 };
 
-// A kubeconfig out of a Secret. Whoever wrote it must not be able to make us read a local file,
-// run a program or skip verification, so such fields are refused by name, as Failure::Rejected.
-Result<Credentials> parse_untrusted_kubeconfig(std::string_view text);
+// A worker's kubeconfig. Whoever wrote it must not be able to make us read a local file, skip
+// verification or run a program that is not `allowed`, so such fields are refused by name, as
+// Failure::Rejected.
+Result<Credentials> parse_untrusted_kubeconfig(std::string_view text,
+                                               const std::vector<ExecPlugin>& allowed);
 
 // Reads kubeconfig files, given as a list separated by colons in which the first to define a name
 // wins. An empty context means the current one.

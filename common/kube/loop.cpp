@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "common/kube/curl_transport.h"
+#include "common/kube/exec_transport.h"
 
 namespace kferry::kube {
 namespace {
@@ -66,6 +67,7 @@ Handle Loop::after(Duration delay, std::function<void()> callback) {
 }
 
 std::unique_ptr<Transport> Loop::connect(Credentials credentials) {
+  if (credentials.exec) return make_exec_transport(*this, std::move(credentials));
   return make_curl_transport(*this, std::move(credentials));
 }
 

@@ -18,6 +18,9 @@ struct ServerUrl {
   std::string text() const;
 };
 
+// A kubeconfig's proxy-url, as libcurl must be given it to do what kubectl does.
+Result<std::string> parse_proxy_url(const std::string& text);
+
 // The collection's path if the key has no name.
 std::string path_of(const Kind& kind, const Key& key);
 
