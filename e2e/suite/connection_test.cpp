@@ -49,7 +49,11 @@ TEST_F(Connection, AnInsecureKubeConfigIsRefusedByTheNameOfItsField) {
       {"unverified", "cluster", "insecure-skip-tls-verify", true},
       {"ca-file", "cluster", "certificate-authority", "/nonexistent/ca.crt"},
       {"token-file", "user", "tokenFile", "/nonexistent/token"},
+      {"certificate-file", "user", "client-certificate", "/nonexistent/client.crt"},
+      {"key-file", "user", "client-key", "/nonexistent/client.key"},
       {"program", "user", "exec", yaml("command: /nonexistent/program")},
+      {"provider", "user", "auth-provider", yaml("name: oidc")},
+      {"plain", "cluster", "server", "http" + worker1.credentials().server.substr(5)},
   };
   for (const auto& [name, section, field_name, value] : cases) {
     Json kubeconfig = kubeconfig_of(worker1);
