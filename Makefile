@@ -7,7 +7,7 @@ UNIT_DIR := $(if $(filter 1,$(SANITIZE)),build/sanitize,build)
 
 # Targets share apt's lock and the build folder, and Ninja already uses every core.
 .NOTPARALLEL:
-.PHONY: help bench build unit simulate fuzz e2e kueue-crds peer test demo up down lint format install clean sandbox-programs build-packages
+.PHONY: help bench build unit unit-programs simulate fuzz e2e kueue-crds peer test demo up down lint format install clean sandbox-programs build-packages
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
@@ -26,11 +26,14 @@ up: sandbox-programs ## Start a hub and two workers, with example queues
 down: ## Stop and remove that sandbox
 	@$(SANDBOX) down
 
-test: unit simulate e2e kueue-crds peer ## Run the unit tests, the simulation, the end-to-end tests and the comparison with Kueue
+test: e2e kueue-crds simulate unit peer ## Run the end-to-end tests, the simulation, the unit tests and the tests with Kueue
 
-unit: $(UNIT_DIR)/build.ninja ## Run the unit tests (SANITIZE=1: under ASan and UBSan)
-	cmake --build $(UNIT_DIR) -j $(JOBS) --target unit-tests
-	ctest --test-dir $(UNIT_DIR) --output-on-failure --no-tests=error
+unit: unit-programs ## Run the unit tests (SANITIZE=1: under ASan and UBSan)
+	ctest --test-dir $(UNIT_DIR) -j $(JOBS) --output-on-failure --no-tests=error
+
+# CI begins this in the background, and may get here before that has ended.
+unit-programs: $(UNIT_DIR)/build.ninja
+	flock $(UNIT_DIR)/unit.lock cmake --build $(UNIT_DIR) -j $(JOBS) --target unit-tests
 
 simulate: build/build.ninja ## Run the daemons through simulated faults (SEEDS=1..1000)
 	cmake --build build -j $(JOBS) --target kferry-simulation

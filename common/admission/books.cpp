@@ -1,5 +1,7 @@
 #include "common/admission/books.h"
 
+#include <algorithm>
+
 #include "common/admission/lifecycle.h"
 #include "common/api/names.h"
 
@@ -24,6 +26,14 @@ bool frees_something(const Holder& before, const Holder* after) {
          (before.leaving && !after->leaving);
 }
 
+bool may_be_overdrawn(const Entry& entry) {
+  const Node* node = entry.queue->node;
+  return !entry.holder->bookings.empty() ||
+         (node != nullptr && std::ranges::any_of(entry.holder->usage, [&](const auto& each) {
+            return each.second.positive() && node->available(Ledger::Held, each.first) < Quantity{};
+          }));
+}
+
 }  // namespace
 
 bool Books::changes_nothing(const Entry& entry, const Workload& next) const {
@@ -43,6 +53,10 @@ void Books::update(const Key& key, std::shared_ptr<const Workload> workload) {
     entry.workload = std::move(workload);
     return;
   }
+  const bool admitted_by_another =
+      entry.workload && workload && entry.workload->meta.uid == workload->meta.uid &&
+      (entry.decision.is_stray || (entry.ticket && !entry.decision.admission)) &&
+      workload->status.reserved() && !workload->status.evicted();
   Queue* const held_in = entry.queue;
   const std::unique_ptr<Holder> held = withdraw(entry);
   const std::optional<Doom>& doom = entry.decision.doom;
@@ -62,6 +76,7 @@ void Books::update(const Key& key, std::shared_ptr<const Workload> workload) {
                   &entry};
     enter(entry);
     if (held && entry.holder) entry.holder->sequence = held->sequence;
+    entry.decision.is_stray = admitted_by_another && may_be_overdrawn(entry);
   }
   if (held && (held_in != entry.queue || frees_something(*held, entry.holder.get()))) {
     reopen_later(*held_in);

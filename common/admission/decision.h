@@ -21,6 +21,9 @@ struct Decision {
   // For a Workload that has one already: the same, with its unhealthy nodes replaced.
   std::optional<Admission> admission;
   bool nodes_are_irreplaceable = false;
+  // Its admission is not ours, and what it takes has been given to others. An earlier leader's
+  // write has landed late.
+  bool is_stray = false;
   std::optional<Explanation> wait;
   std::optional<Doom> doom;
   // While it stands in line, what it asks for.

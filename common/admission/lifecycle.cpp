@@ -147,7 +147,10 @@ WallTime queued_since(const Workload& workload, const Config& config) {
 
 void apply_decision(Draft& draft, const Decision& decision, const Catalog& catalog) {
   if (draft.status.finished()) return;
-  if (draft.status.admission) {
+  if (decision.is_stray) {
+    // Its job has not started, since this is the first pass to see the admission.
+    drop_reservation(draft, "PendingEvaluation", "It was admitted too late, by an earlier leader");
+  } else if (draft.status.admission) {
     if (decision.doom) preempt(draft, *decision.doom);
     apply_mending(draft, decision);
   } else if (decision.admission) {

@@ -1,5 +1,6 @@
 #include "common/fit/check.h"
 
+#include "common/api/topology.h"
 #include "common/fit/cluster_fixture.h"
 
 namespace kferry::fit {
@@ -8,7 +9,6 @@ namespace {
 using namespace testing;
 using ::testing::HasSubstr;
 
-constexpr std::string_view kHost = "kubernetes.io/hostname";
 constexpr std::string_view kPort80 =
     "spec: {hostNetwork: true, containers: [{name: c, ports: [{containerPort: 80}]}]}";
 
@@ -61,8 +61,9 @@ TEST_F(Fit, AGangMustFitWhole) {
   EXPECT_EQ(why(shape("2"), 5), "2 nodes have room for 4 of 5 pods: 2 insufficient cpu");
   EXPECT_EQ(why(shape("1", kPort80), 3),
             "2 nodes have room for 2 of 3 pods: 2 with a host port in use");
-  EXPECT_EQ(why(shape("1", averse(kHost)), 2), "fits");
-  EXPECT_THAT(why(shape("1", averse(kHost)), 3), HasSubstr("2 of 3 pods: 2 ruled out by pod anti"));
+  EXPECT_EQ(why(shape("1", averse(kHostnameLabel)), 2), "fits");
+  EXPECT_THAT(why(shape("1", averse(kHostnameLabel)), 3),
+              HasSubstr("2 of 3 pods: 2 ruled out by pod anti"));
   EXPECT_THAT(why(shape("1", averse("zone")), 2), HasSubstr("1 of 2 pods"));
   EXPECT_EQ(why(shape("1", averse("no-such-label")), 8), "fits");
 }
@@ -71,7 +72,7 @@ TEST_F(Fit, SeveralShapesMustFitTogether) {
   const Shape three = shape("3");
   const Shape two = shape("2");
   const Shape one = shape("1");
-  const Shape loner = shape("1", averse(kHost));
+  const Shape loner = shape("1", averse(kHostnameLabel));
   EXPECT_EQ(why({{&one, 2}, {&three, 2}}), "fits") << "though not if the small ones share a node";
   EXPECT_THAT(why({{&three, 2}, {&one, 3}}), HasSubstr("all 5 pods together: insufficient cpu"));
   EXPECT_THAT(why({{&three, 2}, {&two, 1}}), HasSubstr("not for all 3 pods together"));
@@ -93,10 +94,10 @@ TEST_F(Fit, WhatCannotBeJudgedNeitherRejectsNorPromises) {
         << unjudged;
   }
   EXPECT_EQ(why(shape("9", "spec: {schedulerName: another}")), "fits");
-  EXPECT_EQ(
-      why(shape("1", averse(kHost, "{matchExpressions: [{key: late, operator: DoesNotExist}]}")),
-          3),
-      "fits")
+  EXPECT_EQ(why(shape("1", averse(kHostnameLabel,
+                                  "{matchExpressions: [{key: late, operator: DoesNotExist}]}")),
+                3),
+            "fits")
       << "the Pods may be given that label";
 }
 
@@ -119,7 +120,7 @@ TEST_F(Fit, ARunningPodIsNotInItsOwnWay) {
 
 TEST_F(Fit, AnotherPodsAntiAffinityCountsToo) {
   const auto pod = run(with(pod_on("a", "p", "1"), "metadata: {labels: {app: mine}}"));
-  const auto other = run(with(pod_on("b", "other", "1"), averse(kHost)));
+  const auto other = run(with(pod_on("b", "other", "1"), averse(kHostnameLabel)));
   EXPECT_EQ(another_node_for(cluster, *pod), "");
   cluster.update(other.get(), nullptr);
   EXPECT_EQ(another_node_for(cluster, *pod), "b");

@@ -228,5 +228,21 @@ TEST_F(LocalJobs, ARestartRewritesNothing) {
   EXPECT_THAT(site.server.writes, ElementsAre());
 }
 
+TEST(LateAdmission, OfAnEarlierLeaderIsUndoneBeforeItsJobStarts) {
+  FakeLoop loop;
+  Site site(loop, "site");
+  site.add_queue("q", "1");
+  site.start();
+  for (const char* name : {"first", "late"}) {
+    site.server.add(job(name, "q"));
+    loop.run_for(1s);
+  }
+  site.change_workload("late", "status: " + site.workload("first").status.encode().dump());
+  loop.run_for(1s);
+  EXPECT_FALSE(site.workload("late").status.admission);
+  EXPECT_EQ(decode_meta(site.get(kinds::kJob, "late")).generation, 1);
+  EXPECT_FALSE(site.job_is_suspended("first"));
+}
+
 }  // namespace
 }  // namespace kferry::queueing

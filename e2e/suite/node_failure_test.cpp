@@ -8,7 +8,7 @@
 namespace kferry::e2e {
 namespace {
 
-const QueueSpec kAmple{.cpu = "100"};
+const QueueSpec kAmpleQuota{.cpu = "100"};
 
 // Two Pods that take a node each, in one rack.
 Manifest pair() {
@@ -31,7 +31,7 @@ class NodeFailure : public Fixture {
                                 racked("afar", "b1", "r2", "1")});
     cluster.create(topology());
     cluster.create(topology_flavor());
-    add_queue(cluster, kAmple);
+    add_queue(cluster, kAmpleQuota);
   }
 
   void start_pair(TestCluster& cluster) {
@@ -189,7 +189,7 @@ TEST_F(NodeFailure, TheEvictionIsNotLostToAConflict) {
 TEST_F(NodeFailure, AfterTheEvictionTheHubSendsTheJobToTheOtherWorker) {
   add_racks(worker2);
   add_racks(worker1);
-  federate({.policy = "{}", .queue = kAmple});
+  federate({.policy = "{}", .queue = kAmpleQuota});
   const Ref blocker = submit(worker2, job("blocker", {.cpu = "1", .pods = 3}));
   eventually(blocker, counter("status.ready", 3));
   train = submit(pair());

@@ -91,7 +91,8 @@ void Memory::note_job(const Workload& hub, const std::shared_ptr<const jobs::Job
   if (job->ran) {
     never_started = 0;
   } else if (confirmed_gone) {
-    never_started = attempt;
+    unbound_uid = job->meta.uid;
+    if (unbound_uid == owner_uid) never_started = attempt;
   }
 }
 
@@ -99,6 +100,10 @@ void Memory::note_workload(const Workload& hub, const Workload& copy, bool confi
                            SteadyTime now) {
   const int64_t attempt = attempt_of(copy.meta, hub);
   if (attempt == 0) return;
+  if (copy.meta.controller) {
+    owner_uid = copy.meta.controller->uid;
+    if (unbound_uid == owner_uid) never_started = attempt;
+  }
   // A job starts only through the Workload that it owns.
   if (confirmed_gone && !copy.meta.controller && copy.meta.label(label::kJobUid).empty()) {
     never_started = attempt;

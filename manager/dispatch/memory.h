@@ -40,6 +40,10 @@ struct Memory {
   // These hold the attempt of which they are true, or 0.
   int64_t create_unanswered = 0;  // The job's create may land at any time.
   int64_t never_started = 0;
+  // A job that was deleted unbound proves something only if it was the one that owned the Workload.
+  // Any other is a duplicate whose create landed late.
+  std::string owner_uid;
+  std::string unbound_uid;
   // The copy as it finished, in case it is deleted before the hub has taken that over.
   std::shared_ptr<const jobs::Job> finished;
 
