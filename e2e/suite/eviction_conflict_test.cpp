@@ -1,92 +1,10 @@
 // Another writer changes a victim between the daemon's reading it and evicting it.
-#include <set>
-
 #include "common/api/text.h"
-#include "common/serve/certificates.h"
-#include "common/serve/http_server.h"
 #include "e2e/suite/harness/quota_fixture.h"
+#include "e2e/suite/harness/turnstile.h"
 
 namespace kferry::e2e {
 namespace {
-
-// A webhook that stops the first eviction in the test's namespace inside the API server.
-//
-// If the Workload changes meanwhile, the API server applies the patch to the new version and shows
-// that to mutating webhooks before it answers 409. So this one also sees the conflict itself.
-class Turnstile {
- public:
-  explicit Turnstile(TestCluster& cluster) {
-    const std::vector<std::string> hosts{"127.0.0.1"};
-    const serve::Certificates certificates = serve::renew({}, hosts, loop().now().wall).value();
-    server_ = serve::HttpServer::listen(
-                  loop(), {.host = hosts[0]}, serve::HttpServer::Tls::On,
-                  [this](const serve::HttpRequest& request) { return review(request); })
-                  .value();
-    server_->use_certificate(certificates.serving, certificates.serving_key).value();
-    Json webhook = yaml(R"(
-name: turnstile.example.com
-admissionReviewVersions: [v1]
-sideEffects: None
-failurePolicy: Ignore
-timeoutSeconds: 30
-rules:
-  - {apiGroups: [kueue.x-k8s.io], apiVersions: [v1beta2], operations: [UPDATE], resources: [workloads/status]})");
-    webhook.edit_at("namespaceSelector.matchLabels").edit("kubernetes.io/metadata.name") =
-        test_namespace();
-    webhook.edit_at("clientConfig.url") = fmt::format("https://{}:{}/", hosts[0], server_->port());
-    webhook.edit_at("clientConfig.caBundle") = base64_encode(certificates.authorities);
-    cluster.create(cluster_scoped(kinds::kWebhookConfiguration, "turnstile")
-                       .with("webhooks", Json::Array(1, webhook)));
-  }
-
-  // A registration takes a moment to come into force. Empty writes show when it has.
-  void await_in_force(const Ref& workload) const {
-    const SteadyTime limit = loop().now().steady + kPatience;
-    while (!called_) {
-      if (loop().now().steady > limit) fail("the API server never called the webhook");
-      workload.cluster->call(
-          {Action::Verb::PatchStatus, workload.kind, workload.key, Json::object(), "probe"});
-      pause(20ms);
-    }
-  }
-
-  // Runs `interfere` while the eviction is held, and waits until that write has met its conflict.
-  void force_conflict(const std::function<void()>& interfere) {
-    eventually("an eviction is on its way", [&] { return !held_.empty(); });
-    interfere();
-    released_ = true;
-    eventually("the eviction has met a conflict", [&] { return conflicts_ > 0; });
-  }
-
-  // The versions on which an eviction was attempted.
-  const std::set<uint64_t>& attempts() const { return attempts_; }
-
- private:
-  std::optional<serve::HttpResponse> review(const serve::HttpRequest& http) {
-    called_ = true;
-    const Json request = Json::parse(http.body).value_or(Json())["request"];
-    const Check evicted = is_true(condition::kEvicted);
-    if (evicted.holds(request["object"]) && !evicted.holds(request["oldObject"])) {
-      const uint64_t read = version_of(request["object"]);
-      const bool current = read == version_of(request["oldObject"]);
-      if (current && held_.empty()) held_ = request["uid"].str();
-      if (!released_ && held_ == request["uid"].str()) return {};
-      if (current) attempts_.insert(read);
-      if (!current && released_) ++conflicts_;
-    }
-    Json answer = yaml("{apiVersion: admission.k8s.io/v1, kind: AdmissionReview}");
-    answer.edit("response") = Json::object({{"allowed", true}, {"uid", request["uid"]}});
-    return serve::HttpResponse{.body = answer.dump(), .content_type = "application/json"};
-  }
-
-  bool called_ = false;
-  // The UID of the review that is held.
-  std::string held_;
-  bool released_ = false;
-  int conflicts_ = 0;
-  std::set<uint64_t> attempts_;
-  std::unique_ptr<serve::HttpServer> server_;
-};
 
 class EvictionConflict : public QuotaFixture {
  protected:
