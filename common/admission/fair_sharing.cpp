@@ -47,7 +47,9 @@ class Pool {
 
 // The ancestor of `node`, or itself, that is a sibling of one of `other`'s.
 const Node& side_of(const Node& node, const Node& other) {
-  return other.is_under(*node.parent) ? node : side_of(*node.parent, other);
+  const Node* side = &node;
+  while (!other.is_under(*side->parent)) side = side->parent;
+  return *side;
 }
 
 // With the contender counted in.

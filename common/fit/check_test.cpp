@@ -84,8 +84,8 @@ TEST_F(Fit, WhatCannotBeJudgedNeitherRejectsNorPromises) {
            "spec: {schedulerName: another}",
            "spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]}",
            "spec: {topologySpreadConstraints: [{whenUnsatisfiable: DoNotSchedule}]}",
-           "spec: {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
-           "[{topologyKey: x}]}}}",
+           R"(spec: {affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution:
+              [{topologyKey: x}]}}})",
            R"(spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution:
               {nodeSelectorTerms: [{matchExpressions: [{key: k, operator: Resembles}]}]}}}})",
        }) {

@@ -113,7 +113,7 @@ std::optional<std::string> why_not_together(const Cluster& cluster, std::span<co
   std::vector<Bin> bins = bins_for(cluster, gang);
   int64_t pods = 0;
   for (const Packed& each : gang) pods += each.member.count;
-  const std::string why = fmt::format(
+  std::string why = fmt::format(
       "{} suitable node(s) have room for each pod set, but not for all {} pods together",
       bins.size(), pods);
   if (const std::string resource = short_in_total(gang, bins); !resource.empty()) {

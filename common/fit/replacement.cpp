@@ -47,7 +47,7 @@ class Mender {
  private:
   std::map<Path, int64_t> pods_by_domain(size_t depth) const {
     std::map<Path, int64_t> counts;
-    for (auto [path, count] : pods_at_) {
+    for (const auto& [path, count] : pods_at_) {
       counts[Path(path.begin(), path.begin() + static_cast<ptrdiff_t>(depth))] += count;
     }
     return counts;

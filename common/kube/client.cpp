@@ -25,6 +25,7 @@ class Client::Call final : public Pending {
         // libcurl's own timeout does not run while a request waits for a stream.
         deadline_(client.loop_.after(kCallDeadline, [this] { time_out(); })) {}
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): a timer that Asio cannot set is fatal anyway.
   ~Call() override { leave(); }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "e2e/suite/harness/fallback_fixture.h"
+#include "e2e/suite/harness/nodes.h"
 
 namespace kferry::e2e {
 namespace {
@@ -23,12 +24,6 @@ volumes:
   - {name: data, persistentVolumeClaim: {claimName: corpus}}
   - name: podinfo
     downwardAPI: {items: [{path: annotations, fieldRef: {fieldPath: metadata.annotations}}]})";
-
-Manifest with_pod_spec(Manifest work, std::string_view patch) {
-  merge_patch(work.json.edit_at(work.kind == &kinds::kJob ? "spec.template.spec" : "spec"),
-              yaml(patch));
-  return work;
-}
 
 Check creates_work() { return writes("CREATE", kinds::kJob) || writes("CREATE", kinds::kPod); }
 

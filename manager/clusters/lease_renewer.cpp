@@ -36,7 +36,8 @@ void LeaseRenewer::note_copy(const kube::Cache<Workload>::Change& change) {
     if (!fence) continue;
     const std::pair key(fence->lease, fence->after);
     const bool is_new = !fenced_.contains(key);
-    if ((fenced_[key] += copy == change.after.get() ? 1 : -1) == 0) fenced_.erase(key);
+    fenced_[key] += copy == change.after.get() ? 1 : -1;
+    if (fenced_[key] == 0) fenced_.erase(key);
     // The copy may have waited in line for longer than the Lease lasts.
     if (is_new)
       tick_in(link_.cluster.now().wall - copy->meta.created > interval_for(fence->after)
