@@ -137,6 +137,7 @@ class Supposing {
   Supposing(Node& node, const Usage& usage) : node_(node), usage_(usage) {
     node_.charge(Ledger::Promised, usage_);
   }
+  // NOLINTNEXTLINE(bugprone-exception-escape): the accounts exist, so nothing is allocated.
   ~Supposing() { node_.refund(Ledger::Promised, usage_); }
   Supposing(const Supposing&) = delete;
   Supposing& operator=(const Supposing&) = delete;

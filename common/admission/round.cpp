@@ -16,6 +16,7 @@ class ClaimLifted {
   explicit ClaimLifted(Queue& queue) : queue_(queue) {
     if (queue_.claim) queue_.node->refund(Ledger::Promised, queue_.claim->proposal.usage);
   }
+  // NOLINTNEXTLINE(bugprone-exception-escape): the accounts exist, so nothing is allocated.
   ~ClaimLifted() {
     if (queue_.claim) queue_.node->charge(Ledger::Promised, queue_.claim->proposal.usage);
   }

@@ -35,6 +35,7 @@ const Node* covering_node(Node& queue, const Usage& need) {
   return node;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the accounts exist, so nothing is allocated.
 Trial::~Trial() {
   for (const Victim& victim : taken_) victim.queue->charge(Ledger::Promised, victim.holder->usage);
 }
