@@ -20,28 +20,6 @@ labels:
 {{- end }}
 
 {{/*
-The kinds that the enabled frameworks need, as YAML: two maps from resource to API group.
-`queued` ones get Workloads. `mutated` ones pass the webhook: those, and the parents of queued Pods.
-*/}}
-{{- define "kferry.kinds" -}}
-{{- $queued := dict }}
-{{- $parents := dict }}
-{{- range dig "integrations" "frameworks" (list "batch/job") .Values.config }}
-  {{- if eq . "batch/job" }}
-    {{- $_ := set $queued "jobs" "batch" }}
-  {{- else if eq . "pod" }}
-    {{- $_ := set $queued "pods" "" }}
-  {{- else if eq . "deployment" }}
-    {{- $_ := set $queued "pods" "" }}
-    {{- $_ := set $parents "deployments" "apps" }}
-  {{- else }}
-    {{- fail (printf "config.integrations.frameworks: %q is not one of batch/job, pod, deployment" .) }}
-  {{- end }}
-{{- end }}
-{{- dict "queued" $queued "mutated" (merge $parents $queued) | toYaml }}
-{{- end }}
-
-{{/*
 A role and its binding, up to the role's `rules:` line.
 Takes `root`, `kind` (Role or ClusterRole), `name` and `account`.
 */}}

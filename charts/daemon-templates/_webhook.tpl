@@ -23,11 +23,13 @@ namespaceSelector:
 {{/* Takes `root` and `operations`. */}}
 {{- define "kferry.webhookRules" -}}
 rules:
-  {{- range $resource, $group := (include "kferry.kinds" .root | fromYaml).mutated }}
-  - apiGroups: [{{ quote $group }}]
-    apiVersions: [v1]
-    resources: [{{ $resource }}]
+  {{- range include "kferry.kinds" .root | fromYaml }}
+  {{- if .mutated }}
+  - apiGroups: [{{ quote .group }}]
+    apiVersions: [{{ quote .version }}]
+    resources: [{{ quote .plural }}]
     operations: {{ toJson $.operations }}
     scope: Namespaced
+  {{- end }}
   {{- end }}
 {{- end }}

@@ -1,5 +1,5 @@
-{{- $queued := (include "kferry.kinds" . | fromYaml).queued }}
-# What both daemons need. They read only through list and watch, and change objects only by patch.
+{{- $kinds := include "kferry.kinds" . | fromYaml }}
+# What both daemons need. They change objects only by patch.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -25,7 +25,7 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     {{- /* A queued Pod is stopped only by deleting it. */}}
-    verbs: [list, watch, patch{{ if hasKey $queued "pods" }}, delete{{ end }}]
+    verbs: [list, watch, patch{{ if hasKey $kinds "pods." }}, delete{{ end }}]
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
@@ -42,19 +42,28 @@ rules:
     resources: [mutatingwebhookconfigurations]
     resourceNames: [{{ .Chart.Name }}]
     verbs: [list, watch, patch]
-  {{- range $resource, $group := omit $queued "pods" }}
-  - apiGroups: [{{ quote $group }}]
-    resources: [{{ $resource }}]
-    verbs: [list, watch, patch]
-  - apiGroups: [{{ quote $group }}]
-    resources: [{{ $resource }}/status]
-    verbs: [patch]
+  {{- range omit $kinds "pods." }}
+  {{- if .dispatched }}
+  {{- include "kferry.kindRule" (dict "kind" . "verbs" (ternary "list, watch, patch" "list, watch" (hasKey . "queued"))) | nindent 2 }}
   {{- end }}
-  {{- range $resource, $group := $queued }}
+  {{- if and .dispatched (not .gatesPods) }}
+  {{- include "kferry.kindRule" (dict "kind" . "part" "/status" "verbs" "patch") | nindent 2 }}
+  {{- end }}
+  {{- if .owner }}
+  {{- include "kferry.kindRule" (dict "kind" . "verbs" "get") | nindent 2 }}
+  {{- end }}
+  {{- end }}
+  {{- range $kinds }}
+  {{- if .queued }}
   # For blockOwnerDeletion in a Workload's owner reference.
-  - apiGroups: [{{ quote $group }}]
-    resources: [{{ $resource }}/finalizers]
-    verbs: [update]
+  {{- include "kferry.kindRule" (dict "kind" . "part" "/finalizers" "verbs" "update") | nindent 2 }}
+  {{- end }}
+  {{- end }}
+  {{- if hasKey $kinds "trainjobs.trainer.kubeflow.org" }}
+  # A TrainJob's Pods are described by its runtime.
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainingruntimes, clustertrainingruntimes]
+    verbs: [list, watch]
   {{- end }}
 ---
 {{ include "kferry.boundRole" (dict "root" . "kind" "Role" "name" .Chart.Name "account" .Chart.Name) }}

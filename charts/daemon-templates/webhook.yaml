@@ -16,12 +16,13 @@ webhooks:
       # Other updates, such as starting a job or dropping a finalizer, neither wait for the daemon nor need it.
       - name: queueing-may-change
         expression: >-
-          request.operation != 'UPDATE' || request.resource.resource == 'deployments' ||
-          ['queue-name', 'priority-class', 'max-exec-time-seconds', 'prebuilt-workload-name', 'managed'].exists(key,
+          request.operation != 'UPDATE' || request.resource.resource in ['deployments', 'statefulsets', 'leaderworkersets'] ||
+          ['queue-name', 'priority-class', 'max-exec-time-seconds', 'prebuilt-workload-name', 'managed', 'pod-group-name'].exists(key,
             object.metadata.?labels[?('kueue.x-k8s.io/' + key)] !=
             oldObject.metadata.?labels[?('kueue.x-k8s.io/' + key)]) ||
-          object.metadata.?annotations[?'kueue.x-k8s.io/prebuilt-workload-name'] !=
-          oldObject.metadata.?annotations[?'kueue.x-k8s.io/prebuilt-workload-name']
+          ['prebuilt-workload-name', 'pod-group-name', 'role-hash'].exists(key,
+            object.metadata.?annotations[?('kueue.x-k8s.io/' + key)] !=
+            oldObject.metadata.?annotations[?('kueue.x-k8s.io/' + key)])
   # Other work joins the LocalQueue named default, if its namespace has one. It does not depend on
   # the daemon being up, unless the configuration says that all work is queued.
   - name: unlabelled.kferry.io

@@ -3,7 +3,11 @@ config:
   apiVersion: config.kueue.x-k8s.io/v1beta2
   kind: Configuration
   integrations:
-    frameworks: [batch/job, pod, deployment]
+    frameworks: [batch/job, pod, deployment, statefulset]
+
+# The kinds that a DispatchPolicy may list in spec.propagate: ConfigMap, Secret or both.
+# The manager may read them in every namespace.
+propagate: []
 
 external:
   # Where a daemon that runs outside the cluster serves its webhook, such as https://127.0.0.1:9443.

@@ -54,6 +54,17 @@ spec:
                 workerLostTimeout:
                   description: How long a worker may be unreachable, such as 15m. Defaults to multiKueue.workerLostTimeout.
                   {{- include "crds.duration" . | nindent 18 }}
+                propagate:
+                  description: >-
+                    The kinds of which a worker is given the objects that a job's Pods refer to, before the job
+                    starts. The charts' value of the same name grants the rights.
+                  type: array
+                  maxItems: 2
+                  x-kubernetes-list-type: set
+                  items: {type: string, enum: [ConfigMap, Secret]}
+                retainFinished:
+                  description: How long a finished job's copy, with its Pods and logs, stays on the worker, such as 24h.
+                  {{- include "crds.duration" . | nindent 18 }}
             status:
               type: object
               properties:

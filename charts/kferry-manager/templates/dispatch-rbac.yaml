@@ -18,11 +18,16 @@ rules:
   - apiGroups: [kferry.io]
     resources: [dispatchpolicies/status]
     verbs: [patch]
-  {{- if hasKey (include "kferry.kinds" . | fromYaml).queued "jobs" }}
-  # A Job that falls back runs as a second Job.
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [create, delete]
+  {{- range omit (include "kferry.kinds" . | fromYaml) "pods." }}
+  {{- if and .queued (not .gatesPods) }}
+  # One that falls back runs as a second one.
+  {{- include "kferry.kindRule" (dict "kind" . "verbs" "create, delete") | nindent 2 }}
+  {{- end }}
+  {{- end }}
+  {{- with .Values.propagate }}
+  - apiGroups: [""]
+    resources: {{ include "kferry.propagated" . }}
+    verbs: [get]
   {{- end }}
 ---
 {{ include "kferry.boundRole" (dict "root" . "kind" "Role" "name" $name "account" .Chart.Name) }}

@@ -30,9 +30,18 @@ rules:
   - apiGroups: [""]
     resources: [serviceaccounts, persistentvolumeclaims]
     verbs: [get]
-  {{- range $resource, $group := (include "kferry.kinds" . | fromYaml).queued }}
-  - apiGroups: [{{ quote $group }}]
-    resources: [{{ $resource }}]
-    verbs: [create, delete, get, list, watch]
+  {{- range include "kferry.kinds" . | fromYaml }}
+  {{- if .dispatched }}
+  {{- include "kferry.kindRule" (dict "kind" . "verbs" "create, delete, get, list, watch") | nindent 2 }}
+  {{- end }}
+  {{- if or .gatesPods (eq .plural "pods") }}
+  # To pass on a new spec, or to let a group's deleted Pod go once the hub has stored its end.
+  {{- include "kferry.kindRule" (dict "kind" . "verbs" "patch") | nindent 2 }}
+  {{- end }}
+  {{- end }}
+  {{- with .Values.propagate }}
+  - apiGroups: [""]
+    resources: {{ include "kferry.propagated" . }}
+    verbs: [create, get, patch]
   {{- end }}
 {{- end }}
