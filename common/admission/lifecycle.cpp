@@ -12,6 +12,8 @@ namespace {
 
 using State = CheckState::State;
 
+constexpr std::string_view kOnHold = "OnHold";
+
 // Keeps the states of checks that still apply, adds new ones as Pending, and drops the rest.
 void sync_checks(Draft& draft, const Catalog& catalog) {
   const ClusterQueue* queue = catalog.cluster_queues.named(draft.status.admission->cluster_queue);
@@ -133,6 +135,7 @@ bool wants_quota(const Workload& workload) {
   }
   return workload.spec.active && !workload.meta.deleting && !workload.status.finished() &&
          !conditions.is_true(condition::kDeactivationTarget) &&
+         conditions.reason(condition::kQuotaReserved) != kOnHold &&
          (requeued == nullptr || requeued->status);
 }
 
@@ -255,6 +258,20 @@ void sync_requeued(Draft& draft, const Catalog& catalog) {
     const std::string kind = requeued->reason.substr(0, requeued->reason.rfind("Stopped"));
     draft.set(condition::kRequeued, true, kind + "Restarted",
               fmt::format("The {} was restarted", kind));
+  }
+}
+
+void hold(Draft& draft, std::string_view why) {
+  const WorkloadStatus& status = draft.status;
+  if (status.finished() || !draft.seen.spec.active) return;
+  if (status.admission) {
+    // The scheduler must first learn that its admission was written.
+    if (!why.empty() && draft.seen.status.admission)
+      evict(draft, {.reason = std::string(kOnHold), .message = std::string(why)});
+  } else if (!why.empty()) {
+    draft.set(condition::kQuotaReserved, false, kOnHold, why);
+  } else if (status.conditions.reason(condition::kQuotaReserved) == kOnHold) {
+    draft.set(condition::kQuotaReserved, false, "PendingEvaluation", "It is no longer on hold");
   }
 }
 

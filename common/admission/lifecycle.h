@@ -31,6 +31,9 @@ void sync_admitted(Draft& draft);
 // Lets an evicted Workload back in line once nothing keeps it out.
 void sync_requeued(Draft& draft, const Catalog& catalog);
 
+// Keeps a Workload out of line, which evicts it, until it is called with an empty reason.
+void hold(Draft& draft, std::string_view why);
+
 void finish(Draft& draft, std::string_view reason, std::string_view message);
 
 }  // namespace kferry::admission

@@ -4,6 +4,7 @@
 
 #include "common/api/config_admission.h"
 #include "common/api/config_federation.h"
+#include "common/api/config_kinds.h"
 #include "common/api/config_value.h"
 #include "common/api/meta.h"
 #include "common/api/text.h"
@@ -78,18 +79,11 @@ void read_health(Value block, Config& config) {
   });
 }
 
-void read_frameworks(Value list, Config& config) {
-  for (const ConfigValue& name : list.items()) name.one_of({"batch/job", "pod", "deployment"});
-  config.frameworks = list.texts();
-  // A Deployment is queued through its Pods.
-  if (config.enables("deployment") && !config.enables("pod")) config.frameworks.emplace_back("pod");
-}
-
 void read_integrations(Value block, Config& config) {
   block.fields({
-      {"frameworks", [&](Value v) { read_frameworks(v, config); }},
+      {"frameworks", read_with_kinds},
       {"labelKeysToCopy", [&](Value v) { config.label_keys_to_copy = v.texts(); }},
-      {"externalFrameworks", unsupported},
+      {"externalFrameworks", read_with_kinds},
   });
 }
 
@@ -118,6 +112,8 @@ void read_ours(Value block, Config& config) {
   };
   block.fields({
       {"mirror", [&](Value v) { v.fields({{"podScheduled", read_pod_scheduled}}); }},
+      {"kinds", read_with_kinds},
+      {"plurals", read_with_kinds},
       {"credentials", [&](Value v) { read_credentials(v, config.credentials); }},
       {"nodeFit", [&](Value v) { read_node_fit(v, config); }},
       {"deschedule", [&](Value v) { v.fields({{"nodeAffinity", read_node_affinity}}); }},
@@ -149,7 +145,7 @@ void read_root(Value root, Config& config) {
       {"multiKueue", [&](Value v) { read_multikueue(v, config); }},
       {"kferry", [&](Value v) { read_ours(v, config); }},
       {"featureGates", [&](Value v) { read_feature_gates(v, config); }},
-      {"manageJobsWithoutQueueName", unsupported},
+      {"manageJobsWithoutQueueName", [&](Value v) { config.manages_unlabelled = v.flag(); }},
       {"waitForPodsReady", [&](Value v) { read_pods_ready(v, config.pods_ready); }},
       {"fairSharing", [&](Value v) { read_fair_sharing(v, config); }},
       {"admissionFairSharing", unsupported},
@@ -164,6 +160,7 @@ void read_root(Value root, Config& config) {
       {"visibilityServer", tuning_block({"bindAddress", "bindPort"})},
       {"pprofBindAddress", only_tunes},
   });
+  read_kinds(root, config);
 }
 
 }  // namespace

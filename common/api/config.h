@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/api/kind_description.h"
 #include "common/api/quantity.h"
 #include "common/api/scheduler_config.h"
 #include "common/api/selector.h"
@@ -99,6 +100,8 @@ struct Config {
   ElectionConfig election;
 
   std::vector<std::string> frameworks{"batch/job"};
+  std::vector<KindDescription> custom_kinds;
+  bool manages_unlabelled = false;  // Jobs without a queue name.
   std::vector<std::string> label_keys_to_copy;
   // Absent for all but kube-system and our own.
   std::optional<Selector> managed_namespaces;

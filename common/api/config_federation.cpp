@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/api/config_kinds.h"
 #include "common/api/text.h"
 
 namespace kferry {
@@ -55,7 +56,7 @@ void read_multikueue(Value block, Config& config) {
       {"dispatcherName", [&](Value v) { config.dispatcher = read_dispatcher(v); }},
       {"gcInterval", [&](Value v) { config.sweep_interval = v.duration(); }},
       {"incrementalDispatcherConfig", [&](Value v) { v.fields({{"stepSize", read_step}}); }},
-      {"externalFrameworks", unsupported},
+      {"externalFrameworks", read_with_kinds},
       {"clusterProfile", unsupported},
   });
 }

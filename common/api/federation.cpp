@@ -1,5 +1,7 @@
 #include "common/api/federation.h"
 
+#include <algorithm>
+
 #include "common/api/names.h"
 #include "common/api/text.h"
 
@@ -29,7 +31,6 @@ MultiKueueConfig MultiKueueConfig::decode(const Json& object) {
 DispatchPolicy DispatchPolicy::decode(const Json& object) {
   const Json& spec = object["spec"];
   DispatchPolicy policy{.meta = decode_meta(object),
-
                         .require_node_fit = spec["requireNodeFit"].flag(true),
                         .fallback_queue = spec.at("fallback.localQueue").str(),
                         .conditions = Conditions::decode(object.at("status.conditions"))};
@@ -40,8 +41,13 @@ DispatchPolicy DispatchPolicy::decode(const Json& object) {
   }
   if (spec["onWorkerLost"].str() == "Wait") policy.on_worker_lost = OnWorkerLost::Wait;
   if (spec["onWorkerLost"].str() == "Fence") policy.on_worker_lost = OnWorkerLost::Fence;
+  for (const Kind* kind : {&kinds::kConfigMap, &kinds::kSecret}) {
+    if (std::ranges::count(spec["propagate"].items(), Json(kind->name)) > 0)
+      policy.propagate.push_back(kind);
+  }
   for (const auto& [path, target] : {std::pair{"fallback.after", &policy.fallback_after},
-                                     {"workerLostTimeout", &policy.worker_lost_timeout}}) {
+                                     {"workerLostTimeout", &policy.worker_lost_timeout},
+                                     {"retainFinished", &policy.retain_finished}}) {
     if (spec.at(path).is_null()) continue;
     if (const Result<Duration> duration = parse_duration(spec.at(path).str())) {
       *target = *duration;

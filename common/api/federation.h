@@ -46,6 +46,8 @@ struct DispatchPolicy {
   std::optional<Duration> fallback_after;
   OnWorkerLost on_worker_lost = OnWorkerLost::Redispatch;
   std::optional<Duration> worker_lost_timeout;
+  std::vector<const Kind*> propagate;
+  std::optional<Duration> retain_finished;
   Conditions conditions;
   std::string problem;
 

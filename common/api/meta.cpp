@@ -67,12 +67,18 @@ Meta decode_meta(const Json& object) {
   // It repeats the whole object, and says nothing about a copy.
   meta.annotations.erase("kubectl.kubernetes.io/last-applied-configuration");
   for (const Json& owner : metadata["ownerReferences"].items()) {
-    if (owner["controller"].flag()) {
-      meta.controller = {owner["apiVersion"].str(), owner["kind"].str(), owner["name"].str(),
-                         owner["uid"].str()};
-    }
+    if (owner["controller"].flag()) meta.controller = Owner::decode(owner);
   }
   return meta;
+}
+
+Owner Owner::decode(const Json& reference) {
+  return {reference["apiVersion"].str(), reference["kind"].str(), reference["name"].str(),
+          reference["uid"].str()};
+}
+
+Json Owner::encode() const {
+  return Json::object({{"apiVersion", api_version}, {"kind", kind}, {"name", name}, {"uid", uid}});
 }
 
 Json new_object(const Kind& kind, const Key& key) {

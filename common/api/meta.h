@@ -42,9 +42,11 @@ inline constexpr Kind kDispatchPolicy{"kferry.io", "v1alpha1", "DispatchPolicy",
                                       "dispatchpolicies"};
 inline constexpr Kind kJob{"batch", "v1", "Job", "jobs"};
 inline constexpr Kind kDeployment{"apps", "v1", "Deployment", "deployments"};
+inline constexpr Kind kStatefulSet{"apps", "v1", "StatefulSet", "statefulsets"};
 inline constexpr Kind kPod{"", "v1", "Pod", "pods"};
 inline constexpr Kind kNode{"", "v1", "Node", "nodes"};
 inline constexpr Kind kNamespace{"", "v1", "Namespace", "namespaces"};
+inline constexpr Kind kConfigMap{"", "v1", "ConfigMap", "configmaps"};
 inline constexpr Kind kSecret{"", "v1", "Secret", "secrets"};
 inline constexpr Kind kServiceAccount{"", "v1", "ServiceAccount", "serviceaccounts"};
 inline constexpr Kind kPersistentVolumeClaim{"", "v1", "PersistentVolumeClaim",
@@ -75,13 +77,15 @@ struct KeyHash {
 
 std::ostream& operator<<(std::ostream& out, const Key& key);
 
-// The owner reference that has `controller: true`.
 struct Owner {
   std::string api_version;
   std::string kind;
   std::string name;
   std::string uid;
 
+  static Owner decode(const Json& reference);
+  // As a reference that neither controls nor blocks a deletion.
+  Json encode() const;
   bool is(const Kind& other) const {
     return kind == other.name && api_version == other.api_version();
   }

@@ -34,6 +34,17 @@ constexpr std::string_view kCompletionsEqualParallelism =
     "kueue.x-k8s.io/job-completions-equal-parallelism";
 constexpr std::string_view kRoleHash = "kueue.x-k8s.io/role-hash";
 constexpr std::string_view kSuspendingParent = "kueue.x-k8s.io/pod-suspending-parent";
+constexpr std::string_view kGroupSize = "kueue.x-k8s.io/pod-group-total-count";
+constexpr std::string_view kGroupServes = "kueue.x-k8s.io/pod-group-serving";
+constexpr std::string_view kFastAdmission = "kueue.x-k8s.io/pod-group-fast-admission";
+constexpr std::string_view kRetriableInGroup = "kueue.x-k8s.io/retriable-in-group";
+constexpr std::string_view kIsGroupWorkload = "kueue.x-k8s.io/is-group-workload";
+// On the copy of a StatefulSet, a LeaderWorkerSet or a group's Pod: the UID of the original.
+constexpr std::string_view kOriginUid = "kueue.x-k8s.io/multikueue-origin-uid";
+// On the copy of a StatefulSet or a LeaderWorkerSet: the original's generation that it has.
+constexpr std::string_view kHubGeneration = "kferry.io/hub-generation";
+// On a child that would else be queued: the Kind/name of the controller whose quota covers it.
+constexpr std::string_view kQueuedThrough = "kferry.io/queued-through";
 
 // On pod templates.
 constexpr std::string_view kRequiredTopology = "kueue.x-k8s.io/podset-required-topology";
@@ -59,6 +70,9 @@ constexpr std::string_view kClusters = "kferry.io/clusters";
 // On a MultiKueueCluster: "true" for no new work, and for its work to be moved as well.
 constexpr std::string_view kCordon = "kferry.io/cordon";
 constexpr std::string_view kDrain = "kferry.io/drain";
+// On a ClusterQueue with automated quota: the lending limits that its owner set, while they are
+// held down to a smaller quota.
+constexpr std::string_view kLendingLimits = "kferry.io/lending-limits";
 // On a MultiKueueCluster: the word from its SweepHeld condition.
 constexpr std::string_view kConfirmSweep = "kferry.io/confirm-sweep";
 // On a Workload that fell back: the federated LocalQueue that it came from.
@@ -101,6 +115,9 @@ constexpr std::string_view kBlockedOnPreemptionGates = "BlockedOnPreemptionGates
 // On a copy: its agent will fence it, and the message names the Lease. On the hub's Workload: that
 // holds for the attempt on record, and the message gives the time.
 constexpr std::string_view kFence = "kferry.io/Fence";
+// On the hub's Workload, if it must not run twice: a digest of the address that its worker had.
+constexpr std::string_view kServer = "kferry.io/Server";
+constexpr std::string_view kWaitingForReplacementPods = "WaitingForReplacementPods";
 constexpr std::string_view kSweepHeld = "kferry.io/SweepHeld";
 constexpr std::string_view kQuotaAutomation = "MultiKueueManagerQuotaAutomation";
 }  // namespace condition

@@ -16,5 +16,7 @@ struct Reference {
 
 // Its ServiceAccount and its PersistentVolumeClaims. Every namespace gets the default account.
 std::vector<Reference> references_of(const Json& pod_spec);
+// The ConfigMaps and Secrets that it mounts, reads into its environment or pulls images with.
+std::vector<Reference> data_references_of(const Json& pod_spec);
 
 }  // namespace kferry

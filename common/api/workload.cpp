@@ -13,11 +13,23 @@ using Delayed = PodSetAssignment::Delayed;
 
 constexpr std::array<std::string_view, 4> kCheckStates{"Pending", "Ready", "Retry", "Rejected"};
 
+// What Kueue's schema fills in, and a custom kind's may not.
+void drop_defaults(Json& value) {
+  if (value.is_array()) std::ranges::for_each(value.edit_items(), drop_defaults);
+  std::vector<std::string> defaults;
+  for (const auto& [key, unused] : value.members()) {
+    Json& field = value.edit(key);
+    drop_defaults(field);
+    if (field.empty() || (key == "protocol" && field.str() == "TCP")) defaults.push_back(key);
+  }
+  for (const std::string& key : defaults) value.erase(key);
+}
+
 // The same whether or not repeated variables were dropped, or an empty field was filled in.
 Json comparable(Json containers) {
   for (Json& container : containers.edit_items()) {
     drop_repeated_env(container);
-    if (container["resources"].empty()) container.erase("resources");
+    drop_defaults(container);
   }
   return containers;
 }
@@ -239,8 +251,27 @@ Workload Workload::decode(const Json& object) {
     if (gate["position"].str() == "Open") std::erase(closed, gate["name"].str());
   }
   workload.preemption_gated = !closed.empty();
+  for (const Json& owner : object.at("metadata.ownerReferences").items()) {
+    if (workload.is_group() && !owner["controller"].flag())
+      workload.members.emplace(owner["uid"].str(), Owner::decode(owner));
+  }
   return workload;
 }
+
+const Owner* Workload::owner() const {
+  if (meta.controller) return &*meta.controller;
+  // Kueue lists a StatefulSet among its Pods.
+  for (const auto& [uid, member] : members) {
+    if (member.kind != kinds::kPod.name) return &member;
+  }
+  return members.empty() ? nullptr : &members.begin()->second;
+}
+
+bool Workload::is_owned_by(std::string_view uid) const {
+  return (meta.controller && meta.controller->uid == uid) || members.contains(uid);
+}
+
+bool Workload::is_group() const { return meta.annotation(annotation::kIsGroupWorkload) == "true"; }
 
 bool Workload::is_copy() const { return !meta.label(label::kOrigin).empty(); }
 

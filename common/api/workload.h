@@ -128,8 +128,14 @@ struct Workload {
   WorkloadStatus status;
   // One of its preemption gates is not open, so it must take no victims.
   bool preemption_gated = false;
+  // Only of a group's: its owners other than the controller, by UID.
+  std::map<std::string, Owner, std::less<>> members;
 
   static Workload decode(const Json& object);
+  // Its controller, or else what owns its group. Null until a job has adopted it.
+  const Owner* owner() const;
+  bool is_owned_by(std::string_view uid) const;
+  bool is_group() const;
   // Whether a hub made it, as a copy of one of its own.
   bool is_copy() const;
   // Whether it is here only because another cluster sent it, or because all others turned it away.

@@ -10,10 +10,10 @@ namespace {
 
 std::string explain(const Kind& kind, const Error& error) {
   if (error.kind == Failure::NotFound && kind.group.contains('.')) {
-    return fmt::format(
-        "the CustomResourceDefinition {}.{} with version {} is missing; install the chart "
-        "kferry-crds",
-        kind.plural, kind.group, kind.version);
+    const bool is_ours = kind.group == kinds::kKueue || &kind == &kinds::kDispatchPolicy;
+    return fmt::format("the CustomResourceDefinition {}.{} with version {} is missing{}",
+                       kind.plural, kind.group, kind.version,
+                       is_ours ? "; install the chart kferry-crds" : "");
   }
   return fmt::format("cannot watch {}: {}", kind.plural, error.message);
 }
@@ -63,10 +63,12 @@ class Reflector::Runner final : public Pending {
   }
 
   void report(const Error& error) {
-    const bool counts_as_empty =
-        (owner_.scope_.optional && error.kind == Failure::NotFound) ||
-        (owner_.scope_.may_be_forbidden && error.kind == Failure::Rejected);
+    const bool counts_as_empty = (owner_.scope_.optional && error.kind == Failure::NotFound) ||
+                                 (owner_.scope_.may_be_forbidden &&
+                                  error.kind == Failure::Rejected && store_.items().empty());
     if (counts_as_empty) {
+      owner_.withheld_ = error;
+      owner_.withheld_at_ = client_.loop().now().wall;
       store_.begin_list();
       store_.end_list(0);
     }
@@ -119,13 +121,22 @@ class Reflector::Runner final : public Pending {
 
 Reflector::Reflector(Client& client, Scope scope, Store& store,
                      std::function<void()> on_state_change)
-    : scope_(std::move(scope)),
+    : client_(client),
+      store_(store),
+      scope_(std::move(scope)),
       on_state_change_(std::move(on_state_change)),
       runner_(std::make_unique<Runner>(*this, client, store)) {}
 
+bool Reflector::confirm_withheld(WallTime time) {
+  if (!withheld_ || withheld_at_ >= time) return withheld_.has_value();
+  if (!std::exchange(confirming_, true)) runner_ = std::make_unique<Runner>(*this, client_, store_);
+  return false;
+}
+
 void Reflector::set_state(bool live, std::string problem) {
-  if (live == live_ && problem == problem_) return;
-  if (live && !problem.empty()) log::warn("{}", problem);
+  if (!std::exchange(confirming_, false) && live == live_ && problem == problem_) return;
+  if (live && !problem.empty() && problem != problem_) log::warn("{}", problem);
+  if (problem.empty()) withheld_.reset();
   live_ = live;
   synced_ = synced_ || live;
   problem_ = std::move(problem);

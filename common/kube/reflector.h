@@ -18,6 +18,7 @@ struct Scope {
   std::string field_selector;
   // With these answers the kind counts as having no objects, and the server is asked again.
   bool optional = false;  // The server lacks the kind.
+  // Not while it has objects, though, which would look deleted.
   bool may_be_forbidden = false;
 
   std::string path() const;
@@ -41,13 +42,24 @@ class Reflector {
   // Why it is not live; empty until the first attempt has failed.
   const std::string& problem() const { return problem_; }
 
+  // Why the kind counts as having no objects, if it does.
+  const std::optional<Error>& withheld() const { return withheld_; }
+  // Whether that was the answer at `time` or later. If not, the server is asked again at once, and
+  // its answer counts as a change of state.
+  bool confirm_withheld(WallTime time);
+
  private:
   class Runner;
 
   void set_state(bool live, std::string problem);
 
+  Client& client_;
+  Store& store_;
   Scope scope_;
   std::function<void()> on_state_change_;
+  std::optional<Error> withheld_;
+  WallTime withheld_at_;
+  bool confirming_ = false;
   bool synced_ = false;
   bool live_ = false;
   std::string problem_;
