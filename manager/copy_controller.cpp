@@ -42,6 +42,8 @@ dispatch::WorkerView CopyController::view(const Key& workload) const {
   const Workload* hub = queueing_.workloads().find(workload);
   dispatch::WorkerView view{.name = link_.cluster.name(),
                             .connected = true,
+                            .server = link_.server,
+                            .at_server_for = link_.cluster.now().steady - link_.made_at,
                             .workload = link_.workloads.find(workload),
                             .job = copies.empty() ? nullptr : copies.front(),
                             .busy = reconciler_.busy(workload),
@@ -53,7 +55,8 @@ dispatch::WorkerView CopyController::view(const Key& workload) const {
 Plan CopyController::decide(const Key& key) {
   // A Workload that a stale cache lacks would be taken for deleted. A sweep follows recovery.
   if (!hub_.cluster.live()) return {};
-  if (guard_.holds(key, hub_.fleet.cluster(link_.cluster.name()))) {
+  const MultiKueueCluster* cluster = hub_.fleet.cluster(link_.cluster.name());
+  if (guard_.holds(key, cluster)) {
     hub_.on_sweep_held();
     return {};
   }
@@ -63,14 +66,19 @@ Plan CopyController::decide(const Key& key) {
                              : nullptr;
   dispatch::Terms terms = job != nullptr ? hub_.terms_for(*hub, *job) : dispatch::Terms{};
   if (renewer_.is_refused()) terms.fence_after.reset();
-  return dispatch::decide_copies(
-      {.hub = hub,
-       .hub_job = job,
-       .worker = view(key),
-       .name_in_use = job != nullptr && link_.jobs.find(job->kind(), job->meta.key) != nullptr,
-       .terms = std::move(terms),
-       .origin = hub_.config.origin,
-       .now = hub_.cluster.now()});
+  const jobs::Job* namesake =
+      job != nullptr ? link_.jobs.find(job->kind(), job->meta.key) : nullptr;
+  if (namesake != nullptr && placed_here(key) != nullptr &&
+      guard_.holds(namesake->workload_key(), cluster) &&
+      memory_of(*hub).note_held_namesake(*hub, *namesake, hub_.cluster.now().steady))
+    queueing_.look_at(key);
+  return dispatch::decide_copies({.hub = hub,
+                                  .hub_job = job,
+                                  .worker = view(key),
+                                  .name_in_use = namesake != nullptr,
+                                  .terms = std::move(terms),
+                                  .origin = hub_.config.origin,
+                                  .now = hub_.cluster.now()});
 }
 
 // A renewal must not give more time to a job that the hub has given to another worker meanwhile.
@@ -103,6 +111,8 @@ const Workload* CopyController::placed_here(const Key& key) const {
 }
 
 void CopyController::note_result(const Key& key, const Action& action, const Result<Json>& answer) {
+  if (action.verb == Action::Verb::Delete && placed_here(key) != nullptr)
+    memory_of(*placed_here(key)).note_deletion(answer);
   const Workload* hub = queueing_.workloads().find(key);
   const bool asked = action.verb == Action::Verb::Create || action.verb == Action::Verb::Read;
   if (hub == nullptr || hub->status.finished() || !asked) return;

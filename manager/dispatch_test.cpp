@@ -144,7 +144,7 @@ TEST_F(Dispatch, AnEvictedJobKeepsItsQuotaUntilItsCopyIsGone) {
   hub.change_workload("j", "spec: {active: false}");
   settle();
   EXPECT_EQ(hub.condition("j", kQuotaReserved), "True/QuotaReserved");
-  EXPECT_EQ(dispatched("j"), "Attempt 1 on w1");
+  EXPECT_EQ(dispatched("j"), "Attempt 1 on w1: waiting for its copy there to stop");
   w1.change(kinds::kJob, "j", "metadata: {finalizers: null}");
   settle();
   EXPECT_EQ(hub.condition("j", kQuotaReserved), "False/Deactivated");

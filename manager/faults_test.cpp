@@ -1,4 +1,5 @@
 // Lost workers, changed credentials and a manager that is killed.
+#include "common/api/fence.h"
 #include "manager/federation_fixture.h"
 
 namespace kferry::testing {
@@ -135,6 +136,77 @@ TEST_F(Faults, UnderWaitNothingRunsTwiceEvenAfterAnEviction) {
   loop.run_for(1min);
   EXPECT_THAT(dispatched("j"), StartsWith("Attempt 2 on"));
   EXPECT_EQ(w1.server.list(kinds::kJob).size() + w2.server.list(kinds::kJob).size(), 1U);
+}
+
+TEST_F(Faults, UnderWaitAKubeconfigForAnotherServerIsALostWorker) {
+  set_policy("{onWorkerLost: Wait, workerLostTimeout: 1m}");
+  submit(federated_job("j"));
+  w1.change(kinds::kJob, "j", "status: {active: 1, ready: 1}");
+  const auto lead_to = [&](std::string_view secret) {
+    hub.server.change(
+        kinds::kMultiKueueCluster, {.name = "w1"},
+        fmt::format("spec: {{clusterSource: {{kubeConfig: {{location: {}}}}}}}", secret));
+    loop.run_for(5min);
+  };
+  lead_to("w2");
+  EXPECT_THAT(dispatched("j"), ::testing::HasSubstr("w1 has led to another server"));
+  lead_to("w1");
+  EXPECT_EQ(dispatched("j"), "Attempt 1 on w1");
+  EXPECT_EQ(copies_made(kinds::kJob), 1U);
+}
+
+TEST_F(Faults, LosingTheAdmissionCheckDoesNotTurnWaitIntoRedispatch) {
+  set_policy("{onWorkerLost: Wait, workerLostTimeout: 1m}");
+  submit(federated_job("j"));
+  w1.server.silent = true;
+  hub.server.remove(kinds::kAdmissionCheck, {.name = "multikueue"});
+  loop.run_for(20min);
+  EXPECT_THAT(dispatched("j"), StartsWith("Attempt 1 on w1: w1 has been unreachable"));
+  EXPECT_THAT(hub.workload("j").status.evictions, ElementsAre());
+}
+
+TEST_F(Faults, AnEvictionSaysWhyItsCopyDoesNotGo) {
+  submit(federated_job("j"));
+  w1.server.intercept = [](const kube::Request& request) -> std::optional<Result<kube::Response>> {
+    if (request.method == "DELETE") return refusal(403, "protected");
+    return {};
+  };
+  hub.change_workload("j", "spec: {active: false}");
+  settle();
+  EXPECT_EQ(dispatched("j"), "Attempt 1 on w1: cannot stop its copy there yet: protected");
+}
+
+TEST_F(Faults, ALateSuccessCountsAfterItsWorkerHasLeftTheConfig) {
+  w2.server.add(job("theirs", "federated", "4"));
+  submit(federated_job("j"));
+  w1.server.silent = true;
+  loop.run_for(20min);
+  hub.server.change(kinds::kMultiKueueConfig, {.name = "workers"}, "spec: {clusters: [w2]}");
+  w1.complete_job("j");
+  w1.server.silent = false;
+  loop.run_for(1min);
+  EXPECT_EQ(hub.condition("j", kFinished), "True/Succeeded");
+}
+
+TEST_F(Faults, FencingIsAskedForAgainOnceTheLeaseCanBeWritten) {
+  set_policy("{onWorkerLost: Fence, workerLostTimeout: 1m}");
+  const auto is_fenced = [&](const std::string& name) {
+    submit(federated_job(name));
+    return w1.workload(name).meta.annotations.contains(annotation::kFenceAfter);
+  };
+  refuse(w1, "leases", 403, "forbidden");
+  ASSERT_TRUE(is_fenced("first"));
+  // As its agent would.
+  const Workload copy = w1.workload("first");
+  admission::Draft accepted(copy, kEpoch);
+  accepted.set(kFence, true, "Armed", Fence::asked_of(copy, "kueue-system")->acceptance());
+  w1.change_workload("first", Json::object({{"status", accepted.status.encode()}}).dump());
+  loop.run_for(30s);
+  w1.complete_job("first");
+  EXPECT_FALSE(is_fenced("second"));
+  w1.server.intercept = nullptr;
+  loop.run_for(1min);
+  EXPECT_TRUE(is_fenced("third"));
 }
 
 TEST_F(Faults, ACopyThatFinishedDuringAnEvictionIsNotRunAgain) {

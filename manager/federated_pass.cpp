@@ -36,6 +36,16 @@ dispatch::Progress place(Draft& draft, const dispatch::View& view,
   return {};
 }
 
+const jobs::Job* find_late_end(const Workload& workload, const dispatch::View& view) {
+  for (const dispatch::WorkerView& worker : view.workers) {
+    if (dispatch::is_late_end(worker.job, workload, view.job)) return worker.job;
+  }
+  for (const jobs::Job* stray : view.strays) {
+    if (dispatch::is_late_end(stray, workload, view.job)) return stray;
+  }
+  return nullptr;
+}
+
 std::optional<Action> update_job(const Draft& draft, const jobs::Job& job,
                                  const dispatch::Progress& progress, const Config& config) {
   if (job.runner == jobs::Runner::ThisCluster) return {};
@@ -61,11 +71,8 @@ queueing::Elsewhere advance(Draft& draft, const dispatch::View& view,
     if (!draft.status.finished()) stored.write(draft);
     progress = dispatch::follow(draft, view);
   }
-  const auto late = std::ranges::find_if(view.workers, [&](const dispatch::WorkerView& worker) {
-    return dispatch::is_late_end(worker.job, draft.seen, view.job);
-  });
-  if (late != view.workers.end()) {
-    progress = {.may_be_running = true, .copy = late->job};
+  if (const jobs::Job* late = find_late_end(draft.seen, view)) {
+    progress = {.may_be_running = true, .copy = late};
   } else if (Record::of(draft.status).cluster.empty()) {
     const std::optional<dispatch::Progress> on_hub = fallback::follow_stand_in(draft, view);
     progress = on_hub ? *on_hub : place(draft, view, catalog);

@@ -175,6 +175,18 @@ dispatch::WorkerView Federation::view_of(const std::string& worker, const admiss
   return view;
 }
 
+std::vector<const jobs::Job*> Federation::strays_of(const Key& workload,
+                                                    const MultiKueueConfig* config) const {
+  std::vector<const jobs::Job*> strays;
+  for (const auto& [worker, unused] : controllers_) {
+    if (config != nullptr && std::ranges::count(config->clusters, worker) > 0) continue;
+    const CopyController* controller = controller_of(worker);
+    const jobs::Job* copy = controller != nullptr ? controller->view(workload).job : nullptr;
+    if (copy != nullptr) strays.push_back(copy);
+  }
+  return strays;
+}
+
 // At once, and not when the write has landed, since other Workloads are decided meanwhile.
 void Federation::note_nominations(const admission::Draft& draft, const dispatch::View& view) {
   for (const dispatch::WorkerView& worker : view.workers) {
@@ -217,6 +229,7 @@ queueing::Elsewhere Federation::step(admission::Draft& draft, const jobs::Job* j
     for (const std::string& name : rules.config->clusters)
       view.workers.push_back(view_of(name, draft, job));
   }
+  if (record.attempt > 0) view.strays = strays_of(key, rules.config);
   queueing::Elsewhere elsewhere = advance(draft, view, queueing_.catalog(), config_);
   if (view.dispatcher == Dispatcher::BestFit) note_nominations(draft, view);
   return elsewhere;

@@ -22,6 +22,8 @@ class Federation {
   std::shared_ptr<CopyController> tend(clusters::Link& link);
   dispatch::WorkerView view_of(const std::string& worker, const admission::Draft& draft,
                                const jobs::Job* job);
+  std::vector<const jobs::Job*> strays_of(const Key& workload,
+                                          const MultiKueueConfig* config) const;
   CopyController* controller_of(const std::string& worker) const;
   void tell_workers(const Workload& hub);
   void note_workload(const kube::Cache<Workload>::Change& change);

@@ -81,6 +81,47 @@ TEST_F(Placement, BestFitLetsOnlyOneWorkerPreempt) {
   EXPECT_EQ(cluster_of("j"), "w2");
 }
 
+TEST_F(Placement, NeitherABlipNorAPendingCheckLetsASecondWorkerPreempt) {
+  set_policy("{}");
+  fill(w1);
+  fill(w2);
+  w1.add_check("slow");
+  w1.server.change(kinds::kClusterQueue, {.name = "federated"},
+                   "spec: {admissionChecksStrategy: {admissionChecks: [{name: slow}]}}");
+  submit(federated_job("j"));
+  loop.run_for(1min);
+  w1.server.silent = true;
+  loop.run_for(25s);
+  w1.server.silent = false;
+  w1.change(kinds::kJob, "own", "status: {active: 0, ready: 0}");
+  loop.run_for(1min);
+  EXPECT_THAT(dispatched("j"), HasSubstr("preempting on w1; w1: full (quota is reserved"));
+  EXPECT_FALSE(w2.job_is_suspended("own"));
+}
+
+TEST_F(Placement, ALendingLimitReturnsWithTheQuota) {
+  const auto lending = [&] {
+    return ClusterQueue::decode(hub.server.get(kinds::kClusterQueue, {.name = "federated"}))
+        .spec.groups[0]
+        .flavors[0]
+        .resources.at("cpu")
+        .lending_limit;
+  };
+  hub.server.change(kinds::kClusterQueue, {.name = "federated"}, R"(spec:
+    cohortName: all
+    resourceGroups:
+    - coveredResources: [cpu]
+      flavors: [{name: default, resources: [{name: cpu, nominalQuota: 8, lendingLimit: 6}]}])");
+  hub.server.change(kinds::kMultiKueueConfig, {.name = "workers"},
+                    "spec: {quotaManagement: Automated}");
+  w1.server.silent = true;
+  loop.run_for(1min);
+  EXPECT_EQ(lending(), Quantity::units(4));
+  w1.server.silent = false;
+  loop.run_for(1min);
+  EXPECT_EQ(lending(), Quantity::units(6));
+}
+
 TEST_F(Placement, BestFitDoesNotWaitLongForAnAgentThatIsDown) {
   set_policy("{}");
   w1.kill();

@@ -59,6 +59,16 @@ TEST_F(Sweep, ManyAreHeldUntilThatVeryHoldIsConfirmed) {
   EXPECT_EQ(w1.server.list(kinds::kJob).size(), kMany);
 }
 
+TEST_F(Sweep, AJobWhoseNameAHeldOneHasGoesElsewhere) {
+  set_policy("{}");
+  run_jobs(kMany);
+  forget_everything();
+  run_jobs(1);
+  EXPECT_THAT(dispatched("j0"),
+              ::testing::HasSubstr("on w2: w1: rejected (an older Job named team/j0"));
+  EXPECT_EQ(w1.server.list(kinds::kJob).size(), kMany);
+}
+
 TEST_F(Sweep, EvenOneIsHeldIfTheHubWasBuiltAnew) {
   const Json system = new_object(kinds::kNamespace, {.name = "kube-system"});
   hub.server.add(system);

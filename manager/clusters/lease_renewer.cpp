@@ -56,12 +56,14 @@ void LeaseRenewer::tick_in(Duration delay) {
 
 void LeaseRenewer::tick() {
   timer_.reset();
-  if (!link_.cluster.live() || !link_.cluster.has_mandate() || fenced_.empty()) return;
+  if (!link_.cluster.live() || !link_.cluster.has_mandate() || (fenced_.empty() && !refused_))
+    return;
   may_renew_ = may_renew_ || revoked_jobs_are_stopping_();
   if (!may_renew_) {
     tick_in(250ms);
     return;
   }
+  if (fenced_.empty()) renew(refused_->first, refused_->second, true);
   const Key* last = nullptr;
   for (const auto& [key, unused] : fenced_) {
     const auto& [lease, lasts] = key;
@@ -83,11 +85,12 @@ void LeaseRenewer::renew(const Key& lease, Duration lasts, bool exists) {
   calls_[lease] =
       link_.cluster.apply(action, [this, lease, lasts, exists](const Result<Json>& answer) {
         if (answer) {
-          refused_ = false;
+          refused_.reset();
         } else if (answer.error().kind == Failure::NotFound && exists && link_.cluster.live()) {
           renew(lease, lasts, false);
         } else {
-          refused_ = refused_ || answer.error().kind == Failure::Rejected;
+          if (answer.error().kind == Failure::Rejected) refused_.emplace(lease, lasts);
+          if (refused_) tick_in(kLongestInterval);
           log::warn("{}: cannot renew Lease {}: {}", link_.cluster.name(), lease.text(),
                     answer.error().message);
         }

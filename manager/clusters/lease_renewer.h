@@ -16,7 +16,7 @@ class LeaseRenewer {
   LeaseRenewer(Link& link, std::function<bool()> revoked_jobs_are_stopping);
 
   // The worker does not let us renew, so a job that was fenced there would be stopped for nothing.
-  bool is_refused() const { return refused_; }
+  bool is_refused() const { return refused_.has_value(); }
 
  private:
   void note_copy(const kube::Cache<Workload>::Change& change);
@@ -30,7 +30,8 @@ class LeaseRenewer {
   std::map<std::pair<Key, Duration>, int64_t> fenced_;
   std::map<Key, kube::Handle> calls_;
   bool may_renew_ = false;
-  bool refused_ = false;
+  // It is tried again even when no copy counts on it, since none would while it is refused.
+  std::optional<std::pair<Key, Duration>> refused_;
   SteadyTime due_;
   kube::Handle timer_;
 };

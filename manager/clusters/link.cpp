@@ -1,5 +1,7 @@
 #include "manager/clusters/link.h"
 
+#include "common/api/text.h"
+
 namespace kferry::clusters {
 namespace {
 
@@ -21,6 +23,8 @@ bool says_the_same(const LocalQueue& before, const LocalQueue& after) {
 Link::Link(kube::Loop& loop, const std::string& name, const kube::Credentials& its_credentials,
            const Config& config)
     : credentials(its_credentials),
+      server(sha1_hex(credentials.server + " " + credentials.tls_server_name).substr(0, 12)),
+      made_at(loop.now().steady),
       cluster(loop, its_credentials, name, "kferry-manager"),
       // Selecting by origin means that an object which is not ours is never even seen.
       workloads(cluster, {.kind = &kinds::kWorkload,

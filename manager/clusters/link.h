@@ -16,6 +16,8 @@ struct Link {
   void on_queue_change(const std::function<void(const Key&)>& listener);
 
   const kube::Credentials credentials;
+  const std::string server;  // A digest of its address.
+  const SteadyTime made_at;
   kube::Cluster cluster;
   kube::Cache<Workload> workloads;
   queueing::JobCaches jobs;

@@ -35,13 +35,25 @@ Json encode_group(const ResourceGroup& group) {
     const auto& [nominal, borrowing, lending] = flavor.resources.at(name);
     Json json = Json::object({{"name", name}, {"nominalQuota", nominal.format(name)}});
     if (borrowing) json.edit("borrowingLimit") = borrowing->format(name);
-    if (lending) json.edit("lendingLimit") = std::min(*lending, nominal).format(name);
+    if (lending) json.edit("lendingLimit") = lending->format(name);
     resources.push(std::move(json));
   }
   return Json::object(
       {{"coveredResources", Json::of(group.covered)},
        {"flavors",
         Json::array({Json::object({{"name", flavor.flavor}, {"resources", resources}})})}});
+}
+
+// A lending limit must not exceed the quota. One that is held down to it is noted in `owners`, and
+// returns when the quota does, unless it has been edited meanwhile.
+void set_nominal(Quota& quota, const std::string& resource, Quantity nominal, Json& owners) {
+  const Result<Quantity> noted = Quantity::from_json(owners[resource]);
+  if (noted && quota.lending_limit == quota.nominal) quota.lending_limit = *noted;
+  owners.erase(resource);
+  quota.nominal = nominal;
+  if (quota.lending_limit <= nominal) return;
+  owners.edit(resource) = quota.lending_limit->format(resource);
+  quota.lending_limit = nominal;
 }
 
 void add_quota(Resources& sum, const ClusterQueue& queue) {
@@ -60,14 +72,17 @@ Plan decide_quota(const ClusterQueue& queue, const Result<Resources>& sum, WallT
     return report_automation(queue, {false, "UnsupportedConfiguration", usable.error().message},
                              now);
   ResourceGroup group = queue.spec.groups.front();
+  Json owners = Json::parse(queue.meta.annotation(annotation::kLendingLimits)).value_or(Json());
   for (auto& [resource, quota] : group.flavors.front().resources)
-    quota.nominal = std::min(amount_of(*sum, resource), Quantity::largest());
+    set_nominal(quota, resource, std::min(amount_of(*sum, resource), Quantity::largest()), owners);
   if (group == queue.spec.groups.front()) {
     return report_automation(
         queue, {true, "QuotaAutomated", "The quota is the sum of the connected workers'"}, now);
   }
   Json changes;
   changes.edit_at("spec.resourceGroups").push(encode_group(group));
+  changes.edit_at("metadata.annotations").edit(annotation::kLendingLimits) =
+      owners.empty() ? Json() : Json(owners.dump());
   return {.actions = {patch(kinds::kClusterQueue, queue.meta, std::move(changes),
                             "follow the workers' quota")}};
 }

@@ -38,7 +38,13 @@ class Follower {
         attempt_of(finished->meta, draft_.seen) == record_.attempt) {
       return {.may_be_running = true, .copy = finished.get()};
     }
-    if (!worker_.connected) return wait_for_lost_worker();
+    if (!worker_.connected) return wait_for_lost_worker(worker_.lost_for, "has been unreachable");
+    if (workload_ != nullptr || job_ != nullptr) {
+      note_server(draft_, view_, worker_);
+    } else if (has_moved()) {
+      return wait_for_lost_worker(worker_.at_server_for,
+                                  "has led to another server, without the job,");
+    }
     if (record_.state == Record::State::WorkerLost) update(Record::State::OnWorker, "");
     if (wanted()) {
       if (was_cleanly_refused()) return offer_again();
@@ -55,6 +61,7 @@ class Follower {
       retry(problem);
     }
     if (job_ != nullptr || workload_ != nullptr || worker_.busy) {
+      say_that_it_stops();
       return {.may_be_running = true, .copy = job_};
     }
     return conclude(Record::State::Waiting, "its copy on " + worker_.name + " has stopped");
@@ -67,6 +74,20 @@ class Follower {
     record_.state = state;
     record_.detail = std::move(detail);
     record_.write(draft_);
+  }
+
+  // A kubeconfig that was pointed at another cluster makes a running copy look deleted.
+  bool has_moved() const {
+    const Condition* server = draft_.status.conditions.find(condition::kServer);
+    return server != nullptr && server->message != worker_.server && !may_run_twice(view_);
+  }
+
+  void say_that_it_stops() {
+    if (!draft_.status.evicted() || draft_.seen.meta.deleting) return;
+    const std::string& trouble = worker_.memory->trouble;
+    update(record_.state,
+           trouble.empty() ? "waiting for its copy there to stop"
+                           : "cannot stop its copy there yet: " + bounded(trouble, kMaxWordsBytes));
   }
 
   Progress keep_running() {
@@ -88,36 +109,43 @@ class Follower {
     return {.may_be_running = true, .copy = job_};
   }
 
-  Progress wait_for_lost_worker() {
+  Progress wait_for_lost_worker(Duration lost_for, std::string_view how) {
     // A deletion is not held up: the sweep removes the copy when the worker is back.
     if (view_.job == nullptr || view_.job->meta.deleting) return {};
-    if (worker_.lost_for < view_.worker_lost_timeout) {
-      draft_.extras.wake_in(view_.worker_lost_timeout - worker_.lost_for);
+    if (lost_for < view_.worker_lost_timeout) {
+      draft_.extras.wake_in(view_.worker_lost_timeout - lost_for);
       return {.may_be_running = true};
     }
-    const std::string silence = fmt::format("{} has been unreachable for {}", worker_.name,
-                                            format_duration(view_.worker_lost_timeout));
-    using enum DispatchPolicy::OnWorkerLost;
-    const auto policy = view_.policy != nullptr ? view_.policy->on_worker_lost : Redispatch;
-    const std::optional<Duration> fenced = fenced_after(draft_.status);
-    if (policy == Wait || (policy == Fence && !fenced)) {
-      update(Record::State::WorkerLost,
-             silence + (policy == Wait
-                            ? ", and the policy is to wait"
-                            : ", and no agent there has agreed to stop the job, so the hub waits"));
+    const std::string silence =
+        fmt::format("{} {} for {}", worker_.name, how, format_duration(view_.worker_lost_timeout));
+    if (const std::string_view why = why_wait_for_ever(); !why.empty()) {
+      update(Record::State::WorkerLost, fmt::format("{}, and {}", silence, why));
       return {.may_be_running = true};
     }
     const Duration patience =
-        policy == Fence ? *fenced + grace_period_of(draft_.seen) + kFenceMargin : Duration{};
-    if (worker_.lost_for < patience) {
+        may_run_twice(view_)
+            ? Duration{}
+            : *fenced_after(draft_.status) + grace_period_of(draft_.seen) + kFenceMargin;
+    if (lost_for < patience) {
       update(Record::State::WorkerLost,
              fmt::format("{}; after {} its agent must have stopped the job", silence,
                          format_duration(patience)));
-      draft_.extras.wake_in(patience - worker_.lost_for);
+      draft_.extras.wake_in(patience - lost_for);
       return {.may_be_running = true};
     }
     retry("Admitting remote lost: " + silence);
     return conclude(Record::State::WorkerLost, silence);
+  }
+
+  std::string_view why_wait_for_ever() const {
+    if (may_run_twice(view_)) return "";
+    if (view_.policy == nullptr)
+      return "its policy cannot be found without its admission check, so the hub waits";
+    if (view_.policy->on_worker_lost == DispatchPolicy::OnWorkerLost::Wait)
+      return "the policy is to wait";
+    return fenced_after(draft_.status)
+               ? ""
+               : "no agent there has agreed to stop the job, so the hub waits";
   }
 
   const Refusal* refusal() const {

@@ -81,6 +81,24 @@ void Memory::note_result(const Workload& hub, const Action& action, const Result
   }
 }
 
+void Memory::note_deletion(const Result<Json>& answer) {
+  if (answer || answer.error().kind == Failure::Conflict) {
+    trouble.clear();
+  } else if (trouble.empty()) {
+    trouble = answer.error().message;
+  }
+}
+
+bool Memory::note_held_namesake(const Workload& hub, const jobs::Job& namesake, SteadyTime now) {
+  const int64_t attempt = Record::of(hub.status).attempt;
+  if (refusal && refusal->of_job && refusal->attempt == attempt) return false;
+  refuse(hub,
+         fmt::format("an older {} named {} is kept there by the held sweep ({})",
+                     namesake.kind().name, namesake.meta.key.text(), condition::kSweepHeld),
+         true, attempt, now);
+  return true;
+}
+
 void Memory::note_job(const Workload& hub, const std::shared_ptr<const jobs::Job>& job,
                       bool confirmed_gone) {
   const int64_t attempt = attempt_of(job->meta, hub);

@@ -50,6 +50,9 @@ struct Memory {
   // `hub` is the hub's Workload as it is now. `confirmed_gone` marks a copy's very last version.
   void note_result(const Workload& hub, const Action& action, const Result<Json>& answer,
                    std::string_view origin, SteadyTime now);
+  void note_deletion(const Result<Json>& answer);
+  // An earlier hub's job has the name, and the sweep is held. Returns whether that is news.
+  bool note_held_namesake(const Workload& hub, const jobs::Job& namesake, SteadyTime now);
   void note_job(const Workload& hub, const std::shared_ptr<const jobs::Job>& job,
                 bool confirmed_gone);
   void note_workload(const Workload& hub, const Workload& copy, bool confirmed_gone,

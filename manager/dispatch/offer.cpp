@@ -46,6 +46,7 @@ void choose(Draft& draft, const View& view, const WorkerView& worker, int64_t at
   set_delayed_topology(draft.status, PodSetAssignment::Delayed::Ready);
   draft.status.cluster_name = worker.name;
   draft.status.nominated_clusters.clear();
+  note_server(draft, view, worker);
   // When this matters, the copy will be out of sight.
   if (const std::optional<Fence> fence = Fence::of(*worker.workload)) {
     draft.set(condition::kFence, true, "Armed", fence_message(fence->after, worker.name));
@@ -103,6 +104,20 @@ std::string why_not_yet(const WorkloadStatus& status, const std::string& check,
   return job.foreign_gate.empty() ? "" : "waiting for scheduling gate " + job.foreign_gate;
 }
 
+bool may_run_twice(const View& view) {
+  return view.policy != nullptr
+             ? view.policy->on_worker_lost == DispatchPolicy::OnWorkerLost::Redispatch
+             : !view.check.empty();
+}
+
+void note_server(Draft& draft, const View& view, const WorkerView& worker) {
+  if (may_run_twice(view)) {
+    draft.status.conditions.remove(condition::kServer);
+  } else {
+    draft.set(condition::kServer, true, "Recorded", worker.server);
+  }
+}
+
 void set_delayed_topology(WorkloadStatus& status, PodSetAssignment::Delayed state) {
   for (PodSetAssignment& each : status.admission->pod_sets) {
     if (each.delayed != PodSetAssignment::Delayed::No) each.delayed = state;
@@ -143,9 +158,14 @@ std::vector<Verdict> offer(Draft& draft, const View& view) {
   const bool all_have_answered =
       std::ranges::count(verdicts, Answer::Awaited, &Verdict::answer) == 0 ||
       !draft.wait_until(offered_since(status) + kPatienceForVerdicts);
-  record.preemptor = choose_preemptor(
-      record.preemptor, verdicts,
-      all_have_answered && status.nominated_clusters == draft.seen.status.nominated_clusters);
+  const auto preemptor = std::ranges::find(verdicts, record.preemptor, &Verdict::cluster);
+  const bool only_blinked =
+      preemptor != verdicts.end() && preemptor->answer == Answer::Unreachable &&
+      draft.wait_until(draft.now + kPatienceForPreemptor - preemptor->lost_for);
+  record.preemptor =
+      choose_preemptor(record.preemptor, verdicts,
+                       all_have_answered && !only_blinked &&
+                           status.nominated_clusters == draft.seen.status.nominated_clusters);
   if (external && status.nominated_clusters.empty()) {
     record.detail = "waiting for the external dispatcher to nominate workers";
   } else {

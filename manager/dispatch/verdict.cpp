@@ -42,7 +42,8 @@ Verdict verdict_in(const WorkloadStatus& copy) {
     return {.answer = Answer::Admitted, .admitted_at = admitted->since};
   }
   return {.answer = Answer::Full,
-          .words = "quota is reserved, and its admission checks are pending"};
+          .words = "quota is reserved, and its admission checks are pending",
+          .victims = Verdict::Victims::Stopped};
 }
 
 Verdict verdict_of(const WorkerView& worker, const Workload& hub, int64_t attempt, SteadyTime now) {

@@ -9,8 +9,9 @@ namespace kferry::dispatch {
 
 struct Verdict {
   enum class Answer { Awaited, Admitted, Full, Rejected, Unreachable, Unasked };
-  // Of a worker that is full: whether it could preempt if its gate were open, or is doing so.
-  enum class Victims { None, Needed, Stopping };
+  // Of a worker that is full: whether it could preempt if its gate were open, is doing so, or needs
+  // no more.
+  enum class Victims { None, Needed, Stopping, Stopped };
 
   std::string cluster;
   Answer answer = Answer::Awaited;

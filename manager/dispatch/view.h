@@ -13,6 +13,9 @@ struct WorkerView {
   // If not, nothing below is known, which is not the same as absent.
   bool connected = false;
   Duration lost_for{};
+  // A digest of the address that it is reached at, and for how long that has been so.
+  std::string_view server;
+  Duration at_server_for{};
   // If set, why it must not be given this job. What it is running already may stay, unless it is
   // draining.
   std::string barred;
@@ -55,6 +58,8 @@ struct View {
   std::vector<WorkerView> workers;
   // The cluster of the record, which need not be in the config any more.
   WorkerView placed;
+  // Its copies on workers that have left the config.
+  std::vector<const jobs::Job*> strays;
   // Since the workers rejected it, one of them may have become able.
   bool verdicts_lapsed = false;
   // The job that runs in its place on the hub, or the Pods that one has left behind.
