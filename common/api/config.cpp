@@ -62,10 +62,7 @@ void read_webhook(Value block, Config& config) {
 
 void read_certificates(Value block, Config& config) {
   block.fields({
-      {"enable",
-       [](Value v) {
-         if (!v.flag()) v.fail("kferry always issues its own certificate");
-       }},
+      {"enable", [&](Value v) { config.issues_certificate = v.flag(); }},
       {"webhookSecretName", [&](Value v) { config.webhook_secret = v.text(); }},
       {"webhookServiceName", only_tunes},
   });

@@ -93,6 +93,7 @@ struct Config {
   std::string own_namespace;
   ListenAddress webhook{.port = 9443};
   std::string webhook_secret;  // Empty for "<program>-webhook-cert".
+  bool issues_certificate = true;
   std::optional<ListenAddress> health = ListenAddress{.port = 8081};
   std::string liveness_path = "/healthz";
   std::string readiness_path = "/readyz";

@@ -74,7 +74,9 @@ class Daemon {
     const std::string name(program_.name);
     const std::string secret =
         config_.webhook_secret.empty() ? name + "-webhook-cert" : config_.webhook_secret;
-    registration_.emplace(replica_.control(), Key{config_.own_namespace, secret}, name, *webhook_);
+    const auto issuer = config_.issues_certificate ? serve::Issuer::Self : serve::Issuer::Other;
+    registration_.emplace(replica_.control(), Key{config_.own_namespace, secret}, issuer, name,
+                          *webhook_);
     if (!config_.health) return {};
     auto health =
         HttpServer::listen(replica_.control().loop(), *config_.health, HttpServer::Tls::Off,

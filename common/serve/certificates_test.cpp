@@ -55,7 +55,8 @@ TEST(Registration, StoresTheKeysThenTheBundleThenRests) {
 - {name: a, clientConfig: {url: "https://[::1]:9443/mutate"}}
 - {name: b, clientConfig: {service: {name: hook, namespace: ns}}})");
   const auto decide = [&] {
-    return decide_registration(Secret::decode(secret), Document::decode(registration), kEpoch)
+    return decide_registration(Secret::decode(secret), Document::decode(registration), Issuer::Self,
+                               kEpoch)
         ->actions;
   };
   const Action store = decide().at(0);
@@ -64,6 +65,29 @@ TEST(Registration, StoresTheKeysThenTheBundleThenRests) {
   merge_patch(registration, decide().at(0).body);
   EXPECT_EQ(registration["webhooks"].item(1).at("clientConfig.caBundle"), secret["data"]["ca.crt"]);
   EXPECT_TRUE(decide().empty());
+}
+
+TEST(Registration, FollowsASecretThatAnotherIssuesAndNeverWritesIt) {
+  Json secret = new_object(kinds::kSecret, {"ns", "s"});
+  Json registration =
+      yaml("webhooks: [{name: a, clientConfig: {service: {name: hook, namespace: ns}}}]");
+  const auto decide = [&] {
+    return decide_registration(Secret::decode(secret), Document::decode(registration),
+                               Issuer::Other, kEpoch);
+  };
+  for (const std::string key : {"ca.crt", "tls.crt", "tls.key"}) {
+    ASSERT_FALSE(decide());
+    EXPECT_THAT(decide().error().message, ::testing::HasSubstr("has no " + key));
+    merge_patch(secret, Json::object({{"data", Json::object({{key, "Zmlyc3Q="}})}}));
+  }
+  for (const std::string authority : {"Zmlyc3Q=", "c2Vjb25k"}) {
+    merge_patch(secret, Json::object({{"data", Json::object({{"ca.crt", authority}})}}));
+    const Action write = decide()->actions.at(0);
+    ASSERT_EQ(write.kind, &kinds::kWebhookConfiguration);
+    merge_patch(registration, write.body);
+    EXPECT_EQ(registration["webhooks"].item(0).at("clientConfig.caBundle").str(), authority);
+    EXPECT_TRUE(decide()->actions.empty());
+  }
 }
 
 }  // namespace

@@ -25,6 +25,15 @@ Result<std::vector<std::string>> registered_hosts(const Json& webhooks) {
   return std::vector(hosts.begin(), hosts.end());
 }
 
+Result<Certificates> issued_by_another(const Secret& secret) {
+  for (const std::string_view key : {"ca.crt", "tls.crt", "tls.key"}) {
+    if (!secret.value(key).empty()) continue;
+    return invalid("the webhook's Secret has no {}, and internalCertManagement.enable is false",
+                   key);
+  }
+  return certificates_in(secret);
+}
+
 }  // namespace
 
 Certificates certificates_in(const Secret& secret) {
@@ -32,11 +41,13 @@ Certificates certificates_in(const Secret& secret) {
           std::string(secret.value("tls.crt")), std::string(secret.value("tls.key"))};
 }
 
-Result<Plan> decide_registration(const Secret& secret, const Document& registration, WallTime now) {
+Result<Plan> decide_registration(const Secret& secret, const Document& registration, Issuer issuer,
+                                 WallTime now) {
   const Result<std::vector<std::string>> hosts = registered_hosts(registration.json["webhooks"]);
   if (!hosts) return std::unexpected(hosts.error());
   const Certificates stored = certificates_in(secret);
-  const Result<Certificates> wanted = renew(stored, *hosts, now);
+  const Result<Certificates> wanted =
+      issuer == Issuer::Self ? renew(stored, *hosts, now) : issued_by_another(secret);
   if (!wanted) return std::unexpected(wanted.error());
   Plan plan{.wake_after = 6h};
   if (*wanted != stored) {
@@ -59,9 +70,11 @@ Result<Plan> decide_registration(const Secret& secret, const Document& registrat
   return plan;
 }
 
-Registration::Registration(kube::Cluster& cluster, Key secret, std::string name, HttpServer& server)
+Registration::Registration(kube::Cluster& cluster, Key secret, Issuer issuer, std::string name,
+                           HttpServer& server)
     : cluster_(cluster),
       secret_key_(std::move(secret)),
+      issuer_(issuer),
       name_(std::move(name)),
       server_(server),
       secrets_(cluster, {.kind = &kinds::kSecret, .ns = secret_key_.ns, .name = secret_key_.name}),
@@ -84,12 +97,14 @@ Result<Plan> Registration::try_to_decide() {
   const Secret* secret = secrets_.find(secret_key_);
   const Document* registration = registrations_.find_named(name_);
   if (secret == nullptr) {
-    return invalid("Secret {} is missing; install the chart {}", secret_key_.text(), name_);
+    return invalid(
+        "Secret {} is missing; {}", secret_key_.text(),
+        issuer_ == Issuer::Self ? "install the chart " + name_ : "its issuer has not made it yet");
   }
   if (registration == nullptr) {
     return invalid("MutatingWebhookConfiguration {0} is missing; install the chart {0}", name_);
   }
-  Result<Plan> plan = decide_registration(*secret, *registration, cluster_.now().wall);
+  Result<Plan> plan = decide_registration(*secret, *registration, issuer_, cluster_.now().wall);
   if (!plan || !plan->actions.empty()) return plan;
   if (const Certificates stored = certificates_in(*secret); stored.serving != served_) {
     const Result<void> used = server_.use_certificate(stored.serving, stored.serving_key);

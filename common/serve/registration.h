@@ -12,14 +12,19 @@ namespace kferry::serve {
 
 Certificates certificates_in(const Secret& secret);
 
+// Who fills in the Secret: the daemon, or another party such as cert-manager.
+enum class Issuer { Self, Other };
+
 // The Secret is written first, so that a replica which loses the race adopts the winner's keys.
 // An empty plan means that the three agree once the server has the Secret's certificate.
-Result<Plan> decide_registration(const Secret& secret, const Document& registration, WallTime now);
+Result<Plan> decide_registration(const Secret& secret, const Document& registration, Issuer issuer,
+                                 WallTime now);
 
 class Registration {
  public:
   // The chart of the same name as the registration makes both objects; we only fill them in.
-  Registration(kube::Cluster& cluster, Key secret, std::string name, HttpServer& server);
+  Registration(kube::Cluster& cluster, Key secret, Issuer issuer, std::string name,
+               HttpServer& server);
 
   // Empty once API servers can call the webhook.
   const std::string& problem() const { return problem_; }
@@ -30,6 +35,7 @@ class Registration {
 
   kube::Cluster& cluster_;
   Key secret_key_;
+  Issuer issuer_;
   std::string name_;
   HttpServer& server_;
   kube::Cache<Secret> secrets_;
