@@ -16,7 +16,29 @@ labels:
 {{- end }}
 
 {{- define "kferry.healthPort" -}}
-{{ dig "health" "healthProbeBindAddress" ":8081" .Values.config | splitList ":" | last | int }}
+{{ dig "health" "healthProbeBindAddress" ":8081" .Values.config | toString | splitList ":" | last | int }}
+{{- end }}
+
+{{- define "kferry.metricsPort" -}}
+{{ dig "metrics" "bindAddress" ":8443" .Values.config | toString | splitList ":" | last | int }}
+{{- end }}
+
+{{/* The daemon's configuration file: `config`, and what other values imply. */}}
+{{- define "kferry.config" -}}
+{{- $config := deepCopy .Values.config }}
+{{- if .Values.certManager.enabled }}
+  {{- $_ := set $config "internalCertManagement" (dict "enable" false "webhookSecretName" (printf "%s-webhook-tls" .Chart.Name)) }}
+{{- end }}
+{{- toYaml $config }}
+{{- end }}
+
+{{- define "kferry.webhookSecret" -}}
+{{ include "kferry.config" . | fromYaml | dig "internalCertManagement" "webhookSecretName" (printf "%s-webhook-cert" .Chart.Name) }}
+{{- end }}
+
+{{/* Empty if the Secret is for someone else to fill in. */}}
+{{- define "kferry.issuesCertificate" -}}
+{{ if include "kferry.config" . | fromYaml | dig "internalCertManagement" "enable" true }}true{{ end }}
 {{- end }}
 
 {{/*

@@ -6,4 +6,4 @@ metadata:
   {{- include "kferry.labels" . | nindent 2 }}
 data:
   config.yaml: |
-    {{- toYaml .Values.config | nindent 4 }}
+    {{- include "kferry.config" . | nindent 4 }}

@@ -6,23 +6,29 @@ metadata:
   namespace: {{ quote .Release.Namespace }}
   {{- include "kferry.labels" . | nindent 2 }}
 spec:
-  {{- if eq (toString (.Values.config.leaderElection | default dict).leaderElect) "false" }}
-  {{- if gt (int .Values.replicas) 1 }}
+  {{- $elects := ne (toString (.Values.config.leaderElection | default dict).leaderElect) "false" }}
+  {{- $replicas := kindIs "invalid" .Values.replicas | ternary (ternary 2 1 $elects) .Values.replicas | int }}
+  replicas: {{ $replicas }}
+  {{- if $elects }}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  {{- else }}
+  {{- if gt $replicas 1 }}
   {{- fail "replicas above 1 need leader election: two daemons at once would hand out the same quota twice" }}
   {{- end }}
   strategy:
     type: Recreate
   {{- end }}
-  replicas: {{ .Values.replicas }}
   selector:
     matchLabels:
       {{- include "kferry.selectorLabels" . | nindent 6 }}
   template:
     metadata:
-      {{- include "kferry.labels" . | nindent 6 }}
-      annotations:
-        # The daemon reads its configuration once, so a change must restart it.
-        kferry.io/config-checksum: {{ toYaml .Values.config | sha256sum | quote }}
+      labels: {{ merge (include "kferry.labels" . | fromYaml).labels .Values.podLabels | toJson }}
+      {{- /* The daemon reads its configuration once, so a change must restart it. */}}
+      {{- $checksum := dict "kferry.io/config-checksum" (include "kferry.config" . | sha256sum) }}
+      annotations: {{ merge $checksum .Values.podAnnotations | toJson }}
     spec:
       serviceAccountName: {{ .Chart.Name }}
       {{- with .Values.priorityClassName }}
@@ -31,25 +37,52 @@ spec:
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      {{- with .Values.affinity }}
+      affinity: {{ toJson . }}
+      {{- end }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- include "kferry.selectorLabels" . | nindent 14 }}
+      securityContext: {{ toJson .Values.podSecurityContext }}
       containers:
         - name: {{ .Chart.Name }}
           image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [{{ .Chart.Name }}]
           args: {{ concat (list "--config" "/etc/kferry/config.yaml") .Values.extraArgs | toJson }}
+          {{- with .Values.extraEnv }}
+          env: {{ toJson . }}
+          {{- end }}
           ports:
             - {name: webhook, containerPort: {{ include "kferry.webhookPort" . }}}
-            - {name: health, containerPort: {{ include "kferry.healthPort" . }}}
+            {{- with include "kferry.metricsPort" . | int }}
+            - {name: metrics, containerPort: {{ . }}}
+            {{- end }}
+          {{- with include "kferry.healthPort" . | int }}
+            - {name: health, containerPort: {{ . }}}
           livenessProbe:
-            httpGet: {path: /healthz, port: health}
+            httpGet:
+              path: {{ dig "health" "livenessEndpointName" "healthz" $.Values.config | trimPrefix "/" | printf "/%s" | quote }}
+              port: health
             periodSeconds: 20
+            timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: health}
-            periodSeconds: 5
+            httpGet:
+              path: {{ dig "health" "readinessEndpointName" "readyz" $.Values.config | trimPrefix "/" | printf "/%s" | quote }}
+              port: health
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 5
+          {{- end }}
+          lifecycle:
+            # API servers go on calling the webhook here until they have seen the Pod leave the Service.
+            preStop: {sleep: {seconds: 5}}
+          terminationMessagePolicy: FallbackToLogsOnError
           resources: {{ toJson .Values.resources }}
           securityContext:
             allowPrivilegeEscalation: false

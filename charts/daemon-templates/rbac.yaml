@@ -6,6 +6,9 @@ metadata:
   name: {{ .Chart.Name }}
   namespace: {{ quote .Release.Namespace }}
   {{- include "kferry.labels" . | nindent 2 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 ---
 {{ include "kferry.boundRole" (dict "root" . "kind" "ClusterRole" "name" .Chart.Name "account" .Chart.Name) }}
 rules:
@@ -70,8 +73,8 @@ rules:
 rules:
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [{{ .Chart.Name }}-webhook-cert]
-    verbs: [list, watch, patch]
+    resourceNames: [{{ include "kferry.webhookSecret" . | quote }}]
+    verbs: [list, watch{{ if include "kferry.issuesCertificate" . }}, patch{{ end }}]
 {{- $election := .Values.config.leaderElection | default dict }}
 {{- if ne (toString $election.leaderElect) "false" }}
 {{- $name := printf "%s-election" .Chart.Name }}

@@ -33,6 +33,12 @@ webhooks:
         - {key: kueue.x-k8s.io/queue-name, operator: DoesNotExist}
     {{- if .Values.config.manageJobsWithoutQueueName }}
     failurePolicy: Fail
+    matchConditions:
+      # Otherwise a daemon that is down could never start again in a namespace that is selected.
+      - name: not-kferry-itself
+        expression: >-
+          request.namespace != '{{ .Release.Namespace }}' ||
+          object.metadata.?labels[?'app.kubernetes.io/part-of'].orValue('') != 'kferry'
     {{- else }}
     failurePolicy: Ignore
     timeoutSeconds: 2

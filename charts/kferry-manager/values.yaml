@@ -5,6 +5,29 @@ config:
   integrations:
     frameworks: [batch/job, pod, deployment, statefulset]
 
+# A first ClusterQueue, with a LocalQueue of the same name in each of these namespaces.
+queue:
+  # Such as {cpu: 100, memory: 400Gi}. If empty, there is no queue.
+  quota: {}
+  name: federated
+  namespaces: [default]
+  flavor: default
+  # Whom a job may preempt in its queue: Never, LowerPriority or LowerOrNewerEqualPriority.
+  preemption: LowerPriority
+
+# The workers that run that queue's jobs. Each is the name of a MultiKueueCluster, as `kubectl kferry
+# join` makes one, or {name: NAME, secret: SECRET} to make it here from a Secret with its kubeconfig.
+workers: []
+
+# A second queue, whose jobs run on the hub. What every worker rejects moves to it.
+fallback:
+  # If empty, there is no such queue.
+  quota: {}
+  queue: local
+
+# More of the spec of the workers' DispatchPolicy, such as {onWorkerLost: Fence, fallback: {after: 10m}}.
+policy: {}
+
 # The kinds that a DispatchPolicy may list in spec.propagate: ConfigMap, Secret or both.
 # The manager may read them in every namespace.
 propagate: []
@@ -14,11 +37,20 @@ external:
   # If set, there is no Deployment and no Service.
   webhookURL: ""
 
-# One leads, and all serve the webhook.
-replicas: 1
+# One leads, and all serve the webhook. If null: 2, or 1 if `config` turns leader election off.
+replicas: null
+podDisruptionBudget:
+  enabled: true
+
+certManager:
+  # Whether cert-manager issues the serving certificate. Otherwise the daemon does.
+  enabled: false
+  # Such as {kind: ClusterIssuer, name: internal}. If empty, the chart makes a self-signed authority.
+  issuerRef: {}
 
 image:
-  repository: kferry-manager
+  # `make image` builds it, with both daemons.
+  repository: localhost/kferry
   # Defaults to the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
@@ -26,12 +58,25 @@ image:
 
 # More flags for the daemon, such as --log-format=json.
 extraArgs: []
+# More of its environment, such as HTTPS_PROXY.
+extraEnv: []
 # More files for the daemon, such as the one at config.kferry.nodeFit.schedulerConfigPath.
 extraVolumes: []
 extraVolumeMounts: []
 
 resources:
   requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 2Gi}
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
+affinity: {}
+podLabels: {}
+podAnnotations: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+serviceAccount:
+  annotations: {}

@@ -5,6 +5,16 @@ config:
   integrations:
     frameworks: [batch/job, pod, deployment, statefulset]
 
+# A first ClusterQueue, with a LocalQueue of the same name in each of these namespaces.
+queue:
+  # Such as {cpu: 100, memory: 400Gi}. If empty, there is no queue.
+  quota: {}
+  name: federated
+  namespaces: [default]
+  flavor: default
+  # Whom a job may preempt in its queue: Never, LowerPriority or LowerOrNewerEqualPriority.
+  preemption: LowerPriority
+
 # The kinds that a DispatchPolicy may list in spec.propagate: ConfigMap, Secret or both.
 # The hub may read and write them in every namespace.
 propagate: []
@@ -14,11 +24,20 @@ external:
   # If set, there is no Deployment and no Service.
   webhookURL: ""
 
-# One leads, and all serve the webhook.
-replicas: 1
+# One leads, and all serve the webhook. If null: 2, or 1 if `config` turns leader election off.
+replicas: null
+podDisruptionBudget:
+  enabled: true
+
+certManager:
+  # Whether cert-manager issues the serving certificate. Otherwise the daemon does.
+  enabled: false
+  # Such as {kind: ClusterIssuer, name: internal}. If empty, the chart makes a self-signed authority.
+  issuerRef: {}
 
 image:
-  repository: kferry-worker-agent
+  # `make image` builds it, with both daemons.
+  repository: localhost/kferry
   # Defaults to the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
@@ -26,15 +45,28 @@ image:
 
 # More flags for the daemon, such as --log-format=json.
 extraArgs: []
+# More of its environment, such as HTTPS_PROXY.
+extraEnv: []
 # More files for the daemon, such as the one at config.kferry.nodeFit.schedulerConfigPath.
 extraVolumes: []
 extraVolumeMounts: []
 
 resources:
   requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 2Gi}
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
+affinity: {}
+podLabels: {}
+podAnnotations: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+serviceAccount:
+  annotations: {}
 
 rbac:
   # Whether the agent may evict Pods. If null, it may when config.kferry.deschedule.nodeAffinity is true.
