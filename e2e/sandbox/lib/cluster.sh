@@ -53,14 +53,29 @@ signal_apiserver() {
   signal_process "$1-kube-apiserver" "$2" || die "$1-kube-apiserver is not running"
 }
 
-start_controllers() {
-  local cluster=$1 folder=$DIR/$1
-  local shared=(--kubeconfig "$folder/admin.kubeconfig" --leader-elect=false --secure-port 0
-    --kube-api-qps 500 --kube-api-burst 1000)
-  start_process "$cluster-kube-controller-manager" kube-controller-manager "${shared[@]}" \
+# start_component CLUSTER PROGRAM ARGUMENT...
+start_component() {
+  start_process "$1-$2" "$2" --kubeconfig "$DIR/$1/admin.kubeconfig" --leader-elect=false --secure-port 0 \
+    --kube-api-qps 500 --kube-api-burst 1000 "${@:3}"
+}
+
+start_controller_manager() {
+  local folder=$DIR/$1
+  start_component "$1" kube-controller-manager \
     --service-account-private-key-file "$folder/service-accounts.key" --root-ca-file "$folder/ca.crt" \
     --flex-volume-plugin-dir "$folder/volume-plugins" --node-monitor-period 1s
-  start_process "$cluster-kube-scheduler" kube-scheduler "${shared[@]}"
+}
+
+# The garbage collector looks for new kinds when it starts, and otherwise only every 30 s.
+restart_controller_manager() {
+  kill_process "$1-kube-controller-manager"
+  start_controller_manager "$1"
+}
+
+start_controllers() {
+  local cluster=$1 folder=$DIR/$1
+  start_controller_manager "$cluster"
+  start_component "$cluster" kube-scheduler
   start_process "$cluster-kferry-node-simulator" "$NODE_SIMULATOR" \
     --kubeconfig "$folder/admin.kubeconfig" --name "$cluster"
 }

@@ -42,18 +42,33 @@ crds_are_established() {
     [[ $(sort -u <<<"$states") == True ]]
 }
 
+# print_own_values CLUSTER [ROLE] gives what a chart needs for a daemon outside the cluster.
+print_own_values() {
+  local cluster=$1 prefix=${2:+$2-}
+  cat <<YAML
+external:
+  webhookURL: https://127.0.0.1:$(port "$cluster" "${prefix}webhook")
+config:
+  webhook: {host: 127.0.0.1, port: $(port "$cluster" "${prefix}webhook")}
+  health: {healthProbeBindAddress: "127.0.0.1:$(port "$cluster" "${prefix}health")"}
+YAML
+  # An agent may be restarted with descheduling on, and its roles stay as they are then.
+  [[ $(daemon_program "$@") == kferry-manager ]] || echo "rbac: {evictPods: true}"
+}
+
+# save_chart_config CLUSTER [ROLE]
+save_chart_config() {
+  kube "$1" -n "$NAMESPACE" get configmap "$(daemon_program "$@")" -o 'jsonpath={.data.config\.yaml}' \
+    >"$DIR/$1/${2:+$2-}chart-config.yaml"
+}
+
 # install_daemon CLUSTER [ROLE]
 install_daemon() {
-  local cluster=$1 prefix=${2:+$2-} folder=$DIR/$1 program token rights=()
+  local cluster=$1 prefix=${2:+$2-} folder=$DIR/$1 program token
   program=$(daemon_program "$@")
-  # An agent may be restarted with descheduling on, and its roles stay as they are then.
-  [[ $program == kferry-manager ]] || rights=(--set rbac.evictPods=true)
-  install_chart "$cluster" "$program" "${rights[@]}" \
-    --set "external.webhookURL=https://127.0.0.1:$(port "$cluster" "${prefix}webhook")" \
-    --set "config.webhook.host=127.0.0.1,config.webhook.port=$(port "$cluster" "${prefix}webhook")" \
-    --set "config.health.healthProbeBindAddress=127.0.0.1:$(port "$cluster" "${prefix}health")"
-  kube "$cluster" -n "$NAMESPACE" get configmap "$program" -o 'jsonpath={.data.config\.yaml}' \
-    >"$folder/${prefix}chart-config.yaml"
+  print_own_values "$@" >"$folder/${prefix}values.yaml"
+  install_chart "$cluster" "$program" --values "$folder/${prefix}values.yaml"
+  save_chart_config "$@"
   token=$(kube "$cluster" -n "$NAMESPACE" create token "$program" --duration 8760h)
   print_kubeconfig "$token" "$cluster" >"$folder/${prefix}daemon.kubeconfig"
   # Later starts run the same program, whatever KFERRY_BIN_DIR is by then.
@@ -89,6 +104,23 @@ start_daemon() {
   start_process "$name" "$DIR/$cluster/$(daemon_program "$cluster" "$role")" \
     --config "${files}config.yaml" --kubeconfig "${files}daemon.kubeconfig" --namespace "$NAMESPACE"
   await "$name" "become ready" get "http://127.0.0.1:$(port "$cluster" "${role:+$role-}health")/readyz"
+}
+
+# reconfigure CLUSTER [VALUES_FILE]
+# The daemon stops first, as it may be about to lose rights. The chart renders neither the webhook's
+# certificate nor its caBundle, so both outlast the upgrade.
+reconfigure() {
+  local cluster=$1 extra=${2:-/dev/null} program upgraded=true
+  program=$(daemon_program "$cluster")
+  [[ -r $extra && ! -d $extra ]] || die "cannot read $extra"
+  has_exited "$cluster-kueue" || die "$cluster runs Kueue"
+  stop_daemon "$cluster"
+  helm upgrade "$program" "$ROOT/charts/$program" --kube-context "$cluster" --namespace "$NAMESPACE" \
+    --reset-values --values "$DIR/$cluster/values.yaml" --values "$extra" --history-max 2 \
+    >>"$DIR/logs/$cluster-helm.log" 2>&1 || upgraded=false
+  save_chart_config "$cluster"
+  start_daemon "$cluster"
+  $upgraded || die_with_log "$cluster-helm" "could not upgrade $program"
 }
 
 # Its webhooks would refuse the cluster's work if they stayed.
