@@ -5,6 +5,7 @@
 #include "manager/clusters/headroom.h"
 #include "manager/clusters/lease_renewer.h"
 #include "manager/dispatch/copies.h"
+#include "manager/propagator.h"
 #include "manager/sweep_guard.h"
 
 namespace kferry::manager {
@@ -17,6 +18,8 @@ struct Memories {
 
   // The memory of this very Workload, or an empty one.
   const dispatch::Memory& recall(const Workload* hub) const;
+  // The same, made if there is none.
+  dispatch::Memory& of(const Workload& hub);
 };
 
 class CopyController {
@@ -26,8 +29,8 @@ class CopyController {
     queueing::Queueing& queueing;
     const clusters::Fleet& fleet;
     const Config& config;
-    // For one of its Workloads and that one's job, on this worker.
-    std::function<dispatch::Terms(const Workload&, const jobs::Job&)> terms_for;
+    // For one of its Workloads and that one's job, which may be null, on this worker.
+    std::function<dispatch::Terms(const Workload&, const jobs::Job*)> terms_for;
     std::function<void()> on_sweep_held;
   };
 
@@ -45,7 +48,9 @@ class CopyController {
   void note_result(const Key& key, const Action& action, const Result<Json>& answer);
   void note_workload(const kube::Cache<Workload>::Change& change);
   void note_job(const queueing::JobCaches::Change& change);
-  dispatch::Memory& memory_of(const Workload& hub);
+  bool name_is_in_use(const Workload& hub, const jobs::Job& job);
+  bool has_its_data(const dispatch::CopyObservation& seen);
+  void note_withheld(const Workload& hub, dispatch::WorkerView& view) const;
   // The hub's Workload, if its record names this worker.
   const Workload* placed_here(const Key& key) const;
   bool revoked_jobs_are_stopping() const;
@@ -57,6 +62,7 @@ class CopyController {
   clusters::Headroom headroom_;
   clusters::LeaseRenewer renewer_;
   SweepGuard guard_;
+  Propagator propagator_;
   kube::Reconciler reconciler_;
 };
 

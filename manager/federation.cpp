@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/jobs/parent.h"
 #include "manager/dispatch/record.h"
 #include "manager/federated_pass.h"
 
@@ -18,13 +19,16 @@ Federation::Federation(kube::Cluster& hub, queueing::Queueing& queueing, const C
              {.on_link = [this](clusters::Link& link) { return tend(link); },
               .on_change = [this] { look_at_all_soon(); },
               .on_new_prospects = [this] { lapse_soon("", {}); }}),
-      observer_(queueing.catalog(), fleet_, config),
+      observer_(queueing.catalog(), queueing.workloads(), fleet_, config),
       quota_sync_(hub, queueing, fleet_, config),
       hold_reconciler_(hub, {.decide = [this](const Key& key) { return decide_hold(key); }}) {
   queueing_.set_dispatch_step(
       [this](admission::Draft& draft, const jobs::Job* job) { return step(draft, job); });
   queueing_.workloads().on_change([this](const auto& change) { note_workload(change); });
   queueing_.jobs().on_change([this](const auto& change) { note_job(change); });
+  queueing_.jobs().on_touch([this](const Key& key) {
+    if (const Workload* workload = queueing_.workloads().find(key)) tell_workers(*workload);
+  });
   queueing_.checks().on_change([this](const auto& /*change*/) { look_at_all_soon(); });
   hub_.on_state_change([this] { look_at_all_soon(); });
 }
@@ -37,13 +41,17 @@ std::shared_ptr<CopyController> Federation::tend(clusters::Link& link) {
                           .fleet = fleet_,
                           .config = config_,
                           .terms_for =
-                              [this, name](const Workload& workload, const jobs::Job& job) {
+                              [this, name](const Workload& workload, const jobs::Job* job) {
                                 return observer_.terms_for(name, workload, job);
                               },
                           .on_sweep_held = [this, name] { hold_reconciler_.add({.name = name}); }},
       link, memories_[name]);
   controllers_[name] = controller;
   link.on_queue_change([this, name](const Key& local_queue) { lapse_soon(name, local_queue); });
+  link.cluster.on_state_change([this, name, &link, withheld = size_t{0}]() mutable {
+    if (std::exchange(withheld, link.jobs.kinds_withheld()) > link.jobs.kinds_withheld())
+      lapse_soon(name, {});
+  });
   quota_sync_.follow(link);
   return controller;
 }
@@ -63,6 +71,7 @@ void Federation::tell_workers(const Workload& hub) {
 void Federation::note_workload(const kube::Cache<Workload>::Change& change) {
   if (change.before) tell_workers(*change.before);
   if (change.after) tell_workers(*change.after);
+  note_owners(change);
   if (change.after && !change.after->status.finished()) return;
   const Key& key = change.key();
   lapsed_.erase(key);
@@ -84,15 +93,49 @@ void Federation::note_workload(const kube::Cache<Workload>::Change& change) {
   }
 }
 
-void Federation::note_job(const queueing::JobCaches::Change& change) {
-  const Workload* workload = queueing_.workloads().find(change.either().workload_key());
-  if (workload == nullptr) return;
-  tell_workers(*workload);
-  if (change.before && change.after &&
-      change.before->meta.annotation(annotation::kClusters) !=
-          change.after->meta.annotation(annotation::kClusters)) {
+void Federation::note_owners(const kube::Cache<Workload>::Change& change) {
+  const Workload& workload = change.either();
+  const Owner* owner = workload.owner();
+  const jobs::Adapter* adapter = owner != nullptr ? queueing_.jobs().adapter_of(*owner) : nullptr;
+  if (adapter == nullptr) return;
+  const Key& key = workload.meta.key;
+  if (adapter->traits.is_foreign()) {
+    foreign_workloads_.erase(owner->uid);
+    if (change.after) foreign_workloads_.emplace(owner->uid, key);
+  } else if (adapter->traits.form == jobs::Form::Parent) {
+    const jobs::Job* parent = queueing_.jobs().find(key.ns, *owner);
+    if (parent != nullptr && parent->parts > 1 && parent->workload_key() == key)
+      note_first_part(*parent);
+  } else if (workload.is_group() && change.before && change.after &&
+             change.before->members != change.after->members) {
+    const auto memories = memories_.find(Record::of(workload.status).cluster);
+    if (memories != memories_.end())
+      memories->second.of(workload).expect_members(workload, change.before.get());
+  }
+}
+
+void Federation::note_first_part(const jobs::Job& parent) {
+  for (const Key& part : queueing_.jobs().workloads_of(parent)) {
+    const Workload* workload =
+        part != parent.workload_key() ? queueing_.workloads().find(part) : nullptr;
+    if (workload == nullptr) continue;
+    queueing_.look_at(part);
     lapse("", *workload);
   }
+}
+
+void Federation::note_job(const queueing::JobCaches::Change& change) {
+  const auto foreign = foreign_workloads_.find(change.either().meta.uid);
+  const bool restricted_anew = change.before && change.after &&
+                               change.before->meta.annotation(annotation::kClusters) !=
+                                   change.after->meta.annotation(annotation::kClusters);
+  if (foreign == foreign_workloads_.end() && !restricted_anew) return;
+  const Workload* workload = queueing_.workloads().find(
+      foreign != foreign_workloads_.end() ? foreign->second : change.either().workload_key());
+  if (workload == nullptr) return;
+  queueing_.look_at(workload->meta.key);
+  tell_workers(*workload);
+  if (restricted_anew) lapse("", *workload);
 }
 
 void Federation::lapse_soon(const std::string& worker, const Key& local_queue) {
@@ -210,16 +253,19 @@ queueing::Elsewhere Federation::step(admission::Draft& draft, const jobs::Job* j
   const jobs::Job* stand_in = stand_ins_.find(key);
   if (rules.check == nullptr && record.state == Record::State::None && stand_in == nullptr)
     return {};
-  const std::optional<Owner>& owner = workload.meta.controller;
+  const jobs::Adapter* adapter =
+      workload.owner() != nullptr ? queueing_.jobs().adapter_of(*workload.owner()) : nullptr;
+  if (adapter != nullptr && adapter->traits.is_foreign()) job = queueing_.jobs().owner_of(workload);
   dispatch::View view{
       .job = job,
-      .owner_is_supported = owner && queueing_.jobs().follows(*owner),
+      .owner_is_supported = adapter != nullptr || job != nullptr,
       .check = rules.check != nullptr ? rules.check->meta.key.name : "",
       .policy = rules.policy,
       .dispatcher = rules.dispatcher,
       .incremental_step = config_.incremental_step,
       .worker_lost_timeout = rules.worker_lost_timeout,
       .verdicts_lapsed = lapsed_.contains(key) && lapsed_.at(key) == workload.status.requeue_count,
+      .first_part = observer_.first_part_of(job),
       .stand_in = stand_in,
       .has_pods_on_hub = stand_in == nullptr && stand_ins_.has_pods(workload),
       .hub_refusal = stand_ins_.refusal(workload),

@@ -27,6 +27,8 @@ class Federation {
   CopyController* controller_of(const std::string& worker) const;
   void tell_workers(const Workload& hub);
   void note_workload(const kube::Cache<Workload>::Change& change);
+  void note_owners(const kube::Cache<Workload>::Change& change);
+  void note_first_part(const jobs::Job& parent);
   void note_job(const queueing::JobCaches::Change& change);
   // For the Workloads of one LocalQueue, or with the empty key of all. A worker's own refusals
   // lapse too, if it is named.
@@ -45,6 +47,8 @@ class Federation {
   // For each Workload that backs off, its requeue count when its verdicts lapsed.
   std::map<Key, int64_t> lapsed_;
   std::set<std::pair<std::string, Key>> to_lapse_;
+  // Those that other controllers have made, by the UID of their job.
+  std::map<std::string, Key> foreign_workloads_;
   StandInController stand_ins_;
   clusters::Fleet fleet_;
   Observer observer_;

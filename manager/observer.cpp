@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/jobs/parent.h"
 #include "manager/dispatch/nomination.h"
 #include "manager/dispatch/offer.h"
 #include "manager/sweep_guard.h"
@@ -33,26 +34,39 @@ Rules Observer::rules_for(const Meta& workload, const WorkloadStatus& status) co
   return rules;
 }
 
+const Workload* Observer::first_part_of(const jobs::Job* job) const {
+  return job != nullptr && job->part > 0
+             ? workloads_.find({job->meta.key.ns, jobs::workload_of_part(*job, 0)})
+             : nullptr;
+}
+
 std::string Observer::why_barred(const std::string& worker, const jobs::Job* job) const {
   if (job != nullptr && !dispatch::may_run_on(*job, worker)) {
     return fmt::format("the job's annotation {} does not name it", annotation::kClusters);
   }
+  // A cordon does not keep out more of what the worker has already.
+  if (job != nullptr && job->part > 0)
+    return dispatch::place_of(first_part_of(job)) == worker ? "" : "its first group is not there";
   const MultiKueueCluster* cluster = fleet_.cluster(worker);
   if (cluster == nullptr || !cluster->is_cordoned()) return "";
   return cluster->is_drained() ? "it is cordoned and being drained" : "it is cordoned";
 }
 
 dispatch::Terms Observer::terms_for(const std::string& worker, const Workload& workload,
-                                    const jobs::Job& job) const {
+                                    const jobs::Job* job) const {
   const Rules rules = rules_for(workload.meta, workload.status);
   dispatch::Terms terms{
-      .may_offer = rules.config != nullptr &&
+      .may_offer = job != nullptr && rules.config != nullptr &&
                    std::ranges::count(rules.config->clusters, worker) > 0 &&
-                   why_barred(worker, &job).empty() &&
-                   dispatch::why_not_yet(workload.status, rules.check->meta.key.name, job).empty(),
+                   why_barred(worker, job).empty() &&
+                   dispatch::why_not_yet(workload.status, rules.check->meta.key.name, *job).empty(),
       .require_node_fit = rules.policy != nullptr && rules.policy->require_node_fit,
       .gate_preemption = rules.dispatcher == Dispatcher::BestFit || config_.orchestrates_preemption,
       .hub_id = hub_id(catalog_)};
+  if (rules.policy != nullptr) {
+    terms.retain_finished = rules.policy->retain_finished;
+    terms.propagate = rules.policy->propagate;
+  }
   if (rules.policy != nullptr &&
       rules.policy->on_worker_lost == DispatchPolicy::OnWorkerLost::Fence) {
     terms.fence_after =

@@ -11,7 +11,7 @@ namespace kferry::manager {
 StandInController::StandInController(kube::Cluster& hub, queueing::Queueing& queueing,
                                      const Config& config)
     : queueing_(queueing),
-      stand_ins_(hub, config, {.label = label::kStandInFor, .only_restartable = true}),
+      stand_ins_(hub, config, queueing::JobCaches::Selection::StandIns),
       reconciler_(hub,
                   {.decide = [this](const Key& key) { return decide(key); },
                    .on_result =
@@ -20,12 +20,11 @@ StandInController::StandInController(kube::Cluster& hub, queueing::Queueing& que
                          if (refused && action.verb != Action::Verb::Delete)
                            refuse(key, answer.error().message);
                        }}) {
-  stand_ins_.on_change([this](const queueing::JobCaches::Change& change) {
-    reconciler_.add(change.either().workload_key());
-    queueing_.look_at(change.either().workload_key());
+  stand_ins_.on_touch([this](const Key& workload) {
+    reconciler_.add(workload);
+    queueing_.look_at(workload);
   });
-  queueing_.jobs().on_change(
-      [this](const auto& change) { look_at(change.either().workload_key()); });
+  queueing_.jobs().on_touch([this](const Key& workload) { look_at(workload); });
   queueing_.node_watch().pods().on_change([this](const kube::Cache<fit::Pod>::Change& change) {
     if (!change.before || change.before->workload.empty() ||
         (change.after && !change.after->has_ended()))
@@ -83,6 +82,10 @@ Plan StandInController::decide(const Key& key) {
     if (refusals_.contains(key)) return {};
     seen.placements = queueing::placements_of(*seen.workload, queueing_.catalog());
   }
+  if (seen.placements)
+    stand_ins_.expect(
+        {.api_version = seen.job->kind().api_version(), .kind = std::string(seen.job->kind().name)},
+        seen.workload->status.reserved_since());
   Result<Plan> plan = fallback::decide_stand_in(seen);
   if (!plan) refuse(key, plan.error().message);
   return std::move(plan).value_or(Plan{});

@@ -22,7 +22,7 @@ std::string hub_id(const admission::Catalog& catalog) {
 SweepGuard::SweepGuard(queueing::Queueing& queueing, clusters::Link& link, std::set<Key>& deleted)
     : queueing_(queueing), link_(link), deleted_(deleted) {
   link_.jobs.on_change([this](const queueing::JobCaches::Change& change) {
-    if (change.after) return;
+    if (change.after || !link_.jobs.naming(change.before->workload_key()).empty()) return;
     deleted_.erase(change.before->workload_key());
     unknown_.erase(change.before->workload_key());
     if (unknown_.empty()) alarmed_ = false;
@@ -31,7 +31,7 @@ SweepGuard::SweepGuard(queueing::Queueing& queueing, clusters::Link& link, std::
 
 bool SweepGuard::is_unknown(const jobs::Job& copy) const {
   const Workload* hub = queueing_.workloads().find(copy.workload_key());
-  return !copy.meta.deleting && !deleted_.contains(copy.workload_key()) &&
+  return copy.part == 0 && !copy.meta.deleting && !deleted_.contains(copy.workload_key()) &&
          (hub == nullptr || dispatch::attempt_of(copy.meta, *hub) == 0);
 }
 
@@ -39,13 +39,15 @@ void SweepGuard::survey() {
   std::erase_if(deleted_, [&](const Key& key) { return link_.jobs.naming(key).empty(); });
   const std::string ours = hub_id(queueing_.catalog());
   unknown_.clear();
-  size_t unfinished = 0;
+  std::set<Key> unfinished;
   for (const jobs::Job* copy : link_.jobs.all()) {
     if (!is_unknown(*copy)) continue;
     unknown_.insert(copy->workload_key());
     if (copy->outcome) continue;
     const std::string_view theirs = copy->meta.annotation(annotation::kHubId);
-    alarmed_ = alarmed_ || ++unfinished >= kMassDeletion || (!theirs.empty() && theirs != ours);
+    unfinished.insert(copy->workload_key());
+    alarmed_ =
+        alarmed_ || unfinished.size() >= kMassDeletion || (!theirs.empty() && theirs != ours);
   }
   if (unknown_.empty()) alarmed_ = false;
 }

@@ -97,6 +97,7 @@ PodSetDescription read_pod_set(Value block) {
       {"template", field_path(set.pod_template, from_object)},
       {"defaultTemplate", [&](Value v) { set.default_template = v.json(); }},
       {"replicas", field_path(set.replicas, from_object)},
+      {"minReplicas", field_path(set.min_replicas, from_object)},
       {"podsPerReplica", field_paths(set.pods_per_replica, from_object)},
       {"podIndexLabel", any_text(set.pod_index_label)},
       {"replicaIndexLabel", any_text(set.replica_index_label)},

@@ -53,6 +53,7 @@ struct PodSetDescription {
   // For an object without one. A text that begins with `$` stands for the value at that path.
   Json default_template;
   std::string replicas;
+  std::string min_replicas;  // Counts instead, if it is more.
   // The least of these counts. The first is 1 if it is missing.
   std::vector<std::string> pods_per_replica;
   std::string pod_index_label;

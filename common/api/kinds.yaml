@@ -88,6 +88,7 @@
       nameFrom: groupName
       template: template
       replicas: replicas
+      minReplicas: minReplicas
       podsPerReplica: [numOfHosts]
   active: [{is: {status.state: [ready]}}]
   ready: [{is: {status.state: [ready]}}]
@@ -142,13 +143,13 @@
 - kind: RayService
   apiVersion: ray.io/v1
   plural: rayservices
-  suspend: spec.rayClusterConfig.suspend
+  suspend: spec.suspend
   managedBy: spec.managedBy
   defaultManager: ray.io/kuberay-operator
   podSets:
     - {name: head, template: spec.rayClusterConfig.headGroupSpec.template}
     - {<<: *rayWorkers, each: spec.rayClusterConfig.workerGroupSpecs}
-  active: [{condition: Ready}]
+  active: [{condition: Ready}, {condition: Suspending}]
   ready: [{condition: Ready}]
   refuse:
     - when: [{is: {spec.rayClusterConfig.enableInTreeAutoscaling: ["true"]}}]

@@ -153,18 +153,8 @@ class BatchJobAdapter final : public Adapter {
     spec.edit("suspend") = true;
     spec.erase("managedBy");
     spec.erase("ttlSecondsAfterFinished");
-    Json object =
-        new_object(kinds::kJob, {job.meta.key.ns, stand_in_name(job.meta.key.name, job.meta.uid)});
-    object.edit("spec") = std::move(spec);
-    Json& metadata = object.edit("metadata");
-    metadata.edit("ownerReferences").push(controller_reference(kinds::kJob, job.meta));
-    // The cluster's policies may ask for the job's labels. Kueue's would get it queued.
-    for (const auto& [key, value] : job.meta.labels) {
-      if (!key.starts_with(kinds::kKueue)) metadata.edit("labels").edit(key) = value;
-    }
-    metadata.edit("labels").edit(label::kStandInFor) = job.meta.uid;
-    Json& annotations = metadata.edit("annotations");
-    annotations.edit(annotation::kRunsOn) = job.workload_name;
+    Json object = new_stand_in(job, std::move(spec));
+    Json& annotations = object.edit_at("metadata.annotations");
     for (const std::string_view name :
          {annotation::kMinParallelism, annotation::kCompletionsEqualParallelism}) {
       annotations.set_nonempty(name, job.meta.annotation(name));

@@ -2,12 +2,20 @@
 
 #include "common/api/names.h"
 #include "common/api/text.h"
+#include "common/jobs/group.h"
 
 namespace kferry::jobs {
 
 const Kind& Job::kind() const { return adapter->traits.kind; }
 
+bool Job::owns(const Workload& workload) const {
+  if (form != Form::Group) return workload.is_owned_by(meta.uid);
+  // Its Pods come and go, so it is known by its name.
+  return workload.is_group() && (workload.owner() != nullptr || !prebuilt);
+}
+
 PodCounts Job::reclaimable_in(const Workload& workload) const {
+  if (form == Form::Group) return succeeded_by_role(*this, workload);
   PodCounts spare;
   for (const PodSet& asked : workload.spec.pod_sets) {
     const auto left = pods_left.find(asked.name);
@@ -28,9 +36,24 @@ Job Adapter::decode(const Json& object) const {
   if (!job.meta.label(label::kStandInFor).empty())
     job.workload_name = job.meta.annotation(annotation::kRunsOn);
   if (job.workload_name.empty()) job.workload_name = workload_name_for(traits.kind, job.meta);
+  job.form = traits.form;
   read(object, job);
   return job;
 }
+
+Job Adapter::with_runtime(const Job& job, const Json& runtime) const {
+  Json document = job.document();
+  document.edit("runtime") = runtime;
+  Job whole{.meta = job.meta,
+            .adapter = this,
+            .text = document.dump(),
+            .workload_name = job.workload_name,
+            .prebuilt = job.prebuilt};
+  read(document, whole);
+  return whole;
+}
+
+Result<void> Adapter::check_change(const Job& /*before*/, const Job& /*after*/) const { return {}; }
 
 Json Adapter::pod_sets(const Job& job) const {
   Json all;
@@ -62,14 +85,6 @@ PodSet& Adapter::add_pod_set(Job& job, std::string name, int64_t count, const Js
                                               TopologyRequest::decode(request.value_or(Json()))));
 }
 
-std::vector<const Adapter*> enabled_adapters(const Config& config) {
-  std::vector<const Adapter*> enabled;
-  for (const Adapter* adapter : {&batch_job_adapter(), &pod_adapter()}) {
-    if (config.enables(adapter->traits.framework)) enabled.push_back(adapter);
-  }
-  return enabled;
-}
-
 std::string workload_name_for(const Kind& kind, const Meta& job) {
   constexpr size_t kPrefixBytes = 247;
   constexpr size_t kHashDigits = 5;
@@ -88,6 +103,21 @@ std::string stand_in_name(const std::string& name, std::string_view uid) {
   std::string prefix = name.substr(0, kPrefixBytes);
   if (prefix.ends_with('.')) prefix.pop_back();
   return fmt::format("{}-hub-{}", prefix, sha1_hex(uid).substr(0, kHashDigits));
+}
+
+Json new_stand_in(const Job& job, Json spec) {
+  Json object =
+      new_object(job.kind(), {job.meta.key.ns, stand_in_name(job.meta.key.name, job.meta.uid)});
+  object.edit("spec") = std::move(spec);
+  Json& metadata = object.edit("metadata");
+  metadata.edit("ownerReferences").push(controller_reference(job.kind(), job.meta));
+  // The cluster's policies may ask for the job's labels. Kueue's would get it queued.
+  for (const auto& [key, value] : job.meta.labels) {
+    if (!key.starts_with(kinds::kKueue)) metadata.edit("labels").edit(key) = value;
+  }
+  metadata.edit("labels").edit(label::kStandInFor) = job.meta.uid;
+  metadata.edit("annotations").edit(annotation::kRunsOn) = job.workload_name;
+  return object;
 }
 
 }  // namespace kferry::jobs

@@ -1,6 +1,7 @@
 // A job of any kind as the controllers see it, and the adapter that knows its kind.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -21,6 +22,19 @@ struct Outcome {
 
 // Who may run a job. A Job's managedBy fixes that for life; a gated Pod can go either way.
 enum class Runner { ThisCluster, Worker, Either };
+
+enum class Form {
+  Single,
+  // A Pod that is queued together with others, as one of the next two.
+  Member,
+  // Pods that name the same group. It is no object, and borrows the metadata of its newest Pod.
+  Group,
+  // An object that has no suspension of its own, and is held by the gates of its Pods.
+  Parent
+};
+
+struct Job;
+using JobPtr = std::shared_ptr<const Job>;
 
 struct Job {
   Meta meta;
@@ -45,14 +59,32 @@ struct Job {
   PodCounts pods_left;
   std::optional<Outcome> outcome;
 
+  Form form = Form::Single;
+  std::vector<JobPtr> members;  // The oldest first.
+  // Of a member: its pod set, the kind and name of its parent if it has one, and whether we stopped
+  // it.
+  std::string role;
+  Owner parent;
+  bool was_stopped = false;
+  // A parent has a Workload for each of its parts. Which one this is, or belongs to, and how many.
+  int64_t part = 0;
+  int64_t parts = 1;
+
+  bool ignored = false;  // It has nothing to queue.
+  // If set, why it needs no quota for now.
+  std::string on_hold;
   // If set, why it cannot be queued at all.
   std::string unsupported;
+  bool is_forbidden = false;   // For that reason it must not even be created.
+  bool lacks_runtime = false;  // That reason is only that its runtime is not known.
   // If set, somebody else's gate that it must pass before it is sent to another cluster.
   std::string foreign_gate;
 
   Json document() const { return Json::parse_own(text); }
   Key workload_key() const { return {meta.key.ns, workload_name}; }
   const Kind& kind() const;
+  bool has_members() const { return form == Form::Group || form == Form::Parent; }
+  bool owns(const Workload& workload) const;
   // Against the Workload's counts, which are higher than its own after a partial admission.
   PodCounts reclaimable_in(const Workload& workload) const;
 };
@@ -86,6 +118,14 @@ class Adapter {
     std::string_view finalizer;
     // Whether a job that was stopped can be started again.
     bool restartable = false;
+    Form form = Form::Single;
+    // Of a custom kind.
+    const KindDescription* description = nullptr;
+
+    // Another controller makes its Workload, and starts and stops it.
+    bool is_foreign() const {
+      return description != nullptr && description->use != KindDescription::Use::Queued;
+    }
   };
 
   explicit Adapter(const Traits& own) : traits(own) {}
@@ -95,6 +135,8 @@ class Adapter {
 
   // At creation, in the webhook: keeps the job from starting before it is admitted.
   virtual void hold(Json& object, Destination destination) const = 0;
+  // In the webhook, for a job that is queued already.
+  virtual Result<void> check_change(const Job& before, const Job& after) const;
   // The `podSets` of its Workload.
   Json pod_sets(const Job& job) const;
   // Fails if a placement contradicts the job's own template.
@@ -110,6 +152,9 @@ class Adapter {
   // For a job that only a worker may run: a second one, held, that this cluster will run in its
   // place. Fails if that could not do the same work.
   virtual Result<Json> stand_in(const Job& job) const;
+
+  // The job as it is with the spec of the runtime that it names.
+  Job with_runtime(const Job& job, const Json& runtime) const;
 
   const Traits traits;
 
@@ -127,11 +172,19 @@ class Adapter {
 
 const Adapter& batch_job_adapter();
 const Adapter& pod_adapter();
+const Adapter& stateful_set_adapter();
+// Also of the kinds that are only dispatched. They last as long as the program.
 std::vector<const Adapter*> enabled_adapters(const Config& config);
+const Adapter& adapter_for(const KindDescription& description);
 
 // Kueue's name for the Workload of a job, so that either program finds the other's.
 std::string workload_name_for(const Kind& kind, const Meta& job);
 
 std::string stand_in_name(const std::string& name, std::string_view uid);
+// The job's stand-in, with that spec.
+Json new_stand_in(const Job& job, Json spec);
+
+// The most that a Workload may have.
+constexpr size_t kMaxPodSets = 18;
 
 }  // namespace kferry::jobs

@@ -4,7 +4,9 @@
 
 #include "common/api/names.h"
 #include "common/api/text.h"
+#include "common/jobs/group.h"
 #include "common/jobs/job.h"
+#include "common/jobs/parent.h"
 #include "common/jobs/pod_template.h"
 
 namespace kferry::jobs {
@@ -23,6 +25,38 @@ Json without_our_gates(Json spec) {
   return std::move(spec.set_nonempty("schedulingGates", std::move(gates)));
 }
 
+// A container may well exit with 0 when it is told to stop.
+bool ended_before_deletion(const Json& pod) {
+  const auto latest = parse_time(pod.at("metadata.deletionTimestamp").str());
+  const Json& status = pod["status"];
+  const bool cut_short = condition_is_true(status["conditions"], kTerminationTarget) ||
+                         condition_is_true(status["conditions"], "DisruptionTarget");
+  if (!latest) return true;
+  const WallTime asked =
+      *latest - std::chrono::seconds(pod.at("metadata.deletionGracePeriodSeconds").integer());
+  return !cut_short &&
+         std::ranges::none_of(status["containerStatuses"].items(), [&](const Json& container) {
+           return parse_time(container.at("state.terminated.finishedAt").str()) > asked;
+         });
+}
+
+void read_membership(const Json& pod, Job& job) {
+  const std::string_view group = job.meta.annotation_or_label(annotation::kPodGroup);
+  if (!read_parentage(job)) {
+    if (group.empty()) return;
+    if (!job.prebuilt) job.workload_name = group;
+    job.role = job.meta.annotation(annotation::kRoleHash);
+    if (!is_dns_label(job.role)) job.role = role_of(pod["spec"]);
+  }
+  job.form = Form::Member;
+  job.was_stopped = condition_is_true(pod.at("status.conditions"), kTerminationTarget);
+  if (job.outcome && !ended_before_deletion(pod)) job.outcome = {false, "The pod was deleted"};
+  // No kubelet is stopping it, or none is waited for.
+  if (job.meta.deleting && (pod.at("spec.nodeName").empty() ||
+                            pod.at("metadata.deletionGracePeriodSeconds").integer(1) == 0))
+    job.active = false;
+}
+
 class PodAdapter final : public Adapter {
  public:
   PodAdapter()
@@ -34,7 +68,11 @@ class PodAdapter final : public Adapter {
   void hold(Json& object, Destination /*destination*/) const override {
     Json& metadata = object.edit("metadata");
     metadata.edit("labels").edit(label::kManaged) = "true";
-    add_once(metadata.edit("finalizers"), finalizer::kManagedPod);
+    const Job pod = decode(object);
+    // A parent's Pod must be gone before its successor can have the name.
+    if (pod.parent.name.empty()) add_once(metadata.edit("finalizers"), finalizer::kManagedPod);
+    if (pod.form == Form::Member && pod.parent.name.empty())
+      metadata.edit("annotations").edit(annotation::kRoleHash) = pod.role;
     for (const std::string_view name : {gate::kAdmission, gate::kTopology}) {
       add_once(object.edit_at("spec.schedulingGates"), gate_named(name));
     }
@@ -87,8 +125,14 @@ class PodAdapter final : public Adapter {
 
  private:
   Json::Array templates(const Job& job) const override {
-    Json::Array all(1);
-    all.front().edit("spec") = without_our_gates(job.document()["spec"]);
+    Json::Array all;
+    for (const PodSet& pod_set : job.pod_sets) {
+      const auto member = std::ranges::find_if(job.members, [&](const JobPtr& each) {
+        return each->role == pod_set.name && (is_alive(*each) || is_done(*each));
+      });
+      const Job& pod = member != job.members.end() ? **member : job;
+      all.emplace_back().edit("spec") = without_our_gates(pod.document()["spec"]);
+    }
     return all;
   }
 
@@ -110,9 +154,7 @@ class PodAdapter final : public Adapter {
     job.active = job.started && !job.outcome;
     job.ran = !spec["nodeName"].empty() || phase == "Running" || phase == "Succeeded";
     job.pods_ready = condition_is_true(status["conditions"], "Ready");
-    if (!job.meta.annotation_or_label(annotation::kPodGroup).empty()) {
-      job.unsupported = "kferry does not admit pod groups, so the pod stays gated";
-    }
+    read_membership(object, job);
   }
 };
 

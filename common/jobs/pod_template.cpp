@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/api/path.h"
 
 namespace kferry::jobs {
 namespace {
@@ -53,7 +54,9 @@ Result<void> apply_placement(Json& pod, const Placement& placement) {
 void undo_placement(Json& pod, const Json& original) {
   for (const char* path :
        {"metadata.labels", "metadata.annotations", "spec.nodeSelector", "spec.tolerations"}) {
-    pod.edit_at(path) = original.at(path);
+    // The template may be part of a list, which a patch replaces whole, nulls and all.
+    path::erase(pod, path);
+    if (!original.at(path).is_null()) pod.edit_at(path) = original.at(path);
   }
 }
 

@@ -2,73 +2,241 @@
 
 #include <algorithm>
 
+#include "common/api/names.h"
+#include "common/jobs/described.h"
+#include "common/jobs/group.h"
+#include "common/jobs/parent.h"
+
 namespace kferry::queueing {
+namespace {
 
-JobCaches::OfKind::OfKind(kube::Cluster& cluster, const jobs::Adapter& adapter,
-                          const Selection& selection)
-    : kind(adapter.traits.kind),
-      cache(cluster,
-            {.kind = &kind,
-             .label = std::string(selection.label.empty() ? adapter.traits.label : selection.label),
-             .label_value = selection.value},
-            [&adapter](const Json& object) { return adapter.decode(object); }) {}
+using jobs::Form;
+using jobs::Job;
+using Selection = JobCaches::Selection;
 
-JobCaches::JobCaches(kube::Cluster& cluster, const Config& config, const Selection& selection) {
+std::optional<kube::Scope> scope_for(const jobs::Adapter::Traits& traits, const Config& config,
+                                     Selection selection) {
+  kube::Scope scope{.kind = &traits.kind, .optional = traits.description != nullptr};
+  if (selection == Selection::Copies) {
+    // Selecting by origin means that an object which is not ours is never even seen.
+    scope.label = label::kOrigin;
+    scope.label_value = config.origin;
+    scope.may_be_forbidden = true;
+  } else if (selection == Selection::StandIns) {
+    if (!traits.restartable || traits.form != Form::Single || traits.is_foreign()) return {};
+    scope.label = label::kStandInFor;
+  } else if (!traits.is_foreign() &&
+             !(config.manages_unlabelled && traits.label == label::kQueueName)) {
+    scope.label = traits.label;
+  }
+  return scope;
+}
+
+void erase_entry(std::multimap<Key, jobs::JobPtr>& index, const Key& key, const Job& job) {
+  const auto [first, last] = index.equal_range(key);
+  const auto entry = std::find_if(
+      first, last, [&](const auto& each) { return each.second->meta.uid == job.meta.uid; });
+  if (entry != last) index.erase(entry);
+}
+
+std::vector<jobs::JobPtr> entries(const std::multimap<Key, jobs::JobPtr>& index, const Key& key) {
+  std::vector<jobs::JobPtr> found;
+  for (auto [it, last] = index.equal_range(key); it != last; ++it) found.push_back(it->second);
+  return found;
+}
+
+bool has_parent(const Job& job) { return !job.parent.name.empty(); }
+Key parent_key(const std::string& ns, std::string_view kind, std::string_view name) {
+  return {ns, fmt::format("{}/{}", kind, name)};
+}
+Key parent_key(const Job& member) {
+  return parent_key(member.meta.key.ns, member.parent.kind, member.parent.name);
+}
+
+bool is_whole(const Job& job) { return job.form == Form::Single && !job.lacks_runtime; }
+
+}  // namespace
+
+JobCaches::OfKind::OfKind(kube::Cluster& cluster, const jobs::Adapter& its_adapter,
+                          kube::Scope scope)
+    : adapter(its_adapter), cache(cluster, std::move(scope), [&its_adapter](const Json& object) {
+        return its_adapter.decode(object);
+      }) {}
+
+JobCaches::JobCaches(kube::Cluster& cluster, const Config& config, Selection selection)
+    : selection_(selection) {
   for (const jobs::Adapter* adapter : jobs::enabled_adapters(config)) {
-    if (adapter->traits.restartable || !selection.only_restartable)
-      kinds_.emplace_back(cluster, *adapter, selection);
+    if (std::optional<kube::Scope> scope = scope_for(adapter->traits, config, selection))
+      kinds_.emplace_back(cluster, *adapter, std::move(*scope));
   }
   on_change([this](const Change& change) { index(change); });
+  if (selection == Selection::Copies || !Runtimes::are_needed(config)) return;
+  runtimes_.emplace(cluster, [this](const Key& runtime) {
+    for (const Job* job : all(runtime.ns)) {
+      if (job->lacks_runtime && jobs::runtime_of(*job).key == runtime) touch(job->workload_key());
+    }
+  });
 }
 
 void JobCaches::on_change(const std::function<void(const Change&)>& listener) {
   for (OfKind& each : kinds_) each.cache.on_change(listener);
 }
 
+// Children often inherit their parent's labels.
+bool JobCaches::is_selected(const Job& job) const {
+  const Meta& meta = job.meta;
+  if (selection_ == Selection::Copies) return !meta.controller || has_parent(job);
+  if (selection_ == Selection::StandIns)
+    return !meta.controller || meta.controller->uid == meta.label(label::kStandInFor);
+  if (job.ignored || job.adapter->traits.is_foreign()) return false;
+  // Once let go, it is no longer part of its group.
+  if (job.form == Form::Member && !has_parent(job))
+    return meta.has_finalizer(finalizer::kManagedPod) || jobs::is_alive(job);
+  if (&job.kind() == &kinds::kPod) return true;
+  return meta.label(label::kStandInFor).empty() &&
+         !(meta.controller && meta.annotations.contains(annotation::kQueuedThrough));
+}
+
 void JobCaches::index(const Change& change) {
-  if (change.before) {
-    const auto [first, last] = by_workload_.equal_range(change.before->workload_key());
-    const auto indexed = std::find_if(first, last, [&](const auto& entry) {
-      return entry.second->meta.uid == change.before->meta.uid;
-    });
-    if (indexed != last) by_workload_.erase(indexed);
+  for (const jobs::JobPtr& job : {change.before, change.after}) {
+    if (!job || !is_selected(*job)) continue;
+    const std::vector<Key> workloads = workloads_of(*job);
+    auto& index = has_parent(*job) ? by_parent_ : by_workload_;
+    for (const Key& key : has_parent(*job) ? std::vector{parent_key(*job)} : workloads) {
+      if (job == change.before) {
+        erase_entry(index, key, *job);
+      } else {
+        index.emplace(key, job);
+      }
+    }
+    for (const Key& key : workloads) touch(key);
   }
-  if (change.after) by_workload_.emplace(change.after->workload_key(), change.after);
 }
 
-std::vector<const jobs::Job*> JobCaches::naming(const Key& workload) const {
-  std::vector<const jobs::Job*> found;
+void JobCaches::touch(const Key& workload) {
+  composed_.erase(workload);
+  for (const auto& listener : touch_listeners_) listener(workload);
+}
+
+const Job* JobCaches::parent_of(const Job& member) const {
+  for (const OfKind& each : kinds_) {
+    const jobs::Adapter::Traits& traits = each.adapter.traits;
+    if (traits.form == Form::Parent && traits.kind.name == member.parent.kind)
+      return each.cache.find({member.meta.key.ns, member.parent.name});
+  }
+  return nullptr;
+}
+
+std::vector<Key> JobCaches::workloads_of(const Job& job) const {
+  const std::string& ns = job.meta.key.ns;
+  if (has_parent(job)) {
+    const Job* parent = parent_of(job);
+    return parent != nullptr ? std::vector<Key>{{ns, jobs::workload_of_part(*parent, job.part)}}
+                             : std::vector<Key>();
+  }
+  if (job.form != Form::Parent) return {job.workload_key()};
+  std::vector<Key> keys;
+  for (int64_t part = 0; part < job.parts; ++part)
+    keys.emplace_back(ns, jobs::workload_of_part(job, part));
+  return keys;
+}
+
+std::list<Job> JobCaches::compose(const Key& workload) const {
+  std::list<Job> whole;
+  std::vector<jobs::JobPtr> group;
+  for (jobs::JobPtr& job : entries(by_workload_, workload)) {
+    if (job->form == Form::Member) {
+      group.push_back(std::move(job));
+    } else if (job->form == Form::Parent) {
+      int64_t part = 0;
+      while (jobs::workload_of_part(*job, part) != workload.name) ++part;
+      whole.push_back(jobs::compose_part(
+          *job, part,
+          entries(by_parent_, parent_key(workload.ns, job->kind().name, job->meta.key.name))));
+    } else if (!is_whole(*job)) {
+      whole.push_back(runtimes_ ? runtimes_->resolve(*job) : *job);
+    }
+  }
+  if (!group.empty()) whole.push_back(jobs::compose_group(std::move(group)));
+  return whole;
+}
+
+std::vector<const Job*> JobCaches::naming(const Key& workload) const {
+  std::vector<const Job*> found;
+  bool has_pieces = false;
   for (auto [it, last] = by_workload_.equal_range(workload); it != last; ++it) {
-    found.push_back(it->second.get());
+    has_pieces = has_pieces || !is_whole(*it->second);
+    if (is_whole(*it->second)) found.push_back(it->second.get());
   }
+  if (has_pieces) {
+    if (!composed_.contains(workload)) composed_.emplace(workload, compose(workload));
+    for (const Job& job : composed_.at(workload)) found.push_back(&job);
+  }
+  // The webhook has not marked a child that is older than it. A Pod that it has gated needs us.
+  std::erase_if(found, [&](const Job* job) {
+    if (selection_ != Selection::Queued || !job->meta.controller || &job->kind() == &kinds::kPod)
+      return false;
+    const Job* owner = find(workload.ns, *job->meta.controller);
+    return owner != nullptr && !owner->ignored;
+  });
   return found;
 }
 
-const jobs::Job* JobCaches::find(const Kind& kind, const Key& key) const {
+const Job* JobCaches::owner_of(const Workload& workload) const {
+  const Owner* owner = workload.owner();
+  const jobs::Adapter* adapter = owner != nullptr ? adapter_of(*owner) : nullptr;
+  if (adapter != nullptr && adapter->traits.is_foreign()) return find(workload.meta.key.ns, *owner);
+  const std::vector<const Job*> named = naming(workload.meta.key);
+  const auto found =
+      std::ranges::find_if(named, [&](const Job* job) { return job->owns(workload); });
+  return found != named.end() ? *found : nullptr;
+}
+
+const Job* JobCaches::find(const Kind& kind, const Key& key) const {
   for (const OfKind& each : kinds_) {
-    if (&each.kind == &kind) return each.cache.find(key);
+    if (&each.adapter.traits.kind == &kind) return each.cache.find(key);
   }
   return nullptr;
 }
 
-const jobs::Job* JobCaches::find(const std::string& ns, const Owner& owner) const {
-  for (const OfKind& each : kinds_) {
-    const jobs::Job* job = owner.is(each.kind) ? each.cache.find({ns, owner.name}) : nullptr;
-    if (job != nullptr && job->meta.uid == owner.uid) return job;
-  }
-  return nullptr;
+const Job* JobCaches::find(const std::string& ns, const Owner& owner) const {
+  const jobs::Adapter* adapter = adapter_of(owner);
+  const Job* job = adapter != nullptr ? find(adapter->traits.kind, {ns, owner.name}) : nullptr;
+  return job != nullptr && job->meta.uid == owner.uid ? job : nullptr;
 }
 
-bool JobCaches::follows(const Owner& owner) const {
-  return std::ranges::any_of(kinds_, [&](const OfKind& each) { return owner.is(each.kind); });
-}
-
-std::vector<const jobs::Job*> JobCaches::all(const std::string& ns) const {
-  std::vector<const jobs::Job*> found;
+std::vector<const Job*> JobCaches::all(const std::string& ns) const {
+  std::vector<const Job*> found;
   for (const OfKind& each : kinds_) {
-    std::ranges::copy(each.cache.all(ns), std::back_inserter(found));
+    std::ranges::copy_if(each.cache.all(ns), std::back_inserter(found),
+                         [&](const Job* job) { return is_selected(*job) && !has_parent(*job); });
   }
   return found;
+}
+
+const jobs::Adapter* JobCaches::adapter_of(const Owner& owner) const {
+  const auto found = std::ranges::find_if(
+      kinds_, [&](const OfKind& each) { return owner.is(each.adapter.traits.kind); });
+  return found != kinds_.end() ? &found->adapter : nullptr;
+}
+
+kube::Reflector& JobCaches::reflector(const Kind& kind) {
+  return std::ranges::find(kinds_, &kind,
+                           [](const OfKind& each) { return &each.adapter.traits.kind; })
+      ->cache.reflector();
+}
+
+size_t JobCaches::kinds_withheld() const {
+  return static_cast<size_t>(
+      std::ranges::count_if(kinds_, [](const OfKind& each) { return each.cache.is_withheld(); }));
+}
+
+void JobCaches::expect(const Owner& type, WallTime now) {
+  const jobs::Adapter* adapter = adapter_of(type);
+  if (adapter == nullptr || adapter->traits.description == nullptr) return;
+  reflector(adapter->traits.kind).confirm_withheld(now);
+  if (runtimes_ && adapter->traits.kind.group == jobs::kTrainingRuntime.group)
+    runtimes_->expect(now);
 }
 
 }  // namespace kferry::queueing

@@ -6,12 +6,15 @@
 #include "common/admission/lifecycle.h"
 #include "common/api/names.h"
 #include "common/api/text.h"
+#include "common/queueing/members.h"
 
 namespace kferry::queueing {
 namespace {
 
 using admission::Catalog;
 using admission::Draft;
+
+constexpr Duration kPatienceForRuntime = 3s;
 
 std::optional<int64_t> max_execution_seconds(const jobs::Job& job) {
   return parse_integer(job.meta.label(label::kMaxExecTime));
@@ -76,35 +79,49 @@ Result<Json> workload_for(const jobs::Job& job, const Catalog& catalog, const Co
   if (const Result<void> valid = check_topology_requests(job, config); !valid)
     return std::unexpected(valid.error());
   spec->edit("podSets") = job.adapter->pod_sets(job);
-  spec->edit("queueName") = job.meta.label(label::kQueueName);
+  spec->set_nonempty("queueName", job.meta.label(label::kQueueName));
   if (const auto limit = max_execution_seconds(job))
     spec->edit("maximumExecutionTimeSeconds") = *limit;
   Json workload = new_object(kinds::kWorkload, job.workload_key());
   workload.edit("spec") = std::move(*spec);
   Json& metadata = workload.edit("metadata");
   metadata.edit("finalizers").push(finalizer::kInUse);
-  metadata.edit("ownerReferences").push(controller_reference(job.kind(), job.meta));
   for (const std::string& key : config.label_keys_to_copy) {
     if (job.meta.labels.contains(key)) metadata.edit("labels").edit(key) = job.meta.label(key);
   }
-  metadata.edit("labels").edit(label::kJobUid) = job.meta.uid;
+  if (job.form == jobs::Form::Group) {
+    metadata.edit("ownerReferences") = owner_references(job, nullptr);
+    metadata.edit("annotations").edit(annotation::kIsGroupWorkload) = "true";
+  } else {
+    metadata.edit("ownerReferences").push(controller_reference(job.kind(), job.meta));
+    metadata.edit("labels").edit(label::kJobUid) = job.meta.uid;
+  }
   return workload;
 }
 
 std::optional<Action> adopt(const Workload& workload, const jobs::Job& job) {
   const Meta& meta = workload.meta;
-  if (!job.prebuilt || job.meta.deleting || meta.deleting || meta.controller ||
+  if (!job.prebuilt || job.meta.deleting || meta.deleting || workload.owner() != nullptr ||
       workload.status.finished() || !meta.label(label::kJobUid).empty()) {
     return {};
   }
   // A copy whose creation was delayed must not start on a later attempt's quota. A Workload that
-  // Kueue offered, before kferry took its place, names no attempt.
+  // Kueue offered, before kferry took its place, names no attempt, and a parent has its first
+  // part's.
   for (const std::string_view name : {annotation::kHubUid, annotation::kAttempt}) {
-    if (meta.annotations.contains(name) && meta.annotation(name) != job.meta.annotation(name))
+    if (job.part == 0 && meta.annotations.contains(name) &&
+        meta.annotation(name) != job.meta.annotation(name))
       return {};
   }
   Json changes;
-  changes.edit_at("metadata.ownerReferences").push(controller_reference(job.kind(), job.meta));
+  Json& owners = changes.edit_at("metadata.ownerReferences");
+  if (job.form == jobs::Form::Group) {
+    owners = owner_references(job, &workload);
+    if (owners.empty()) return {};
+    changes.edit_at("metadata.annotations").edit(annotation::kIsGroupWorkload) = "true";
+  } else {
+    owners.push(controller_reference(job.kind(), job.meta));
+  }
   changes.edit_at("metadata.labels").edit(label::kJobUid) = job.meta.uid;
   return patch(kinds::kWorkload, meta, std::move(changes), "adopt the workload");
 }
@@ -116,7 +133,8 @@ bool in_sync(const Workload& workload, const jobs::Job& job) {
     return false;
   }
   // A new image for a Pod that is running is no reason to kill it.
-  const bool running = status.admitted() && (job.started || !status.cluster_name.empty());
+  const bool running =
+      status.admitted() && (job.started || job.has_members() || !status.cluster_name.empty());
   const bool placement_is_its_own = !status.admitted() && !job.altered && !job.prebuilt;
   for (size_t i = 0; i < job.pod_sets.size(); ++i) {
     const PodSet& has = job.pod_sets[i];
@@ -138,11 +156,18 @@ bool follow_job(Draft& draft, const jobs::Job& job) {
     admission::finish(draft, job.outcome->success ? "Succeeded" : "Failed", job.outcome->message);
   }
   if (draft.status.finished() || draft.seen.meta.deleting) return true;
-  if (job.runner == jobs::Runner::ThisCluster)
+  if (job.runner == jobs::Runner::ThisCluster && !job.has_members())
     draft.status.reclaimable_pods = job.reclaimable_in(draft.seen);
   const bool editable = !draft.seen.status.admission && !job.prebuilt;
   if (editable) follow_queue_name(draft, job);
-  if (in_sync(draft.seen, job)) return true;
+  if (job.prebuilt && !job.unsupported.empty() && !job.started && !job.has_members()) {
+    // Its runtime may be on its way to our cache.
+    if (!job.lacks_runtime || !draft.wait_until(job.meta.created + kPatienceForRuntime))
+      admission::finish(draft, "FailedToStart", job.unsupported);
+  }
+  if (job.form == jobs::Form::Group || !job.unsupported.empty() || !job.on_hold.empty() ||
+      in_sync(draft.seen, job))
+    return true;
   if (job.prebuilt) {
     admission::finish(draft, "OutOfSync", "The job's pod sets differ from its prebuilt workload's");
     return true;

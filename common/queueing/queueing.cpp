@@ -39,13 +39,17 @@ Queueing::Queueing(kube::Cluster& cluster, const Config& config)
       topologies_(cluster, {.kind = &kinds::kTopology, .optional = true}),
       service_accounts_(cluster, {.kind = &kinds::kServiceAccount}),
       volume_claims_(cluster, {.kind = &kinds::kPersistentVolumeClaim}),
-      jobs_(cluster, config, {}),
+      jobs_(cluster, config, JobCaches::Selection::Queued),
+      ancestry_(cluster, config, jobs_, workloads_),
       node_watch_(cluster, scheduler_, workloads_,
                   {.on_news = [this] { schedule_soon(); },
                    .on_doubt = [this](const Key& key) { look_at(key); }}),
-      workload_reconciler_(cluster,
-                           {.decide = [this](const Key& key) { return decide_workload(key); },
-                            .max_plans_in_flight = 12}),
+      workload_reconciler_(
+          cluster,
+          {.decide = [this](const Key& key) { return decide_workload(key); },
+           .on_result = [this](const Key& key, const Action& action,
+                               const Result<Json>& answer) { note_result(key, action, answer); },
+           .max_plans_in_flight = 12}),
       cohort_reconciler_(cluster,
                          {.decide = [this](const Key& key) { return decide_cohort(key); }}),
       cluster_queue_reconciler_(
@@ -67,12 +71,9 @@ Queueing::Queueing(kube::Cluster& cluster, const Config& config)
   watch_priority_classes(workload_priority_classes_, kinds::kWorkloadPriorityClass);
   watch_priority_classes(pod_priority_classes_, kinds::kPriorityClass);
   workloads_.on_change([this](const auto& change) { look_at(change.key()); });
-  jobs_.on_change([this](const JobCaches::Change& change) {
-    if (change.before) look_at(change.before->workload_key());
-    if (change.after) look_at(change.after->workload_key());
-  });
+  jobs_.on_touch([this](const Key& workload) { look_at(workload); });
   namespaces_.on_change([this](const auto& change) {
-    for (const jobs::Job* job : jobs_.all(change.key().name)) look_at(job->workload_key());
+    for (const jobs::Job* job : jobs_.all(change.key().name)) look_at(*job);
   });
   cluster_.on_state_change([this] { schedule_soon(); });
 }
@@ -95,7 +96,7 @@ void Queueing::watch_priority_classes(kube::Cache<PriorityClass>& cache, const K
     for (const jobs::Job* job : jobs_.all()) {
       if (job->pod_priority_class == key.name ||
           job->meta.label(label::kPriorityClass) == key.name) {
-        look_at(job->workload_key());
+        look_at(*job);
       }
     }
   });
@@ -106,6 +107,27 @@ void Queueing::watch_references(kube::Cache<Named>& cache, const Kind& kind) {
     scheduler_.update_reference(kind, change.key(), change.after);
     schedule_soon();
   });
+}
+
+void Queueing::look_at(const jobs::Job& job) {
+  for (const Key& workload : jobs_.workloads_of(job)) look_at(workload);
+}
+
+// Else only the log would tell why an admitted job does not start.
+void Queueing::note_result(const Key& key, const Action& action, const Result<Json>& answer) {
+  if (answer || answer.error().kind != Failure::Rejected) {
+    if (answer) refusals_.erase(key);
+    return;
+  }
+  const Workload* workload = workloads_.find(key);
+  const std::vector<const jobs::Job*> jobs = jobs_.naming(key);
+  const std::string message = fmt::format("Cannot {}: {}", action.intent, answer.error().message);
+  if ((workload == nullptr && jobs.empty()) || std::exchange(refusals_[key], message) == message)
+    return;
+  cluster_.emit(jobs.empty() ? event(kinds::kWorkload, workload->meta, Event::Type::Warning,
+                                     "WriteRefused", message)
+                             : event(jobs.front()->kind(), jobs.front()->meta, Event::Type::Warning,
+                                     "WriteRefused", message));
 }
 
 void Queueing::set_scheduler_profiles(const SchedulerProfiles& profiles) {
@@ -136,13 +158,16 @@ void Queueing::schedule() {
 
 Plan Queueing::decide_workload(const Key& key) {
   const Workload* workload = workloads_.find(key);
-  const bool owned = workload != nullptr && workload->meta.controller;
+  const jobs::Adapter* adapter = workload != nullptr && workload->owner() != nullptr
+                                     ? jobs_.adapter_of(*workload->owner())
+                                     : nullptr;
+  if (workload == nullptr && jobs_.naming(key).empty()) refusals_.erase(key);
   const bool placed = workload != nullptr && workload->status.reserved() &&
                       workload->status.admission->has_topology();
   return queueing::decide_workload(
       {.workload = workload,
        .jobs = jobs_.naming(key),
-       .owner_is_followed = owned && jobs_.follows(*workload->meta.controller),
+       .owner_is_followed = adapter != nullptr && !adapter->traits.is_foreign(),
        .pods = placed ? node_watch_.pods_of(key) : std::vector<const fit::Pod*>(),
        .decision = scheduler_.decision(key),
        .catalog = catalog(),
@@ -169,21 +194,11 @@ Plan Queueing::decide_local_queue(const Key& key) {
   return decide_status(*queue, scheduler_.local_queue_tally(key), catalog(), cluster_.now().wall);
 }
 
-// By way of its owner, which is a queued job or the stand-in for one.
-bool Queueing::is_queued(const Meta& object, const std::string& ns) const {
-  if (!object.controller) return false;
-  if (jobs_.find(ns, *object.controller) != nullptr) return true;
-  const Workload* workload =
-      workloads_.find({ns, std::string(object.annotation(annotation::kWorkload))});
-  const Owner* job =
-      workload != nullptr && workload->meta.controller ? &*workload->meta.controller : nullptr;
-  return job != nullptr && object.controller->kind == job->kind &&
-         object.controller->name == jobs::stand_in_name(job->name, job->uid);
-}
-
 std::optional<Result<Json>> Queueing::mutate(const serve::Review& review) const {
-  return queueing::mutate(review,
-                          {catalog(), config_, is_queued(decode_meta(review.object), review.ns)});
+  jobs_.expect({.api_version = review.api_version, .kind = review.kind}, cluster_.now().wall);
+  return queueing::mutate(
+      review, {catalog(), config_,
+               [&] { return ancestry_.is_child(decode_meta(review.object), review.ns); }});
 }
 
 }  // namespace kferry::queueing

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/kube/reconciler.h"
+#include "common/queueing/ancestry.h"
 #include "common/queueing/job_caches.h"
 #include "common/queueing/node_watch.h"
 #include "common/queueing/workload_pass.h"
@@ -19,6 +20,8 @@ class Queueing {
   void set_dispatch_step(DispatchStep step) { dispatch_ = std::move(step); }
   // Asks for another pass over a Workload.
   void look_at(const Key& workload) { workload_reconciler_.add(workload); }
+  // Over each Workload of a job.
+  void look_at(const jobs::Job& job);
   std::optional<Result<Json>> mutate(const serve::Review& review) const;
 
   void set_scheduler_profiles(const SchedulerProfiles& profiles);
@@ -39,7 +42,7 @@ class Queueing {
   void feed_scheduler(kube::Cache<T>& cache);
   void watch_priority_classes(kube::Cache<PriorityClass>& cache, const Kind& kind);
   void watch_references(kube::Cache<Named>& cache, const Kind& kind);
-  bool is_queued(const Meta& object, const std::string& ns) const;
+  void note_result(const Key& key, const Action& action, const Result<Json>& answer);
   void schedule_soon();
   void schedule();
   Plan decide_workload(const Key& key);
@@ -52,6 +55,8 @@ class Queueing {
   admission::Scheduler scheduler_;
   DispatchStep dispatch_;
   std::function<void()> on_new_prospects_;
+  // By Workload, the refusal of a write that was last announced.
+  std::map<Key, std::string> refusals_;
 
   kube::Cache<Workload> workloads_;
   kube::Cache<ClusterQueue> cluster_queues_;
@@ -67,7 +72,9 @@ class Queueing {
   kube::Cache<Topology> topologies_;
   kube::Cache<Named> service_accounts_;
   kube::Cache<Named> volume_claims_;
-  JobCaches jobs_;
+  // The webhook makes these two ask the server, and changes nothing else.
+  mutable JobCaches jobs_;
+  mutable Ancestry ancestry_;
   NodeWatch node_watch_;
 
   kube::Reconciler workload_reconciler_;

@@ -4,6 +4,8 @@
 
 #include "common/api/names.h"
 #include "common/api/text.h"
+#include "common/jobs/group.h"
+#include "common/jobs/parent.h"
 #include "common/queueing/job_workload.h"
 
 namespace kferry::queueing {
@@ -60,6 +62,11 @@ Result<void> check_update(const jobs::Job& before, const jobs::Job& after) {
     return before.meta.annotation_or_label(name) != after.meta.annotation_or_label(name);
   };
   if (before.outcome || before.meta.deleting) return {};
+  if (before.form == jobs::Form::Member &&
+      (changed(annotation::kPodGroup) || changed(annotation::kRoleHash) ||
+       changed(label::kQueueName)))
+    return invalid("a pod's group, role and queue cannot be changed");
+  if (before.form != after.form) return invalid("a pod can join a group only when it is created");
   if (!before.adapter->traits.finalizer.empty() &&
       (changed(label::kManaged) || after.meta.label(label::kQueueName).empty() ||
        before.meta.label(label::kManaged).empty())) {
@@ -81,62 +88,121 @@ Result<void> check_update(const jobs::Job& before, const jobs::Job& after) {
 
 // A Deployment is not queued itself: each of its Pods is, by the labels passed on here.
 Json label_template(Json deployment) {
-  for (const std::string_view name : {label::kQueueName, label::kPriorityClass}) {
-    const std::string value(label_of(deployment, name));
-    if (!value.empty()) deployment.edit_at("spec.template.metadata.labels").edit(name) = value;
-  }
-  const std::string clusters = deployment.at("metadata.annotations")[annotation::kClusters].str();
-  deployment.edit_at("spec.template.metadata.annotations")
-      .set_nonempty(annotation::kClusters, clusters)
-      .edit(annotation::kSuspendingParent) = "deployment";
+  const Json metadata = deployment["metadata"];
+  Json& pod = deployment.edit_at("spec.template");
+  jobs::pass_on_queueing(metadata, pod, "deployment");
+  pod.edit_at("metadata.annotations")
+      .set_nonempty(annotation::kClusters, metadata["annotations"][annotation::kClusters]);
   return deployment;
 }
 
 const jobs::Adapter* adapter_for(const serve::Review& review, const Config& config) {
   for (const jobs::Adapter* adapter : jobs::enabled_adapters(config)) {
     const Kind& kind = adapter->traits.kind;
-    if (review.kind == kind.name && review.api_version == kind.api_version()) return adapter;
+    if (review.kind == kind.name && review.api_version == kind.api_version())
+      return adapter->traits.is_foreign() ? nullptr : adapter;
   }
   return nullptr;
+}
+
+Result<void> check_new(const jobs::Job& job, const Config& config) {
+  if (job.is_forbidden)
+    return invalid("this {} cannot be queued: {}", job.kind().name, job.unsupported);
+  const bool says_size = job.meta.annotations.contains(annotation::kGroupSize);
+  if (&job.kind() == &kinds::kPod && job.parent.name.empty() &&
+      (job.form == jobs::Form::Member || says_size)) {
+    if (const Result<int64_t> size = jobs::group_size(job.meta); !size)
+      return std::unexpected(size.error());
+  }
+  return check_topology_requests(job, config);
+}
+
+std::optional<Result<Json>> review_new(Json object, const jobs::Adapter& adapter,
+                                       const serve::Review& review, const WebhookContext& context) {
+  const jobs::Job job = adapter.decode(object);
+  if (job.ignored) return review.object;
+  if (const Result<void> valid = check_new(job, context.config); !valid)
+    return std::unexpected(valid.error());
+  const std::string queue(job.meta.label(label::kQueueName));
+  const std::optional<jobs::Destination> destination =
+      destination_of({review.ns, queue}, context.catalog);
+  const bool is_for_life =
+      adapter.traits.restartable && job.form == jobs::Form::Single && !queue.empty();
+  if (!destination && is_for_life && review.deferred < kWaitForQueue) return {};
+  adapter.hold(object, destination.value_or(jobs::Destination::ThisCluster));
+  return object;
+}
+
+Result<Json> review_update(Json object, const jobs::Adapter& adapter, const Json& old_object) {
+  const jobs::Job before = adapter.decode(old_object);
+  const bool joins = before.meta.label(label::kQueueName).empty();
+  const bool is_queued = !label_of(object, label::kQueueName).empty();
+  const jobs::Job after = adapter.decode(object);
+  Result<void> allowed = check_update(before, after);
+  if (allowed && !joins && !before.meta.deleting) allowed = adapter.check_change(before, after);
+  if (!allowed) return std::unexpected(allowed.error());
+  if (is_queued && adapter.traits.restartable && !after.ignored &&
+      (joins || after.form == jobs::Form::Parent))
+    adapter.hold(object, jobs::Destination::ThisCluster);
+  return object;
+}
+
+// So that the controllers, which look no further than their caches, leave it alone too.
+Json marked_as_child(Json object, const Config& config) {
+  const std::optional<Owner> owner = decode_meta(object).controller;
+  const bool is_watched = !label_of(object, label::kQueueName).empty() || config.manages_unlabelled;
+  if (owner && is_watched && object["kind"].str() != kinds::kPod.name)
+    object.edit_at("metadata.annotations").edit(annotation::kQueuedThrough) =
+        owner->kind + "/" + owner->name;
+  return object;
+}
+
+// Whether a StatefulSet or a LeaderWorkerSet has marked it, or its template, as one of its own.
+std::string_view parent_named_in(const Json& pod) {
+  const std::string_view parent =
+      pod.at("metadata.annotations")[annotation::kSuspendingParent].str();
+  return parent == jobs::kStatefulSetParent || parent == jobs::kLeaderWorkerSetParent ? parent : "";
 }
 
 }  // namespace
 
 std::optional<Result<Json>> mutate(const serve::Review& review, const WebhookContext& context) {
-  const auto& [catalog, config, owner_is_queued] = context;
+  const auto& [catalog, config, is_child] = context;
   // The registration selects namespaces too, and is to be trusted over a cache that lags.
   const Namespace* space = catalog.namespaces.named(review.ns);
-  if (owner_is_queued ||
-      (space != nullptr && !config.manages_namespace(review.ns, space->meta.labels))) {
+  if (space != nullptr && !config.manages_namespace(review.ns, space->meta.labels))
     return review.object;
-  }
   const jobs::Adapter* adapter = adapter_for(review, config);
   const bool is_deployment = review.kind == kinds::kDeployment.name && config.enables("deployment");
   if (adapter == nullptr && !is_deployment) return review.object;
   Json object = review.object;
   const bool creating = review.old_object.is_null();
-  if (creating) apply_default_labels(object, review.ns, catalog);
-  const std::string queue(label_of(object, label::kQueueName));
-  if (is_deployment) return queue.empty() ? object : label_template(std::move(object));
+  const bool is_pod = review.kind == kinds::kPod.name;
+  if (creating && is_pod && config.enables(parent_named_in(object)))
+    return review_new(std::move(object), *adapter, review, context);
+  if (creating && is_pod && !parent_named_in(object).empty())
+    object.edit_at("metadata.annotations").erase(annotation::kSuspendingParent);
 
-  Result<void> allowed = check_labels(object);
-  if (allowed && !creating) {
-    allowed = check_update(adapter->decode(review.old_object), adapter->decode(object));
-  }
-  if (!allowed) return std::unexpected(allowed.error());
-  if (queue.empty()) return object;
-  if (!creating) {
-    const bool joins = label_of(review.old_object, label::kQueueName).empty();
-    if (joins && adapter->traits.restartable) adapter->hold(object, jobs::Destination::ThisCluster);
-    return object;
-  }
-  if (const Result<void> valid = check_topology_requests(adapter->decode(object), config); !valid) {
+  if (creating) apply_default_labels(object, review.ns, catalog);
+  const bool is_queued = !label_of(object, label::kQueueName).empty() || config.manages_unlabelled;
+  if (creating && !is_queued) return review.object;
+  const bool is_of_set =
+      review.kind == kinds::kStatefulSet.name &&
+      parent_named_in(object.at("spec.template")) == jobs::kLeaderWorkerSetParent;
+  const std::optional<Result<bool>> child = is_of_set               ? true
+                                            : (is_pod && !creating) ? false
+                                                                    : is_child();
+  if (!child) return {};
+  if (!*child) return std::unexpected(child->error());
+  if (**child) return marked_as_child(review.object, config);
+  if (is_deployment)
+    return label_of(object, label::kQueueName).empty() ? object : label_template(std::move(object));
+  if (const Result<void> valid = check_labels(object); !valid)
     return std::unexpected(valid.error());
-  }
-  const std::optional<jobs::Destination> destination = destination_of({review.ns, queue}, catalog);
-  if (!destination && adapter->traits.restartable && review.deferred < kWaitForQueue) return {};
-  adapter->hold(object, destination.value_or(jobs::Destination::ThisCluster));
-  return object;
+  if (!creating) return review_update(std::move(object), *adapter, review.old_object);
+  if (object.at("metadata.annotations").is_object())
+    object.edit_at("metadata.annotations").erase(annotation::kQueuedThrough);
+  return review_new(std::move(object), *adapter, review, context);
 }
 
 }  // namespace kferry::queueing

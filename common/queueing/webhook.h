@@ -10,8 +10,9 @@ namespace kferry::queueing {
 struct WebhookContext {
   const admission::Catalog& catalog;
   const Config& config;
-  // The object's controller is a job that we queue, so the object has its quota through that.
-  bool owner_is_queued = false;
+  // Whether the object has its quota through a job that owns it. Nothing while that is being found
+  // out.
+  std::function<std::optional<Result<bool>>()> is_child;
 };
 
 // A Job's managedBy can never be changed, and its queue may have been applied only an instant

@@ -30,7 +30,7 @@ class Webhook : public ::testing::Test {
   std::optional<Result<Json>> review(const Json& object, const Json& old = {},
                                      Duration deferred = {}) {
     return mutate({object["apiVersion"].str(), object["kind"].str(), "team", object, old, deferred},
-                  {catalog, config, owner_is_queued});
+                  {catalog, config, [this] { return owner_is_queued; }});
   }
 
   static Json fresh_job(std::string_view queue) {

@@ -1,10 +1,12 @@
 // One pass over a Workload and its job: the next write for the pair, as a pure function.
 //
-// A pass makes one write at most. Its answer goes into the cache and brings the next pass, so the
-// job is only ever acted on from a Workload that is already stored.
+// A pass writes once to the Workload, or else to the job or to some of its Pods. The answer goes
+// into the cache and brings the next pass, so the job is only ever acted on from a Workload that is
+// already stored.
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "common/admission/draft.h"
 #include "common/admission/scheduler.h"
@@ -21,6 +23,10 @@ struct Elsewhere {
   bool stand_in_is_ready = false;
   // A copy may be running, so neither the quota nor a finalizer can be let go.
   bool may_be_running = false;
+  // The UIDs of a group's Pods of which that is so.
+  std::set<std::string> members_running;
+  // If set, why the Workload must not wait for quota.
+  std::string on_hold;
   // A write to the job, such as its mirrored status, and an Event to go with it.
   Plan for_job;
 };

@@ -30,7 +30,7 @@ Link::Link(kube::Loop& loop, const std::string& name, const kube::Credentials& i
       workloads(cluster, {.kind = &kinds::kWorkload,
                           .label = std::string(label::kOrigin),
                           .label_value = config.origin}),
-      jobs(cluster, config, {.label = label::kOrigin, .value = config.origin}),
+      jobs(cluster, config, queueing::JobCaches::Selection::Copies),
       cluster_queues(cluster, if_allowed(kinds::kClusterQueue)),
       local_queues(cluster, if_allowed(kinds::kLocalQueue)) {}
 

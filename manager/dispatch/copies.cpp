@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "manager/dispatch/copy_objects.h"
 #include "manager/dispatch/grace.h"
+#include "manager/dispatch/members.h"
 #include "manager/dispatch/record.h"
 
 namespace kferry::dispatch {
 namespace {
-
-constexpr size_t kLongestLabelValue = 63;
 
 // What the hub's record asks of this worker.
 enum class Role { None, Offered, Chosen };
@@ -22,39 +22,6 @@ Role role_of(const CopyObservation& seen, const Record& record) {
   const bool nominated =
       std::ranges::count(seen.hub->status.nominated_clusters, seen.worker.name) > 0;
   return nominated && seen.terms.may_offer ? Role::Offered : Role::None;
-}
-
-Json copy_of(const Kind& kind, const Meta& original, Json spec, const CopyObservation& seen,
-             int64_t attempt) {
-  StringMap labels = original.labels;
-  labels.erase(std::string(label::kJobUid));
-  labels[std::string(label::kOrigin)] = seen.origin;
-  StringMap annotations = original.annotations;
-  annotations[std::string(annotation::kHubUid)] = seen.hub->meta.uid;
-  annotations[std::string(annotation::kAttempt)] = std::to_string(attempt);
-  annotations[std::string(annotation::kCluster)] = seen.worker.name;
-  if (!seen.terms.hub_id.empty()) annotations[std::string(annotation::kHubId)] = seen.terms.hub_id;
-  if (&kind == &kinds::kWorkload && seen.terms.fence_after) {
-    annotations[std::string(annotation::kFenceAfter)] =
-        std::to_string(*seen.terms.fence_after / 1s);
-  }
-  if (&kind != &kinds::kWorkload) {
-    annotations[std::string(annotation::kPrebuiltWorkload)] = seen.hub->meta.key.name;
-    // Older Kueue reads a name that fits in a label from there only.
-    if (seen.hub->meta.key.name.size() <= kLongestLabelValue) {
-      labels[std::string(annotation::kPrebuiltWorkload)] = seen.hub->meta.key.name;
-    }
-    labels[std::string(label::kQueueName)] = seen.hub->spec.queue_name;
-  } else if (seen.terms.require_node_fit) {
-    annotations[std::string(annotation::kRequireNodeFit)] = "true";
-    if (&seen.hub_job->kind() == &kinds::kJob)
-      annotations[std::string(annotation::kJobName)] = seen.hub_job->meta.key.name;
-  }
-  Json copy = new_object(kind, original.key);
-  copy.edit_at("metadata.labels") = Json::of(labels);
-  copy.edit_at("metadata.annotations") = Json::of(annotations);
-  copy.edit("spec") = std::move(spec);
-  return copy;
 }
 
 // No kubelet will ever confirm that a Pod on a failed node has stopped. Kubernetes itself replaces
@@ -96,8 +63,9 @@ std::optional<Action> remove_job(const CopyObservation& seen, const Record& reco
 std::optional<Action> remove_workload(const CopyObservation& seen, const Record& record) {
   const Meta& copy = seen.worker.workload->meta;
   const bool was_chosen = record.cluster == seen.worker.name;
+  const bool has_owner = seen.worker.workload->owner() != nullptr;
   // It has an owner, so that create did land, and the job is about to show.
-  if (was_chosen && copy.controller && seen.worker.memory->create_unanswered == record.attempt) {
+  if (was_chosen && has_owner && seen.worker.memory->create_unanswered == record.attempt) {
     return {};
   }
   if (copy.has_finalizer(finalizer::kInUse)) {
@@ -105,7 +73,7 @@ std::optional<Action> remove_workload(const CopyObservation& seen, const Record&
   }
   if (copy.deleting) return {};
   // Deleting the version that has no owner makes sure that no job can ever start through it.
-  return remove(kinds::kWorkload, copy, {.only_this_version = was_chosen && !copy.controller},
+  return remove(kinds::kWorkload, copy, {.only_this_version = was_chosen && !has_owner},
                 "delete the workload's copy");
 }
 
@@ -121,39 +89,89 @@ std::optional<Action> look_for_reference(const Workload& copy, const Memory& mem
   return {};
 }
 
-std::optional<Action> create_job(const CopyObservation& seen, int64_t attempt) {
+bool takes_jobs(const CopyObservation& seen, int64_t attempt) {
   const Workload* copy = seen.worker.workload;
   const Refusal* refusal = seen.worker.refusal(*seen.hub);
   // Within its attempt a refusal stands, because the hub moves on from it without waiting.
   const bool refused = refusal != nullptr && refusal->of_job && refusal->attempt == attempt;
+  return copy != nullptr && !copy->meta.deleting && copy->status.reserved() &&
+         copy->status.admitted() && !copy->status.evicted() && !refused;
+}
+
+// What must be read before a job is created.
+std::optional<Action> look_first(const CopyObservation& seen) {
+  const Memory& memory = *seen.worker.memory;
+  if (memory.name_taken.kind == &seen.hub_job->kind())
+    return read(*memory.name_taken.kind, {seen.hub->meta.key.ns, memory.name_taken.name},
+                "see whose job has the name");
+  return look_for_reference(*seen.worker.workload, memory);
+}
+
+std::optional<Action> create_job(const CopyObservation& seen, int64_t attempt) {
+  const jobs::Job& job = *seen.hub_job;
   // Once the Workload has had an owner, a missing job may well have run.
-  if (copy == nullptr || copy->meta.deleting || copy->meta.controller || !copy->status.reserved() ||
-      !copy->status.admitted() || copy->status.evicted() || refused || seen.name_in_use) {
+  if (!takes_jobs(seen, attempt) || seen.worker.workload->owner() != nullptr || job.part > 0 ||
+      seen.name_in_use(job))
+    return {};
+  if (std::optional<Action> look = look_first(seen)) return look;
+  return create(job.kind(), job_copy(seen, job, attempt), "create the job's copy");
+}
+
+std::vector<Action> create_members(const CopyObservation& seen, int64_t attempt) {
+  std::vector<Action> actions;
+  if (!takes_jobs(seen, attempt)) return actions;
+  for (const jobs::Job* member : members_to_send(*seen.hub, *seen.hub_job, seen.worker)) {
+    if (seen.name_in_use(*member) || actions.size() == kMaxCopyWrites) continue;
+    if (std::optional<Action> look = actions.empty() ? look_first(seen) : std::nullopt)
+      return {std::move(*look)};
+    actions.push_back(
+        create(kinds::kPod, job_copy(seen, *member, attempt), "create the pod's copy"));
+  }
+  return actions;
+}
+
+// A parent's controller rolls the change out there, as it does with the gated Pods here.
+std::optional<Action> pass_on_spec(const CopyObservation& seen, int64_t attempt) {
+  const jobs::Job& original = *seen.hub_job;
+  const jobs::Job& copy = *seen.worker.job;
+  const std::optional<int64_t> has =
+      parse_integer(copy.meta.annotation(annotation::kHubGeneration));
+  if (!has || *has >= original.meta.generation || copy.meta.deleting ||
+      !takes_jobs(seen, attempt) || !original.on_hold.empty() || !original.unsupported.empty() ||
+      !std::ranges::equal(original.pod_sets, seen.hub->spec.pod_sets, {}, &PodSet::count,
+                          &PodSet::count)) {
     return {};
   }
-  const jobs::Job& job = *seen.hub_job;
-  if (seen.worker.memory->name_taken == &job.kind()) {
-    return read(job.kind(), job.meta.key, "see whose job has the name");
-  }
-  if (std::optional<Action> look = look_for_reference(*copy, *seen.worker.memory)) return look;
-  return create(job.kind(),
-                copy_of(job.kind(), job.meta, job.adapter->copy_spec(job, copy->spec.pod_sets),
-                        seen, attempt),
-                "create the job's copy");
+  Json changes;
+  changes.edit("spec") =
+      merge_diff(copy.document()["spec"], job_copy(seen, original, attempt)["spec"]);
+  // They cannot have changed, but the two servers may fill them in differently.
+  for (const char* fixed :
+       {"selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"})
+    changes.edit("spec").erase(fixed);
+  changes.edit_at("metadata.annotations").edit(annotation::kHubGeneration) =
+      std::to_string(original.meta.generation);
+  return patch(copy.kind(), copy.meta, std::move(changes), "pass on the new spec");
 }
 
-bool is_gated(const CopyObservation& seen, const Record& record) {
-  return seen.terms.gate_preemption && record.preemptor != seen.worker.name;
-}
-
-// Ours is opened by taking it out, which needs no right to the copy's status.
-Json preemption_gates(const CopyObservation& seen, const Record& record) {
-  Json gates;
-  for (const std::string& name : seen.hub->spec.preemption_gates) {
-    if (name != kMultiKueue) gates.push(Json::object({{"name", name}}));
-  }
-  if (is_gated(seen, record)) gates.push(Json::object({{"name", kMultiKueue}}));
-  return gates;
+// A finished copy holds no quota, and its Pods keep their logs.
+bool is_retained(const CopyObservation& seen, const Record& record, Plan& plan) {
+  const WorkerView& worker = seen.worker;
+  if (!seen.terms.retain_finished || seen.hub->meta.deleting || record.cluster != worker.name ||
+      worker.job_of(*seen.hub, record.attempt) == nullptr)
+    return false;
+  const Condition* finished = seen.hub->status.conditions.if_true(condition::kFinished);
+  const bool hub_has_ended =
+      finished != nullptr || (seen.hub_job != nullptr && seen.hub_job->outcome);
+  const bool is_foreign = worker.job->adapter->traits.is_foreign();
+  if (!hub_has_ended ||
+      !(is_foreign ? worker.workload != nullptr && worker.workload->status.finished()
+                   : worker.job->outcome.has_value()))
+    return false;
+  const Duration left = *seen.terms.retain_finished -
+                        (finished != nullptr ? seen.now.wall - finished->since : Duration{});
+  if (left > Duration{}) plan.wake_in(left);
+  return left > Duration{};
 }
 
 std::optional<Action> update_gates(const CopyObservation& seen, const Record& record) {
@@ -164,20 +182,6 @@ std::optional<Action> update_gates(const CopyObservation& seen, const Record& re
   changes.edit_at("spec.preemptionGates") = preemption_gates(seen, record);
   return patch(kinds::kWorkload, copy.meta, std::move(changes),
                has_gate ? "let the worker preempt" : "close the preemption gate");
-}
-
-// After a partial admission on the hub, a worker must not run more Pods than the hub has charged.
-Json offered_spec(const CopyObservation& seen, const Record& record) {
-  const Workload& hub = *seen.hub;
-  Json spec = hub.spec.document();
-  spec.set_nonempty("preemptionGates", preemption_gates(seen, record));
-  for (Json& pod_set : spec.edit("podSets").edit_items()) {
-    for (const PodSetAssignment& assigned : hub.status.admission->pod_sets) {
-      if (assigned.name != pod_set["name"].str() || pod_set["minCount"].is_null()) continue;
-      pod_set.edit("count") = std::max(assigned.count, pod_set["minCount"].integer());
-    }
-  }
-  return spec;
 }
 
 std::optional<Action> update_priority(const Workload& hub, const Workload& copy) {
@@ -196,16 +200,36 @@ std::optional<Action> offer(const CopyObservation& seen, const Record& record, P
     plan.wake_in(refusal->retry_at - seen.now.steady);
     return {};
   }
-  if (seen.worker.memory->name_taken == &kinds::kWorkload) {
+  if (seen.worker.memory->name_taken.kind == &kinds::kWorkload) {
     return read(kinds::kWorkload, hub.meta.key, "see whose workload has the name");
   }
-  return create(
-      kinds::kWorkload,
-      copy_of(kinds::kWorkload, hub.meta, offered_spec(seen, record), seen, record.attempt),
-      "offer the workload");
+  return create(kinds::kWorkload, workload_copy(seen, record), "offer the workload");
 }
 
-std::optional<Action> next_action(const CopyObservation& seen, Plan& plan) {
+std::vector<Action> only(std::optional<Action> action) {
+  std::vector<Action> actions;
+  if (action) actions.push_back(std::move(*action));
+  return actions;
+}
+
+// For a worker that has the job, or some of its Pods.
+std::vector<Action> tend_job(const CopyObservation& seen, const Record& record, Role role,
+                             Plan& plan) {
+  const WorkerView& worker = seen.worker;
+  const bool chosen = role == Role::Chosen;
+  if (worker.job->form == jobs::Form::Group) {
+    std::vector<Action> actions = remove_members(seen.hub, seen.hub_job, worker, chosen);
+    const bool goes_on =
+        actions.empty() && chosen && worker.workload_of(*seen.hub, record.attempt) != nullptr;
+    return goes_on ? create_members(seen, record.attempt) : actions;
+  }
+  if (!chosen || worker.job_of(*seen.hub, record.attempt) == nullptr)
+    return only(remove_job(seen, record, plan));
+  return only(worker.job->form == jobs::Form::Parent ? pass_on_spec(seen, record.attempt)
+                                                     : std::nullopt);
+}
+
+std::vector<Action> next_actions(const CopyObservation& seen, Plan& plan) {
   const WorkerView& worker = seen.worker;
   if (!worker.same_as.empty()) return {};
   // The hub takes it back once it has quota for it.
@@ -214,21 +238,26 @@ std::optional<Action> next_action(const CopyObservation& seen, Plan& plan) {
     return {};
   const Record record = seen.hub != nullptr ? Record::of(seen.hub->status) : Record{};
   const Role role = role_of(seen, record);
-  if (role != Role::None && worker.workload_of(*seen.hub, record.attempt) != nullptr) {
-    if (std::optional<Action> update = update_priority(*seen.hub, *worker.workload)) return update;
+  if (role == Role::None && is_retained(seen, record, plan)) return {};
+  const bool is_current =
+      role != Role::None && worker.workload_of(*seen.hub, record.attempt) != nullptr;
+  if (std::optional<Action> update =
+          is_current ? update_priority(*seen.hub, *worker.workload) : std::nullopt)
+    return only(update);
+  // The job goes before its Workload, so that the worker's quota covers it to the end. A parent's
+  // copy is tended along with its first part.
+  if (worker.job != nullptr && worker.job->part == 0) return tend_job(seen, record, role, plan);
+  if (worker.workload != nullptr && !is_current) {
+    // Its deletion would be taken for proof that the job has stopped.
+    return only(worker.is_blind() && seen.hub_job != nullptr ? std::nullopt
+                                                             : remove_workload(seen, record));
   }
-  // The job goes before its Workload, so that the worker's quota covers it to the end.
-  if (worker.job != nullptr) {
-    const bool wanted = role == Role::Chosen && worker.job_of(*seen.hub, record.attempt) != nullptr;
-    return wanted ? std::nullopt : remove_job(seen, record, plan);
-  }
-  if (worker.workload != nullptr &&
-      (role == Role::None || worker.workload_of(*seen.hub, record.attempt) == nullptr)) {
-    return remove_workload(seen, record);
-  }
-  if (role == Role::Chosen) return create_job(seen, record.attempt);
-  if (role == Role::None) return {};
-  return worker.workload == nullptr ? offer(seen, record, plan) : update_gates(seen, record);
+  if (role == Role::None || worker.withheld) return {};
+  if (role == Role::Offered)
+    return only(worker.workload == nullptr ? offer(seen, record, plan)
+                                           : update_gates(seen, record));
+  return seen.hub_job->form == jobs::Form::Group ? create_members(seen, record.attempt)
+                                                 : only(create_job(seen, record.attempt));
 }
 
 }  // namespace
@@ -239,7 +268,7 @@ bool wants_to_run(const Meta& meta, const WorkloadStatus& status, const jobs::Jo
 }
 
 bool is_late_end(const jobs::Job* copy, const Workload& hub, const jobs::Job* hub_job) {
-  if (copy == nullptr || !copy->outcome || copy->meta.deleting ||
+  if (copy == nullptr || copy->has_members() || !copy->outcome || copy->meta.deleting ||
       attempt_of(copy->meta, hub) == 0 || hub_job == nullptr || hub_job->outcome ||
       hub_job->meta.deleting || hub_job->runner == jobs::Runner::ThisCluster) {
     return false;
@@ -278,9 +307,7 @@ void set_aside_aliased(WorkerView& worker, const Workload& hub) {
 
 Plan decide_copies(const CopyObservation& seen) {
   Plan plan;
-  if (std::optional<Action> action = next_action(seen, plan)) {
-    plan.actions.push_back(std::move(*action));
-  }
+  plan.actions = next_actions(seen, plan);
   return plan;
 }
 

@@ -15,6 +15,8 @@ struct Terms {
   bool require_node_fit = false;
   bool gate_preemption = false;
   std::optional<Duration> fence_after;
+  std::optional<Duration> retain_finished;
+  std::vector<const Kind*> propagate;
   std::string hub_id;
 };
 
@@ -22,8 +24,8 @@ struct CopyObservation {
   const Workload* hub = nullptr;
   const jobs::Job* hub_job = nullptr;
   WorkerView worker;
-  // A copy of ours under the job's name that belongs to an earlier job, and is on its way out.
-  bool name_in_use = false;
+  // Whether a copy of ours, of an earlier job and on its way out, has the name of this job or Pod.
+  std::function<bool(const jobs::Job&)> name_in_use;
   Terms terms;
   std::string_view origin;
   Now now;

@@ -1,5 +1,6 @@
 #include "manager/dispatch/follow.h"
 
+#include <algorithm>
 #include "common/admission/eviction.h"
 #include "common/admission/lifecycle.h"
 #include "common/admission/time_limits.h"
@@ -39,6 +40,8 @@ class Follower {
       return {.may_be_running = true, .copy = finished.get()};
     }
     if (!worker_.connected) return wait_for_lost_worker(worker_.lost_for, "has been unreachable");
+    if (worker_.is_blind())
+      return wait_for_lost_worker(worker_.at_server_for, "has not let the hub see the job");
     if (workload_ != nullptr || job_ != nullptr) {
       note_server(draft_, view_, worker_);
     } else if (has_moved()) {
@@ -62,7 +65,7 @@ class Follower {
     }
     if (job_ != nullptr || workload_ != nullptr || worker_.busy) {
       say_that_it_stops();
-      return {.may_be_running = true, .copy = job_};
+      return as_it_runs();
     }
     return conclude(Record::State::Waiting, "its copy on " + worker_.name + " has stopped");
   }
@@ -94,7 +97,7 @@ class Follower {
     constexpr std::string_view kTrouble = "cannot create the job yet: ";
     constexpr std::string_view kStays =
         "the worker is being drained, but a Pod without an owner is left to finish";
-    if (job_ == nullptr && !worker_.memory->trouble.empty()) {
+    if ((job_ == nullptr || is_group()) && !worker_.memory->trouble.empty()) {
       update(record_.state,
              fmt::format("{}{}", kTrouble, bounded(worker_.memory->trouble, kMaxWordsBytes)));
     } else if (worker_.draining && !can_move()) {
@@ -105,8 +108,17 @@ class Follower {
     }
     // Kueue may have chosen the worker, and not got to this.
     set_delayed_topology(draft_.status, PodSetAssignment::Delayed::Ready);
-    if (job_ != nullptr) draft_.status.reclaimable_pods = job_->reclaimable_in(draft_.seen);
-    return {.may_be_running = true, .copy = job_};
+    if (job_ != nullptr && !job_->has_members())
+      draft_.status.reclaimable_pods = job_->reclaimable_in(draft_.seen);
+    return as_it_runs();
+  }
+
+  bool is_group() const { return view_.job != nullptr && view_.job->form == jobs::Form::Group; }
+
+  Progress as_it_runs() const {
+    Progress progress{.may_be_running = true, .copy = job_};
+    if (is_group()) progress.members = follow_members(draft_.seen, *view_.job, worker_);
+    return progress;
   }
 
   Progress wait_for_lost_worker(Duration lost_for, std::string_view how) {
@@ -156,7 +168,7 @@ class Follower {
   // The job never existed there and never will, and the hub's has not been marked as started.
   bool was_cleanly_refused() const {
     return refusal() != nullptr && job_ == nullptr && workload_ != nullptr &&
-           !workload_->meta.controller && !unanswered_ && !worker_.busy && !view_.job->started &&
+           workload_->owner() == nullptr && !unanswered_ && !worker_.busy && !view_.job->started &&
            draft_.status.check(view_.check) != nullptr;
   }
 
@@ -176,7 +188,8 @@ class Follower {
 
   // The worker's Workload tells of an end that the job is no longer there to show.
   std::optional<jobs::Outcome> outcome_without_job() const {
-    if (workload_ == nullptr || workload_->status.evicted() || job_ != nullptr || unanswered_)
+    if (workload_ == nullptr || workload_->status.evicted() || job_ != nullptr || unanswered_ ||
+        is_group())
       return {};
     const Condition* ended = workload_->status.conditions.if_true(condition::kFinished);
     if (ended == nullptr || (ended->reason != "Succeeded" && ended->reason != "Failed")) return {};
@@ -210,9 +223,13 @@ class Follower {
         workload_ == nullptr || workload_->meta.deleting || !workload_->status.admission ||
         workload_->status.conditions.reason(condition::kFinished) == "OwnerNotFound";
     // The two caches move separately: a job that we are still creating may have an owner first.
-    const bool job_gone = job_ != nullptr ? job_->meta.deleting
-                                          : !workload_gone && workload_->meta.controller &&
-                                                !unanswered_ && !worker_.busy;
+    const bool job_gone =
+        !is_group() && (job_ != nullptr ? job_->meta.deleting
+                                        : !workload_gone && workload_->owner() != nullptr &&
+                                              !unanswered_ && !worker_.busy);
+    if (is_group() && !workload_gone && workload_->status.finished() &&
+        !members_to_send(draft_.seen, *view_.job, worker_).empty())
+      return fmt::format("The group has ended on \"{}\" without its new Pods", cluster);
     if (!workload_gone && !job_gone)
       return worker_.draining && can_move() ? cluster + " is being drained" : "";
     return fmt::format("Admitting remote no longer exists: the copy on \"{}\" was removed",
@@ -232,18 +249,23 @@ class Follower {
   // The attempt is over. A job that cannot start twice ends with it, unless it never started.
   Progress conclude(Record::State state, const std::string& why) {
     const jobs::Job* job = view_.job;
-    if (job != nullptr && !job->meta.deleting && !job->adapter->traits.restartable &&
-        (job->ran || worker_.memory->never_started != record_.attempt)) {
-      const Condition* evicted = draft_.status.conditions.if_true(condition::kEvicted);
-      return {.may_be_running = true,
-              .end = jobs::Outcome{false, fmt::format("It cannot run again: {}{}{}", why,
-                                                      evicted != nullptr ? ". " : "",
-                                                      evicted != nullptr ? evicted->message : "")}};
+    const Condition* evicted = draft_.status.conditions.if_true(condition::kEvicted);
+    const std::string cause =
+        evicted != nullptr ? fmt::format("{}. {}", why, evicted->message) : why;
+    if (is_group()) {
+      Progress ending{.may_be_running = true,
+                      .members = follow_members(draft_.seen, *job, worker_, cause)};
+      if (std::ranges::any_of(ending.members,
+                              [](const MemberProgress& each) { return each.end.has_value(); }))
+        return ending;
+    } else if (job != nullptr && !job->meta.deleting && !job->adapter->traits.restartable &&
+               (job->ran || worker_.memory->never_started != record_.attempt)) {
+      return {.may_be_running = true, .end = jobs::Outcome{false, "It cannot run again: " + cause}};
     }
     // The record of a Workload on its way out is not worth a write.
     if (job == nullptr || job->meta.deleting) return {};
     record_.cluster.clear();
-    draft_.status.reclaimable_pods.clear();
+    if (!is_group()) draft_.status.reclaimable_pods.clear();
     update(state, why);
     return {};
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/admission/draft.h"
-#include "manager/dispatch/view.h"
+#include "manager/dispatch/members.h"
 
 namespace kferry::dispatch {
 
@@ -13,6 +13,8 @@ struct Progress {
   const jobs::Job* copy = nullptr;
   // The hub's job must be given this end, since no copy will report one.
   std::optional<jobs::Outcome> end;
+  // Both, for each Pod of a group.
+  std::vector<MemberProgress> members;
 };
 
 // For a Workload whose record names a cluster.

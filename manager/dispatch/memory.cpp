@@ -50,7 +50,7 @@ void Memory::note_result(const Workload& hub, const Action& action, const Result
   const bool of_job = action.kind != &kinds::kWorkload;
   if (action.verb == Action::Verb::Read) {
     if (answer || answer.error().kind == Failure::NotFound) {
-      name_taken = nullptr;
+      name_taken = {};
     } else if (trouble.empty()) {
       trouble = answer.error().message;
     }
@@ -64,24 +64,27 @@ void Memory::note_result(const Workload& hub, const Action& action, const Result
   }
   if (action.verb != Action::Verb::Create) return;
   const int64_t attempt = attempt_of(decode_meta(action.body), hub);
-  found.clear();
+  const bool of_member = of_job && hub.is_group();
+  if (!of_member) found.clear();
   const std::string first_trouble = std::exchange(trouble, {});
+  if (of_member && (answer || answer.error().kind == Failure::OutcomeUnknown))
+    note_member(decode_meta(action.body), attempt, answer ? Copy::Sent : Copy::Unanswered);
   if (answer) {
     if (refusal && refusal->of_job == of_job) refusal.reset();
     return;
   }
   const auto& [kind, message, retry_after] = answer.error();
   if (kind == Failure::AlreadyExists) {
-    name_taken = action.kind;
+    name_taken = {action.kind, action.key.name};
   } else if (kind == Failure::Rejected || kind == Failure::NotFound) {
     refuse(hub, message, of_job, attempt, now);
   } else {
     trouble = first_trouble.empty() ? message : first_trouble;
-    if (of_job && kind == Failure::OutcomeUnknown) create_unanswered = attempt;
+    if (of_job && !of_member && kind == Failure::OutcomeUnknown) create_unanswered = attempt;
   }
 }
 
-void Memory::note_deletion(const Result<Json>& answer) {
+void Memory::note_trouble(const Result<Json>& answer) {
   if (answer || answer.error().kind == Failure::Conflict) {
     trouble.clear();
   } else if (trouble.empty()) {
@@ -89,20 +92,55 @@ void Memory::note_deletion(const Result<Json>& answer) {
   }
 }
 
-bool Memory::note_held_namesake(const Workload& hub, const jobs::Job& namesake, SteadyTime now) {
+bool Memory::note_obstacle(const Workload& hub, std::string words, SteadyTime now) {
   const int64_t attempt = Record::of(hub.status).attempt;
   if (refusal && refusal->of_job && refusal->attempt == attempt) return false;
-  refuse(hub,
-         fmt::format("an older {} named {} is kept there by the held sweep ({})",
-                     namesake.kind().name, namesake.meta.key.text(), condition::kSweepHeld),
-         true, attempt, now);
+  refuse(hub, std::move(words), true, attempt, now);
   return true;
+}
+
+std::optional<Memory::Copy> Memory::copy_of(const jobs::Job& member, int64_t attempt) const {
+  const auto known = members.find(member.meta.uid);
+  return known != members.end() && attempt == members_attempt ? std::optional(known->second)
+                                                              : std::nullopt;
+}
+
+void Memory::expect_members(const Workload& hub, const Workload* before) {
+  const int64_t attempt = Record::of(hub.status).attempt;
+  if (std::exchange(members_attempt, attempt) != attempt) members.clear();
+  std::erase_if(members, [&](const auto& each) { return !hub.is_owned_by(each.first); });
+  for (const auto& [uid, unused] : hub.members) {
+    if (before == nullptr || !before->is_owned_by(uid)) members.try_emplace(uid, Copy::Unsent);
+  }
+}
+
+void Memory::note_gap() {
+  for (auto& [uid, state] : members) {
+    if (state == Copy::Unanswered) state = Copy::Sent;
+  }
+}
+
+void Memory::note_member(const Meta& copy, int64_t attempt, Copy state) {
+  if (attempt > members_attempt) {
+    members.clear();
+    members_attempt = attempt;
+  }
+  const std::string uid(copy.annotation(annotation::kOriginUid));
+  if (attempt != members_attempt || uid.empty()) return;
+  // The watch may have shown the copy before the create gave up.
+  Copy& known = members[uid];
+  if (state != Copy::Unanswered || known != Copy::Sent) known = state;
 }
 
 void Memory::note_job(const Workload& hub, const std::shared_ptr<const jobs::Job>& job,
                       bool confirmed_gone) {
   const int64_t attempt = attempt_of(job->meta, hub);
   if (attempt == 0) return;
+  if (job->form == jobs::Form::Member) {
+    note_member(job->meta, attempt,
+                confirmed_gone && !job->ran ? Copy::DeletedUnbound : Copy::Sent);
+    return;
+  }
   if (create_unanswered == attempt) create_unanswered = 0;
   // An end that came after a deletion was caused by it, and says nothing about the work.
   if (job->outcome && !job->meta.deleting && !confirmed_gone) finished = job;
@@ -123,9 +161,10 @@ void Memory::note_workload(const Workload& hub, const Workload& copy, bool confi
     if (unbound_uid == owner_uid) never_started = attempt;
   }
   // A job starts only through the Workload that it owns.
-  if (confirmed_gone && !copy.meta.controller && copy.meta.label(label::kJobUid).empty()) {
+  if (confirmed_gone && copy.owner() == nullptr && copy.meta.label(label::kJobUid).empty()) {
     never_started = attempt;
   }
+  if (confirmed_gone) found.clear();
   if (refusal && refusal->attempt == attempt && refusal->of_job) {
     // The job may have taken long to stop, and the next offer must still find the refusal.
     if (confirmed_gone) refusal->retry_at = now + backoff(kFirstRetry, kLongestRetry, refusals);

@@ -32,7 +32,7 @@ struct Memory {
   // each would write to the hub, which would bring the next try at once.
   std::string trouble;
   // A create met an object of this kind and the same name, which is yet to be read.
-  const Kind* name_taken = nullptr;
+  Reference name_taken;
 
   // What the job names and the worker has, or will not tell us about. Good for one create.
   std::vector<Reference> found;
@@ -47,21 +47,34 @@ struct Memory {
   // The copy as it finished, in case it is deleted before the hub has taken that over.
   std::shared_ptr<const jobs::Job> finished;
 
+  // What we know of the copies of a group's Pods in one attempt, by the UIDs of the hub's Pods. One
+  // that is not listed, and has no copy, may have run.
+  enum class Copy { Unsent, Unanswered, Sent, DeletedUnbound };
+  std::map<std::string, Copy, std::less<>> members;
+  int64_t members_attempt = 0;
+
+  std::optional<Copy> copy_of(const jobs::Job& member, int64_t attempt) const;
+  // Those of the Workload's owners of which nothing is known, and that `before` lacks, are unsent.
+  void expect_members(const Workload& hub, const Workload* before);
+  // We may have missed the whole life of a copy whose create went unanswered.
+  void note_gap();
+
   // `hub` is the hub's Workload as it is now. `confirmed_gone` marks a copy's very last version.
   void note_result(const Workload& hub, const Action& action, const Result<Json>& answer,
                    std::string_view origin, SteadyTime now);
-  void note_deletion(const Result<Json>& answer);
-  // An earlier hub's job has the name, and the sweep is held. Returns whether that is news.
-  bool note_held_namesake(const Workload& hub, const jobs::Job& namesake, SteadyTime now);
+  void note_trouble(const Result<Json>& answer);
+  // The job cannot be created there, for a reason of ours. Returns whether that is news.
+  bool note_obstacle(const Workload& hub, std::string words, SteadyTime now);
   void note_job(const Workload& hub, const std::shared_ptr<const jobs::Job>& job,
                 bool confirmed_gone);
   void note_workload(const Workload& hub, const Workload& copy, bool confirmed_gone,
                      SteadyTime now);
 
  private:
+  void refuse(const Workload& hub, std::string words, bool of_job, int64_t attempt, SteadyTime now);
+  void note_member(const Meta& copy, int64_t attempt, Copy state);
   void note_reference(const Workload& hub, const Action& read, const Result<Json>& answer,
                       SteadyTime now);
-  void refuse(const Workload& hub, std::string words, bool of_job, int64_t attempt, SteadyTime now);
 };
 
 // The attempt that a copy was made for, or 0 if it belongs to another Workload of that name.

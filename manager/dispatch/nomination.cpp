@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "manager/dispatch/record.h"
 
 namespace kferry::dispatch {
 namespace {
@@ -99,6 +100,12 @@ bool may_run_on(const jobs::Job& job, std::string_view cluster) {
     list.remove_prefix(std::min(list.size(), name.size() + 1));
   }
   return false;
+}
+
+std::string place_of(const Workload* workload) {
+  if (workload == nullptr || !workload->status.reserved() || workload->status.evicted()) return "";
+  const Record record = Record::of(workload->status);
+  return record.state == Record::State::OnHub ? std::string(kHubName) : record.cluster;
 }
 
 WallTime offered_since(const WorkloadStatus& status) {

@@ -15,6 +15,9 @@ constexpr std::string_view kHubName = "hub";
 // By that annotation.
 bool may_run_on(const jobs::Job& job, std::string_view cluster);
 
+// The worker that is to run the Workload, or the hub's name, or nothing. The Workload may be null.
+std::string place_of(const Workload* workload);
+
 // Since when the Workload could be offered.
 WallTime offered_since(const WorkloadStatus& status);
 

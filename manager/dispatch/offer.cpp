@@ -19,6 +19,12 @@ using Answer = Verdict::Answer;
 std::string why_never(const View& view) {
   if (!view.owner_is_supported) return "The workload has no owner of a kind that can be dispatched";
   if (view.job != nullptr && view.job->runner == jobs::Runner::ThisCluster) {
+    const KindDescription* kind = view.job->adapter->traits.description;
+    if (view.job->has_members())
+      return "Some of its Pods have been let through their gate on the hub";
+    if (kind != nullptr && kind->managed_by.empty())
+      return fmt::format("The description of {} has no managedBy, so it cannot be dispatched",
+                         kind->name);
     return fmt::format(
         "The job is not managed by {}, which can only be set at its creation; create it again",
         kMultiKueue);
@@ -142,6 +148,8 @@ std::vector<Verdict> offer(Draft& draft, const View& view) {
   if (external) record.attempt = attempt;
   record.detail = view.workers.empty() ? "the admission check has no MultiKueueConfig"
                                        : why_not_yet(status, view.check, *view.job);
+  if (record.detail.empty() && view.job->part > 0 && place_of(view.first_part).empty())
+    record.detail = "waiting for its first group to be placed";
   if (!record.detail.empty()) {
     if (!external) status.nominated_clusters.clear();
     record.write(draft);

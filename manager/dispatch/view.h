@@ -24,6 +24,9 @@ struct WorkerView {
   // Our copies under the Workload's name, of whichever attempt.
   const Workload* workload = nullptr;
   const jobs::Job* job = nullptr;
+  // If set, why it shows us no jobs of this kind, and whether that is what it has said just now.
+  std::optional<Error> withheld;
+  bool withheld_is_fresh = false;
   // If set, another MultiKueueCluster that leads to the same server has the copies there.
   std::string same_as;
   // A write to them is under way.
@@ -36,7 +39,14 @@ struct WorkerView {
     return workload != nullptr && attempt_of(workload->meta, hub) == attempt ? workload : nullptr;
   }
   const jobs::Job* job_of(const Workload& hub, int64_t attempt) const {
-    return job != nullptr && attempt_of(job->meta, hub) == attempt ? job : nullptr;
+    // A parent's copy is marked with its first part's attempt.
+    return job != nullptr && (job->part > 0 || attempt_of(job->meta, hub) == attempt) ? job
+                                                                                      : nullptr;
+  }
+  // There may be a copy of the job that we are not allowed to see.
+  bool is_blind() const {
+    return withheld && withheld->kind == Failure::Rejected && workload != nullptr &&
+           workload->owner() != nullptr;
   }
   // The refusal, unless it was given before the Workload's last back-off.
   const Refusal* refusal(const Workload& hub) const {
@@ -62,6 +72,8 @@ struct View {
   std::vector<const jobs::Job*> strays;
   // Since the workers rejected it, one of them may have become able.
   bool verdicts_lapsed = false;
+  // For a later part of a parent, which goes where the first part is: that one's Workload.
+  const Workload* first_part = nullptr;
   // The job that runs in its place on the hub, or the Pods that one has left behind.
   const jobs::Job* stand_in = nullptr;
   bool has_pods_on_hub = false;

@@ -5,6 +5,7 @@
 #include "common/admission/eviction.h"
 #include "common/admission/lifecycle.h"
 #include "common/api/names.h"
+#include "common/jobs/group.h"
 #include "manager/dispatch/nomination.h"
 #include "manager/dispatch/record.h"
 
@@ -29,6 +30,13 @@ std::string why_no_fallback(const Workload& workload, const View& view, const Ca
     return fmt::format("its annotation {} does not name the {}", annotation::kClusters,
                        dispatch::kHubName);
   }
+  if (view.job->part > 0 && dispatch::place_of(view.first_part) != dispatch::kHubName)
+    return "its first group is not on the hub";
+  const auto has_run = [](const jobs::JobPtr& member) {
+    return jobs::is_done(*member) || (member->ran && jobs::is_alive(*member));
+  };
+  if (view.job->form == jobs::Form::Group && std::ranges::any_of(view.job->members, has_run))
+    return "some of its Pods have run on a worker";
   if (view.job->runner == jobs::Runner::Worker) {
     const Result<Json> stand_in = view.job->adapter->stand_in(*view.job);
     if (!stand_in) return stand_in.error().message;

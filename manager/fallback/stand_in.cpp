@@ -45,7 +45,7 @@ Result<Plan> decide_stand_in(const StandInObservation& seen) {
                           {.only_this_version = belongs, .foreground = !stand_in->outcome},
                           "delete the stand-in"));
   }
-  if (stand_in->started || !job->started || !placements) return Plan{};
+  if (stand_in->started || stand_in->lacks_runtime || !job->started || !placements) return Plan{};
   Result<Action> start = stand_in->adapter->start(*stand_in, *placements);
   if (!start) return std::unexpected(start.error());
   return plan_of(std::move(*start));

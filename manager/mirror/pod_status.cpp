@@ -93,14 +93,33 @@ void end_pod(Json& status, const jobs::Outcome& outcome, WallTime now) {
 
 Json pod_status(const Json& hub, const Source& source) {
   Json status = hub["status"];
-  if (source.copy != nullptr) {
-    mirror_copy(status, hub["spec"], source);
-  } else if (source.end) {
+  if (source.end) {
     end_pod(status, *source.end, source.now);
+  } else if (source.copy != nullptr) {
+    mirror_copy(status, hub["spec"], source);
   } else if (status["conditions"].is_array()) {
     std::erase_if(status.edit("conditions").edit_items(),
                   [](const Json& each) { return each["type"].str() == kWorkerScheduled; });
   }
+  return status;
+}
+
+Json replica_status(const Json& hub, const Source& source) {
+  // An end would make the hub's controller replace a Pod that the worker's is replacing already.
+  if (source.copy != nullptr && !source.copy->outcome && !source.copy->meta.deleting) {
+    // The Pod before this one may have got further.
+    const bool is_new = !source.copy->ran && hub.at("status.phase").str() != "Pending";
+    if (!is_new) return pod_status(hub, source);
+  }
+  const Json& shown = hub["status"];
+  if (shown["phase"].str() == "Pending" && shown["conditions"].items().size() <= 1) return shown;
+  Json status = Json::object({{"phase", "Pending"}});
+  status.set_nonempty("qosClass", shown["qosClass"]);
+  status.edit("conditions")
+      .push(Json::object({{"message", "Scheduling is blocked due to non-empty scheduling gates"},
+                          {"reason", "SchedulingGated"},
+                          {"status", "False"},
+                          {"type", kPodScheduled}}));
   return status;
 }
 

@@ -26,10 +26,10 @@ Renewal Renewal::decode(const Json& lease) {
 }
 
 void enforce(admission::Draft& draft, const Fence& fence, std::optional<Duration> renewed_ago) {
-  if (!draft.status.admission && !draft.seen.meta.controller) return;
+  if (!draft.status.admission && draft.seen.owner() == nullptr) return;
   draft.set(condition::kFence, true, "Armed", fence.acceptance());
   // Until it has its job, a copy runs nothing, and may as well keep its place.
-  if (!draft.seen.meta.controller || draft.status.finished() || !draft.seen.spec.active) return;
+  if (draft.seen.owner() == nullptr || draft.status.finished() || !draft.seen.spec.active) return;
   // Making the copy was a sign of life too.
   const Duration age = draft.now - draft.seen.meta.created - kRounding;
   if (draft.wait_until(draft.now + fence.after - std::min(age, renewed_ago.value_or(age)))) return;

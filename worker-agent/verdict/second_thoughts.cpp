@@ -28,7 +28,7 @@ void SecondThoughts::note_workload(const kube::Cache<Workload>::Change& change) 
   const Key queue{copy->meta.key.ns, copy->spec.queue_name};
   const std::string& name = copy->meta.key.name;
   // It has an owner, so its hub has not given up on us.
-  if (copy->meta.controller && rejected_.contains(queue)) rejected_[queue].erase(name);
+  if (copy->owner() != nullptr && rejected_.contains(queue)) rejected_[queue].erase(name);
   const std::string_view reason = copy->status.conditions.reason(condition::kQuotaReserved);
   if (reason != "NoNodeFits" && reason != "Misconfigured" && reason != "NoMatchingFlavor" &&
       reason != "ExceedsMaxQuota")

@@ -1,0 +1,119 @@
+// The adapter for AppWrappers, whose components are objects of any kind. What admission adds to
+// their Pods is listed beside them, for the AppWrapper's controller to apply.
+#include <algorithm>
+
+#include "common/api/path.h"
+#include "common/jobs/described.h"
+#include "common/jobs/pod_template.h"
+
+namespace kferry::jobs {
+namespace {
+
+constexpr std::string_view kComponents = "spec.components";
+
+std::string path_of_component(size_t index) { return fmt::format("{}.{}.", kComponents, index); }
+
+// For a component that does not declare its pod sets. Empty for a kind that has no Pods.
+std::span<const PodSetDescription> usual_pod_sets(const Json& object) {
+  static const std::vector<PodSetDescription> kReplicated{
+      {.pod_template = "spec.template", .replicas = "spec.replicas"}};
+  static const std::vector<PodSetDescription> kBatch{
+      {.pod_template = "spec.template",
+       .pods_per_replica = {"spec.parallelism", "spec.completions"}}};
+  static const std::vector<PodSetDescription> kItself(1);
+  const Owner type{.api_version = object["apiVersion"].str(), .kind = object["kind"].str()};
+  if (type.is(kinds::kPod)) return kItself;
+  if (type.is(kinds::kJob)) return kBatch;
+  if (type.is(kinds::kDeployment) || type.is(kinds::kStatefulSet)) return kReplicated;
+  for (const KindDescription& kind : shipped_kinds()) {
+    if (type.is({kind.group, kind.version, kind.name})) return kind.pod_sets;
+  }
+  return {};
+}
+
+Slots slots_of_component(const Json& object, const std::string& at) {
+  const Json& declared = path::find(object, at + "podSets");
+  if (declared.empty())
+    return find_slots(usual_pod_sets(path::find(object, at + "template")), object,
+                      at + "template.");
+  std::vector<Slot> slots;
+  for (size_t i = 0; i < declared.items().size(); ++i) {
+    // Such as template.spec.replicatedJobs[0].template.spec.template.
+    std::string steps = declared.item(i)["path"].str();
+    std::ranges::replace(steps, '[', '.');
+    std::erase(steps, ']');
+    Result<Json> pod = template_at(object, at + steps);
+    if (!pod) return within(fmt::format("{}podSets.{}.path", at, i), pod.error());
+    const Result<int64_t> replicas = count_at(object, fmt::format("{}podSets.{}.replicas", at, i));
+    if (!replicas) return std::unexpected(replicas.error());
+    for (const auto& [key, value] : declared.item(i)["annotations"].members())
+      pod->edit_at("metadata.annotations").edit(key) = value;
+    slots.push_back({.path = at + steps, .pod = std::move(*pod), .replicas = *replicas});
+  }
+  return slots;
+}
+
+class AppWrapperAdapter final : public DescribedAdapter {
+ public:
+  using DescribedAdapter::DescribedAdapter;
+
+ private:
+  Slots slots(const Job& job, const Json& object) const override {
+    constexpr size_t kNameBytes = 60;
+    std::string name = job.meta.key.name.substr(0, kNameBytes);
+    std::ranges::replace(name, '.', '-');
+    std::vector<Slot> all;
+    for (size_t i = 0; i < object.at(kComponents).items().size(); ++i) {
+      Slots found = slots_of_component(object, path_of_component(i));
+      if (!found) return found;
+      for (Slot& slot : *found) {
+        slot.name = fmt::format("{}-{}", name, all.size());
+        all.push_back(std::move(slot));
+      }
+    }
+    if (all.empty()) return invalid("{} has nothing that makes Pods", kComponents);
+    return all;
+  }
+
+  Result<void> place(Json& object, std::span<const Slot> slots,
+                     std::span<const Placement> placements) const override {
+    erase_infos(object);
+    size_t component = 0;
+    for (size_t i = 0; i < slots.size(); ++i) {
+      while (!slots[i].path.starts_with(path_of_component(component))) ++component;
+      Json whole = slots[i].pod;
+      if (const Result<void> applied = apply_placement(whole, placements[i]); !applied)
+        return within(slots[i].path, applied.error());
+      const Json added = merge_diff(slots[i].pod, whole);
+      Json info = Json::object();
+      for (const char* field : {"annotations", "labels"})
+        info.set_nonempty(field, added["metadata"][field]);
+      for (const char* field : {"nodeSelector", "schedulingGates"})
+        info.set_nonempty(field, added["spec"][field]);
+      info.set_nonempty("tolerations", placements[i].tolerations);
+      path::make(object, path_of_component(component) + "podSetInfos").push(std::move(info));
+    }
+    return {};
+  }
+
+  bool is_placed(const Job& /*job*/, const Json& object) const override {
+    return std::ranges::any_of(object.at(kComponents).items(),
+                               [](const Json& each) { return !each["podSetInfos"].empty(); });
+  }
+
+  void unplace(const Job& /*job*/, Json& object, const Workload* /*workload*/) const override {
+    erase_infos(object);
+  }
+
+  static void erase_infos(Json& object) {
+    for (Json& component : object.edit_at(kComponents).edit_items()) component.erase("podSetInfos");
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Adapter> make_app_wrapper_adapter(const CustomKind& custom) {
+  return std::make_unique<AppWrapperAdapter>(custom);
+}
+
+}  // namespace kferry::jobs

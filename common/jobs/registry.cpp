@@ -1,0 +1,52 @@
+// Which adapters a configuration asks for.
+#include <algorithm>
+#include <list>
+
+#include "common/jobs/described.h"
+#include "common/jobs/parent.h"
+
+namespace kferry::jobs {
+namespace {
+
+std::unique_ptr<Adapter> make_adapter(const CustomKind& kind) {
+  const KindDescription& description = kind.description;
+  // An operator's own description of one of these has pod sets.
+  if (description.use == KindDescription::Use::Queued && description.pod_sets.empty()) {
+    if (description.name == "TrainJob") return make_train_job_adapter(kind);
+    if (description.name == "AppWrapper") return make_app_wrapper_adapter(kind);
+    return make_leader_worker_set_adapter(kind.kind, kind.description, kind.framework);
+  }
+  return std::make_unique<DescribedAdapter>(kind);
+}
+
+struct Known {
+  explicit Known(const KindDescription& description)
+      : kind(description), adapter(make_adapter(kind)) {}
+
+  CustomKind kind;
+  std::unique_ptr<Adapter> adapter;
+};
+
+}  // namespace
+
+const Adapter& adapter_for(const KindDescription& description) {
+  // Kinds are compared by address, so each is made once.
+  static std::list<Known> all;
+  const auto known = std::ranges::find_if(
+      all, [&](const Known& each) { return each.kind.description == description; });
+  return *(known != all.end() ? *known : all.emplace_back(description)).adapter;
+}
+
+std::vector<const Adapter*> enabled_adapters(const Config& config) {
+  std::vector<const Adapter*> enabled;
+  for (const Adapter* adapter : {&batch_job_adapter(), &pod_adapter(), &stateful_set_adapter()}) {
+    if (config.enables(adapter->traits.framework)) enabled.push_back(adapter);
+  }
+  for (const KindDescription& description : config.custom_kinds) {
+    if (description.use != KindDescription::Use::Owner)
+      enabled.push_back(&adapter_for(description));
+  }
+  return enabled;
+}
+
+}  // namespace kferry::jobs

@@ -1,0 +1,163 @@
+// The adapter for Kubeflow's TrainJob. Its Pods are those of a JobSet in the runtime that it names,
+// and what admission adds to them goes into a patch of that runtime.
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "common/api/path.h"
+#include "common/jobs/described.h"
+#include "common/jobs/pod_template.h"
+
+namespace kferry::jobs {
+namespace {
+
+constexpr std::string_view kPatchManager = "kueue.x-k8s.io/manager";
+constexpr std::string_view kPatchedJobs = "trainingRuntimeSpec.template.spec.replicatedJobs";
+constexpr std::string_view kPodOfJob = "template.spec.template";
+constexpr std::string_view kNode = "node";
+
+bool is_our_patch(const Json& patch) { return patch["manager"].str() == kPatchManager; }
+
+void apply_trainer(Json& job, const Json& trainer) {
+  for (Json& container : job.edit_at(kPodOfJob).edit_at("spec.containers").edit_items()) {
+    if (container["name"].str() != kNode) continue;
+    container.set_nonempty("image", trainer["image"]);
+    if (trainer["resourcesPerNode"].is_object())
+      merge_patch(container.edit("resources"), trainer["resourcesPerNode"]);
+    for (const Json& variable : trainer["env"].items()) container.edit("env").push(variable);
+  }
+}
+
+// Only what bears on where the Pods can run, and on what they need there.
+void apply_users_patches(Json& job, const Json& patches) {
+  for (const Json& patch : patches.items()) {
+    for (const Json& patched : patch.at(kPatchedJobs).items()) {
+      if (is_our_patch(patch) || patched["name"] != job["name"]) continue;
+      const Json& theirs = patched.at(kPodOfJob);
+      Json& pod = job.edit_at(kPodOfJob);
+      for (const char* field :
+           {"metadata", "spec.nodeSelector", "spec.affinity", "spec.serviceAccountName"}) {
+        if (!theirs.at(field).empty()) merge_patch(pod.edit_at(field), theirs.at(field));
+      }
+      for (const char* list : {"spec.tolerations", "spec.volumes", "spec.imagePullSecrets"}) {
+        for (const Json& item : theirs.at(list).items()) add_once(pod.edit_at(list), item);
+      }
+    }
+  }
+}
+
+// The JobSet that the trainer's controller would make.
+Json job_set_of(const Json& object, int64_t nodes) {
+  const Json& policy = object.at("runtime.mlPolicy");
+  Json job_set = object.at("runtime.template");
+  for (Json& job : job_set.edit_at("spec.replicatedJobs").edit_items()) {
+    const bool trains =
+        job.at("template.metadata.labels")["trainer.kubeflow.org/trainjob-ancestor-step"].str() ==
+        "trainer";
+    // Under MPI the trainer's step is the launcher, and the nodes are another job.
+    const bool mpi = policy["mpi"].is_object();
+    const bool has_nodes = mpi ? job["name"].str() == kNode : trains;
+    if (trains || has_nodes) apply_trainer(job, object.at("spec.trainer"));
+    if (has_nodes) {
+      const int64_t pods =
+          policy.at("mpi.runLauncherAsNode").flag() ? std::max<int64_t>(nodes - 1, 1) : nodes;
+      job.edit_at("template.spec.parallelism") = pods;
+      job.edit_at("template.spec.completions") = pods;
+    }
+    apply_users_patches(job, object.at("spec.runtimePatches"));
+  }
+  return job_set;
+}
+
+const KindDescription& job_set_description() {
+  return *std::ranges::find(shipped_kinds(), "JobSet", &KindDescription::name);
+}
+
+class TrainJobAdapter final : public DescribedAdapter {
+ public:
+  using DescribedAdapter::DescribedAdapter;
+
+  // Its webhook lets the patches change only while it stays suspended.
+  Result<Action> start(const Job& job, std::span<const Placement> placements) const override {
+    Result<Action> action = DescribedAdapter::start(job, placements);
+    if (action && !action->body.at("spec.runtimePatches").is_null()) {
+      action->body.edit("spec").erase("suspend");
+      action->intent = "patch the runtime";
+    }
+    return action;
+  }
+
+ private:
+  void read(const Json& object, Job& job) const override {
+    DescribedAdapter::read(object, job);
+    job.lacks_runtime = object["runtime"].is_null();
+    int64_t missing = 0;
+    for (const Json& each : object.at("runtime.template.spec.replicatedJobs").items())
+      missing += each["replicas"].integer(1);
+    for (const Json& each : object.at("status.jobsStatus").items())
+      missing -= each["ready"].integer() + each["succeeded"].integer();
+    job.pods_ready = missing <= 0 && !object.at("status.jobsStatus").empty();
+  }
+
+  Slots slots(const Job& job, const Json& object) const override {
+    if (object["runtime"].is_null()) {
+      const RuntimeName runtime = runtime_of(job);
+      return invalid("spec.runtimeRef names {} {}, which does not exist", runtime.kind->name,
+                     Json(runtime.key.name).dump());
+    }
+    const bool says_nodes = !object.at("spec.trainer.numNodes").is_null();
+    const Result<int64_t> nodes =
+        count_at(object, says_nodes ? "spec.trainer.numNodes" : "runtime.mlPolicy.numNodes");
+    if (!nodes) return std::unexpected(nodes.error());
+    Slots found = find_slots(job_set_description().pod_sets, job_set_of(object, *nodes));
+    return found
+               ? found
+               : within("in the JobSet that spec.runtimeRef and spec.trainer make", found.error());
+  }
+
+  Result<void> place(Json& object, std::span<const Slot> slots,
+                     std::span<const Placement> placements) const override {
+    Json jobs;
+    for (size_t i = 0; i < slots.size(); ++i) {
+      Json whole = slots[i].pod;
+      if (const Result<void> applied = apply_placement(whole, placements[i]); !applied)
+        return within(slots[i].name, applied.error());
+      Json job = Json::object({{"name", slots[i].name}});
+      job.edit_at(kPodOfJob) = merge_diff(slots[i].pod, whole);
+      jobs.push(std::move(job));
+    }
+    // One that is there keeps the time that the trainer's webhook has put on it.
+    Json::Array& patches = object.edit_at("spec.runtimePatches").edit_items();
+    const auto ours = std::ranges::find_if(patches, is_our_patch);
+    Json& patch = ours != patches.end()
+                      ? *ours
+                      : patches.emplace_back(Json::object({{"manager", kPatchManager}}));
+    patch.edit_at(kPatchedJobs) = std::move(jobs);
+    return {};
+  }
+
+  bool is_placed(const Job& /*job*/, const Json& object) const override {
+    return std::ranges::any_of(object.at("spec.runtimePatches").items(), [](const Json& patch) {
+      return is_our_patch(patch) && !patch.at(kPatchedJobs).empty();
+    });
+  }
+
+  void unplace(const Job& /*job*/, Json& object, const Workload* /*workload*/) const override {
+    std::erase_if(object.edit_at("spec.runtimePatches").edit_items(), is_our_patch);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Adapter> make_train_job_adapter(const CustomKind& custom) {
+  return std::make_unique<TrainJobAdapter>(custom);
+}
+
+RuntimeName runtime_of(const Job& job) {
+  if (dynamic_cast<const TrainJobAdapter*>(job.adapter) == nullptr) return {};
+  const Json reference = job.document().at("spec.runtimeRef");
+  if (reference["kind"].str() == kTrainingRuntime.name)
+    return {&kTrainingRuntime, {job.meta.key.ns, reference["name"].str()}};
+  return {&kClusterTrainingRuntime, {.name = reference["name"].str()}};
+}
+
+}  // namespace kferry::jobs
