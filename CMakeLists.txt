@@ -116,9 +116,10 @@ function(kferry_program name)
   add_executable(${name} main.cpp)
   target_link_libraries(${name} PRIVATE ${ARGN})
   target_precompile_headers(${name} REUSE_FROM pch-std)
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+                                           INSTALL_RPATH "$ORIGIN/../lib/kferry")
   add_dependencies(programs ${name})
-  install(TARGETS ${name})
+  install(TARGETS ${name} RUNTIME_DEPENDENCY_SET libraries)
 endfunction()
 
 # Each folder may use only those before it.
@@ -127,3 +128,5 @@ foreach(folder IN ITEMS common/api common/fit common/admission common/jobs commo
                         e2e/fuzz)
   add_subdirectory(${folder})
 endforeach()
+
+include(.ci/package.cmake)

@@ -2,12 +2,13 @@
 
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
+SHARDS ?= 2
 SANDBOX := e2e/sandbox/sandbox
 UNIT_DIR := $(if $(filter 1,$(SANITIZE)),build/sanitize,build)
 
 # Targets share apt's lock and the build folder, and Ninja already uses every core.
 .NOTPARALLEL:
-.PHONY: help bench build unit unit-programs simulate fuzz e2e kueue-crds peer test demo up down lint format install clean sandbox-programs build-packages
+.PHONY: help bench build unit unit-programs simulate fuzz e2e kueue-crds peer test demo up down lint format image install package package-test clean sandbox-programs build-packages
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
@@ -26,7 +27,7 @@ up: sandbox-programs ## Start a hub and two workers, with example queues
 down: ## Stop and remove that sandbox
 	@$(SANDBOX) down
 
-test: e2e kueue-crds simulate unit peer ## Run the end-to-end tests, the simulation, the unit tests and the tests with Kueue
+test: e2e kueue-crds package-test simulate unit peer ## Run the end-to-end tests, the simulation, the unit tests and the tests with Kueue
 
 unit: unit-programs ## Run the unit tests (SANITIZE=1: under ASan and UBSan)
 	ctest --test-dir $(UNIT_DIR) -j $(JOBS) --output-on-failure --no-tests=error
@@ -39,9 +40,9 @@ simulate: build/build.ninja ## Run the daemons through simulated faults (SEEDS=1
 	cmake --build build -j $(JOBS) --target kferry-simulation
 	build/e2e/kferry-simulation --seeds $(or $(SEEDS),1..1000)
 
-e2e: sandbox-programs ## Run the end-to-end tests (FILTER=pattern: some of them)
+e2e: sandbox-programs ## Run the end-to-end tests (FILTER=pattern: some of them; SHARDS=2 sandboxes at once)
 	cmake --build build -j $(JOBS) --target kferry-e2e
-	$(SANDBOX) run build/e2e/kferry-e2e $(if $(FILTER),'--gtest_filter=$(FILTER)')
+	e2e/suite/run '$(SHARDS)' '$(FILTER)'
 
 KUEUE_CRDS ?= $(firstword $(wildcard ../shared/kueue-crds $(addsuffix /config/components/crd/bases,$(KUEUE_SOURCE))))
 ifneq ($(KUEUE_CRDS),)
@@ -81,8 +82,19 @@ format: ## Format the C++
 	@.ci/install-packages lint
 	@.ci/lint --format
 
-install: build ## Install the programs (PREFIX=/usr/local, DESTDIR=)
+image: build ## Build the daemons' image with Docker or Podman (IMAGE=name:tag)
+	@.ci/install-packages sandbox
+	.ci/build-image build/kferry-image.tar '$(IMAGE)'
+
+install: build ## Install the programs and the charts (PREFIX=/usr/local, DESTDIR=)
 	DESTDIR='$(DESTDIR)' cmake --install build --prefix '$(PREFIX)'
+
+package: build ## Put the same in an archive in build/
+	cpack --config build/CPackConfig.cmake -B build
+
+package-test: build
+	@.ci/install-packages sandbox
+	e2e/package/test
 
 sandbox-programs: build ## Build and fetch all that the sandbox runs
 	cmake --build build -j $(JOBS) --target kferry-node-simulator
