@@ -8,7 +8,7 @@ UNIT_DIR := $(if $(filter 1,$(SANITIZE)),build/sanitize,build)
 
 # Targets share apt's lock and the build folder, and Ninja already uses every core.
 .NOTPARALLEL:
-.PHONY: help bench build unit unit-programs simulate fuzz e2e kueue-crds peer test demo up down lint format image install package package-test clean sandbox-programs build-packages
+.PHONY: help bench build unit unit-programs simulate fuzz e2e e2e-kind kind-tools kueue-crds peer test demo up down lint format image install package package-test clean sandbox-programs build-packages
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
@@ -43,6 +43,16 @@ simulate: build/build.ninja ## Run the daemons through simulated faults (SEEDS=1
 e2e: sandbox-programs ## Run the end-to-end tests (FILTER=pattern: some of them; SHARDS=2 sandboxes at once)
 	cmake --build build -j $(JOBS) --target kferry-e2e
 	e2e/suite/run '$(SHARDS)' '$(FILTER)'
+
+KIND_OFFLINE ?= $(if $(KIND_NODE_IMAGE),,$(wildcard ../shared/kind))
+OFFLINE := $(if $(KIND_OFFLINE),e2e/kind/offline '$(KIND_OFFLINE)')
+e2e-kind: build kind-tools ## Follow the install guide on three kind clusters, and test there (KIND_NODE_IMAGE=)
+	$(OFFLINE) e2e/kind/run
+
+kind-tools:
+	@.ci/install-packages sandbox
+	@e2e/sandbox/install-tools kind kubectl helm
+	$(OFFLINE)
 
 KUEUE_CRDS ?= $(firstword $(wildcard ../shared/kueue-crds $(addsuffix /config/components/crd/bases,$(KUEUE_SOURCE))))
 ifneq ($(KUEUE_CRDS),)

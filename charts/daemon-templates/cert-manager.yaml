@@ -48,6 +48,5 @@ spec:
   secretName: {{ include "kferry.webhookSecret" . }}
   dnsNames:
     - {{ .Chart.Name }}-webhook.{{ .Release.Namespace }}.svc
-    - {{ .Chart.Name }}-metrics.{{ .Release.Namespace }}.svc
   issuerRef: {{ .Values.certManager.issuerRef | default (dict "kind" "Issuer" "name" $authority) | toJson }}
 {{- end }}
