@@ -2,6 +2,7 @@
 // while parsing, and the document half of release 1.1.0 does not compile with clang 19.
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
+#include <rapidjson/prettywriter.h>
 #include <rapidjson/reader.h>
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
@@ -11,6 +12,7 @@
 #include <cstdlib>
 
 #include "common/api/json.h"
+#include "common/api/print.h"
 
 namespace kferry {
 namespace {
@@ -86,7 +88,8 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   size_t depth_ = 0;
 };
 
-void write(const Json& json, rapidjson::Writer<rapidjson::StringBuffer>& out) {
+template <typename Writer>
+void write(const Json& json, Writer& out) {
   if (json.is_string()) {
     out.String(json.str().data(), static_cast<SizeType>(json.str().size()));
   } else if (json.is_object()) {
@@ -145,6 +148,13 @@ std::string Json::dump() const {
   rapidjson::Writer writer(buffer);
   write(*this, writer);
   return {buffer.GetString(), buffer.GetSize()};
+}
+
+std::string print_json(const Json& json) {
+  rapidjson::StringBuffer buffer;
+  rapidjson::PrettyWriter<rapidjson::StringBuffer> writer(buffer);
+  write(json, writer);
+  return std::string(buffer.GetString(), buffer.GetSize()) + "\n";
 }
 
 }  // namespace kferry

@@ -1,15 +1,16 @@
 // The table of `kubectl kferry get`: where each job is, and why if it waits.
 #pragma once
 
-#include <span>
-#include <string>
-
-#include "common/api/workload.h"
+#include "manager/kubectl/job_view.h"
 
 namespace kferry::kubectl {
 
-enum class Namespaces { One, All };
+struct JobColumns {
+  bool namespaces = false;
+  bool wide = false;
 
-std::string job_table(std::span<const Workload> workloads, Namespaces namespaces);
+  Row header() const;
+  Row row(const JobView& job, WallTime now) const;
+};
 
 }  // namespace kferry::kubectl

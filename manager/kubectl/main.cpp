@@ -1,83 +1,93 @@
-// kubectl-kferry: tells where jobs are and why they wait, from the hub alone.
+// kubectl-kferry: reads the command line, and runs a command.
 #include <CLI/CLI.hpp>
-#include <cstdlib>
+#include <algorithm>
 
 #include "common/api/text.h"
 #include "common/api/version.h"
-#include "common/kube/client.h"
-#include "common/kube/url.h"
-#include "manager/kubectl/job_table.h"
+#include "common/kube/log.h"
+#include "manager/kubectl/command_table.h"
+#include "manager/kubectl/completion.h"
+#include "manager/kubectl/terminal.h"
 
 namespace kferry::kubectl {
 namespace {
 
-struct Options {
-  std::string kubeconfig;
-  std::string context;
-  std::string ns;
-  bool all_namespaces = false;
-};
+constexpr size_t kHelpColumn = 36;
+constexpr std::string_view kAboutCompletion =
+    "For completion, set up kubectl's own (kubectl completion --help), and have\n"
+    "kubectl_complete-kferry, which comes with this program, on your PATH.";
 
-std::string default_kubeconfig() {
-  const char* listed = std::getenv("KUBECONFIG");
-  if (listed != nullptr && *listed != '\0') return listed;
-  const char* home = std::getenv("HOME");
-  return fmt::format("{}/.kube/config", home != nullptr ? home : "");
-}
-
-Result<std::vector<Workload>> list_workloads(kube::Credentials credentials, const std::string& ns) {
-  kube::Loop loop;
-  kube::Client client(loop, std::move(credentials));
-  std::vector<Workload> workloads;
-  std::string next;
-  do {
-    std::optional<Result<Json>> page;
-    const kube::Handle call = client.call(
-        {.path = fmt::format("{}?limit=500&continue={}",
-                             kube::path_of(kinds::kWorkload, {.ns = ns}), url_escape(next))},
-        [&](Result<Json> answer) { page = std::move(answer); });
-    loop.run_until([&] { return page.has_value(); });
-    if (!*page && page->error().kind == Failure::NotFound) {
-      return invalid("this cluster has no Workloads; install the chart kferry-crds");
-    }
-    if (!*page) return within("cannot list workloads", page->error());
-    for (const Json& item : (**page)["items"].items()) workloads.push_back(Workload::decode(item));
-    next = (*page)->at("metadata.continue").str();
-  } while (!next.empty());
-  return workloads;
-}
-
-Result<void> get(const Options& options) {
-  Result<kube::Credentials> credentials =
-      kube::load_kubeconfig(options.kubeconfig, options.context);
-  if (!credentials) return std::unexpected(credentials.error());
-  std::string ns = options.ns.empty() ? credentials->default_namespace : options.ns;
-  if (ns.empty()) ns = "default";
-  const auto workloads = list_workloads(std::move(*credentials), options.all_namespaces ? "" : ns);
-  if (!workloads) return std::unexpected(workloads.error());
-  if (workloads->empty()) {
-    fmt::print(stderr, "No jobs found{}.\n",
-               options.all_namespaces ? "" : " in namespace " + printable(ns));
-    return {};
+void add_flag(CLI::App& app, const Flag& flag, Options& options) {
+  std::string names =
+      flag.letter.empty() ? std::string(flag.name) : fmt::format("{},{}", flag.letter, flag.name);
+  std::string help(flag.help);
+  if (const auto* on = std::get_if<bool Options::*>(&flag.target)) {
+    app.add_flag(names, options.**on, help);
+    return;
   }
-  fmt::print("{}",
-             job_table(*workloads, options.all_namespaces ? Namespaces::All : Namespaces::One));
-  return {};
+  std::string& value = options.*std::get<std::string Options::*>(flag.target);
+  if (flag.takes_word() && !flag.choices.empty()) help += ": " + join(flag.choices, ", ");
+  CLI::Option* option =
+      flag.takes_word()
+          ? app.add_option(names, value, help)->type_name(std::string(flag.value_name))
+          : app.add_flag(fmt::format("{}{{{}}}", names, flag.bare_value), value, help);
+  option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  if (!flag.choices.empty()) option->check(CLI::IsMember(flag.choices).description(""));
 }
 
-int run(int argc, char** argv) {
-  Options options{.kubeconfig = default_kubeconfig()};
-  CLI::App app{"Shows where kferry's jobs are, and why they wait.", "kubectl kferry"};
+void add_command(CLI::App& app, const Command& command, Options& options) {
+  CLI::App* sub = app.add_subcommand(std::string(command.name), std::string(command.help));
+  if (!command.argument.empty())
+    sub->add_option(std::string(command.argument), options.arguments,
+                    std::string(command.argument_help))
+        ->type_name("");
+  for (const Flag& flag : command.flags) add_flag(*sub, flag, options);
+  for (const Flag& flag : global_flags()) add_flag(*sub, flag, options);
+  sub->footer("Examples:\n  " + join(split(command.examples, '\n'), "\n  "));
+}
+
+// In reverse, as CLI11 wants them. kubectl also takes -o=json, which CLI11 would read as "=json".
+std::vector<std::string> words_for_parser(std::vector<std::string> words) {
+  for (std::string& word : words) {
+    if (word.size() > 3 && word[0] == '-' && word[1] != '-' && word[2] == '=') word.erase(2, 1);
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
+int run(std::vector<std::string> words) {
+  log::configure(log::Level::Off, log::Format::Text);
+  if (!words.empty() && words.front() == "__complete") {
+    print(complete({words.begin() + 1, words.end()}, look_up_names));
+    return 0;
+  }
+  Options options;
+  CLI::App app{"Shows where kferry's jobs are and why they wait, and looks after its workers.",
+               "kubectl kferry"};
+  app.get_formatter()->column_width(kHelpColumn);
   app.set_version_flag("--version", fmt::format("kubectl-kferry {}", kVersion));
-  app.add_option("--kubeconfig", options.kubeconfig, "Default: $KUBECONFIG, then ~/.kube/config");
-  app.add_option("--context", options.context, "The kubeconfig's context to use");
-  app.add_option("-n,--namespace", options.ns, "Default: the context's");
-  app.add_flag("-A,--all-namespaces", options.all_namespaces, "List every namespace");
-  app.add_subcommand("get", "List jobs with their queue, state and cluster")->fallthrough();
-  app.require_subcommand(1);
-  CLI11_PARSE(app, argc, argv);
-  const Result<void> outcome = get(options);
-  if (!outcome) fmt::print(stderr, "error: {}\n", printable(outcome.error().message));
+  app.require_subcommand(0, 1);
+  for (const Flag& flag : global_flags()) add_flag(app, flag, options);
+  // It has always been accepted before the command as well.
+  app.add_flag("-A,--all-namespaces", options.all_namespaces)->group("");
+  for (const Command& command : commands()) add_command(app, command, options);
+  app.footer(std::string(kAboutCompletion));
+  try {
+    app.parse(words_for_parser(std::move(words)));
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    note(fmt::format("error: {}; see --help", error.what()));
+    return 2;
+  }
+  if (app.get_subcommands().empty()) {
+    print(app.help());
+    return 2;
+  }
+  const auto command =
+      std::ranges::find(commands(), app.get_subcommands().front()->get_name(), &Command::name);
+  const Result<std::unique_ptr<Session>> session = Session::open(options);
+  const Result<void> outcome = session ? command->run(**session) : std::unexpected(session.error());
+  if (!outcome) note("error: " + outcome.error().message);
   return outcome ? 0 : 1;
 }
 
@@ -86,9 +96,8 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
-    return kferry::kubectl::run(argc, argv);
+    return kferry::kubectl::run({argv + 1, argv + argc});
   } catch (const std::exception& error) {
-    // fmt throws when the output is closed, as by `| head`.
     std::fprintf(stderr, "error: %s\n", error.what());
     return 1;
   }

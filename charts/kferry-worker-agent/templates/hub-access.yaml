@@ -30,6 +30,13 @@ rules:
   - apiGroups: [""]
     resources: [serviceaccounts, persistentvolumeclaims]
     verbs: [get]
+  # For `kubectl kferry logs`, by those who may read this account's token on the hub.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
   {{- range include "kferry.kinds" . | fromYaml }}
   {{- if .dispatched }}
   {{- include "kferry.kindRule" (dict "kind" . "verbs" "create, delete, get, list, watch") | nindent 2 }}

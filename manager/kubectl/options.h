@@ -1,0 +1,51 @@
+// What was typed on the command line.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace kferry::kubectl {
+
+struct Options {
+  std::vector<std::string> arguments;
+
+  std::string kubeconfig;
+  std::string context;
+  std::string ns;
+  std::string system_namespace = "kueue-system";
+  std::string request_timeout = "30s";
+
+  bool all_namespaces = false;
+  std::string selector;
+  std::string output;
+  bool no_headers = false;
+  bool watch = false;
+
+  std::string container;
+  bool all_containers = false;
+  bool all_pods = false;
+  bool follow = false;
+  bool previous = false;
+  bool timestamps = false;
+  bool prefix = false;
+  std::string tail = "-1";
+  std::string since;
+  std::string pod_running_timeout = "0s";
+
+  std::string worker_context;
+  std::string worker_server;
+  std::string worker_namespace = "kueue-system";
+  std::string account = "kferry-hub";
+  std::string add_to;
+  std::string propagate;
+  bool overwrite = false;
+
+  std::string dry_run = "none";
+  bool wait = true;
+  std::string timeout;
+
+  bool wants_document() const { return output == "json" || output == "yaml"; }
+  bool is_dry_run() const { return dry_run != "none"; }
+};
+
+}  // namespace kferry::kubectl
