@@ -183,7 +183,9 @@ void CopyController::note_result(const Key& key, const Action& action, const Res
   const bool is_refused_member = action.verb == Action::Verb::Create && !answer &&
                                  answer.error().kind == Failure::Rejected && copy != nullptr &&
                                  copy->owner() != nullptr;
-  if ((action.verb == Action::Verb::Delete || is_refused_member) && placed_here(key) != nullptr) {
+  const bool changes_job = action.verb == Action::Verb::Patch && action.kind != &kinds::kWorkload;
+  if ((action.verb == Action::Verb::Delete || changes_job || is_refused_member) &&
+      placed_here(key) != nullptr) {
     memories_.of(*placed_here(key)).note_trouble(answer);
     return;
   }

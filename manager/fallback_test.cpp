@@ -141,5 +141,18 @@ TEST_F(Fallback, AFederatedFallbackQueueIsNoFallback) {
   EXPECT_THAT(dispatched("p"), HasSubstr("is federated itself"));
 }
 
+TEST_F(FederationTest, AnOldRefusalDoesNotReturnWithAReactivation) {
+  set_policy("{fallback: {localQueue: local}}");
+  for (Site* worker : {&w1, &w2}) refuse(*worker, "workloads", 404, "no such namespace");
+  submit(federated_job("j"));
+  ASSERT_EQ(hub.condition("j", condition::kDispatched), "True/OnHub");
+  w2.server.intercept = nullptr;
+  for (const char* active : {"spec: {active: false}", "spec: {active: true}"}) {
+    hub.change_workload("j", active);
+    settle();
+  }
+  EXPECT_EQ(hub.workload("j").status.cluster_name, "w2");
+}
+
 }  // namespace
 }  // namespace kferry::testing

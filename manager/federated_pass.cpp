@@ -115,8 +115,8 @@ void finish_with_worker(Draft& draft, const dispatch::View& view) {
 
 }  // namespace
 
-queueing::Elsewhere advance(Draft& draft, const dispatch::View& view,
-                            const admission::Catalog& catalog, const Config& config) {
+queueing::Elsewhere advance(Draft& draft, dispatch::View& view, const admission::Catalog& catalog,
+                            const Config& config) {
   dispatch::Progress progress;
   const Record stored = Record::of(draft.seen.status);
   const bool was_placed = !stored.cluster.empty();
@@ -125,6 +125,8 @@ queueing::Elsewhere advance(Draft& draft, const dispatch::View& view,
     if (!draft.status.finished()) stored.write(draft);
     progress = dispatch::follow(draft, view);
   }
+  if (stored.attempt > 1 || !was_placed || Record::of(draft.status).cluster.empty())
+    view.observe_workers(view);
   if (const jobs::Job* late = find_late_end(draft.seen, view)) {
     progress = {.may_be_running = true, .copy = late};
   } else if (Record::of(draft.status).cluster.empty()) {

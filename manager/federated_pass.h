@@ -6,7 +6,7 @@
 
 namespace kferry::manager {
 
-queueing::Elsewhere advance(admission::Draft& draft, const dispatch::View& view,
+queueing::Elsewhere advance(admission::Draft& draft, dispatch::View& view,
                             const admission::Catalog& catalog, const Config& config);
 
 }  // namespace kferry::manager

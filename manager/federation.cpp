@@ -52,6 +52,7 @@ std::shared_ptr<CopyController> Federation::tend(clusters::Link& link) {
     if (std::exchange(withheld, link.jobs.kinds_withheld()) > link.jobs.kinds_withheld())
       lapse_soon(name, {});
   });
+  link.cluster_queues.on_change([this](const auto& /*change*/) { look_for_room_soon(); });
   quota_sync_.follow(link);
   return controller;
 }
@@ -72,6 +73,14 @@ void Federation::note_workload(const kube::Cache<Workload>::Change& change) {
   if (change.before) tell_workers(*change.before);
   if (change.after) tell_workers(*change.after);
   note_owners(change);
+  // A deactivation counts the back-offs anew, and old refusals must not come round again.
+  if (change.before && change.after &&
+      change.after->status.requeue_count < change.before->status.requeue_count) {
+    for (auto& [worker, memories] : memories_) {
+      if (memories.of_jobs.contains(change.key()))
+        memories.of_jobs.at(change.key()).refusal.reset();
+    }
+  }
   if (change.after && !change.after->status.finished()) return;
   const Key& key = change.key();
   lapsed_.erase(key);
@@ -165,6 +174,14 @@ void Federation::lapse(const std::string& worker, const Workload& workload) {
   tell_workers(workload);
 }
 
+void Federation::look_for_room_soon() {
+  if (room_timer_ || watching_for_room_.empty()) return;
+  room_timer_ = hub_.loop().after(kRoomInterval, [this] {
+    room_timer_.reset();
+    for (const Key& key : std::exchange(watching_for_room_, {})) queueing_.look_at(key);
+  });
+}
+
 void Federation::look_at_all_soon() {
   if (!looking_) looking_ = hub_.loop().after({}, [this] { look_at_all(); });
 }
@@ -208,6 +225,8 @@ dispatch::WorkerView Federation::view_of(const std::string& worker, const admiss
     view.has_room = [controller, &draft] {
       return controller->headroom().has_room_for(draft.seen, *draft.status.admission);
     };
+    view.may_preempt = [controller, &hub] { return controller->headroom().may_preempt_for(hub); };
+    view.answered_at = controller->headroom().answered_at();
   } else {
     view.lost_for = fleet_.lost_for(worker);
     view.memory = &(memories_.contains(worker) ? memories_.at(worker) : kNone).recall(&hub);
@@ -232,6 +251,8 @@ std::vector<const jobs::Job*> Federation::strays_of(const Key& workload,
 
 // At once, and not when the write has landed, since other Workloads are decided meanwhile.
 void Federation::note_nominations(const admission::Draft& draft, const dispatch::View& view) {
+  const size_t lines = draft.status.nominated_clusters.size();
+  if (lines > 1 && lines < view.workers.size()) watching_for_room_.insert(draft.seen.meta.key);
   for (const dispatch::WorkerView& worker : view.workers) {
     const auto controller =
         controllers_.contains(worker.name) ? controllers_.at(worker.name).lock() : nullptr;
@@ -271,11 +292,16 @@ queueing::Elsewhere Federation::step(admission::Draft& draft, const jobs::Job* j
       .hub_refusal = stand_ins_.refusal(workload),
       .now = hub_.now().steady};
   if (!record.cluster.empty()) view.placed = view_of(record.cluster, draft, job);
-  if (rules.config != nullptr && (draft.status.reserved() || record.attempt > 0)) {
+  if (job == nullptr && adapter != nullptr && adapter->traits.is_foreign())
+    view.why_no_job = fmt::format("its {} is not among the {} that the hub has",
+                                  workload.owner()->kind, adapter->traits.kind.plural);
+  view.observe_workers = [&](dispatch::View& whole) {
+    if (record.attempt > 0) whole.strays = strays_of(key, rules.config);
+    if (rules.config == nullptr || (!draft.status.reserved() && record.attempt == 0)) return;
+    whole.workers.reserve(rules.config->clusters.size());
     for (const std::string& name : rules.config->clusters)
-      view.workers.push_back(view_of(name, draft, job));
-  }
-  if (record.attempt > 0) view.strays = strays_of(key, rules.config);
+      whole.workers.push_back(view_of(name, draft, job));
+  };
   queueing::Elsewhere elsewhere = advance(draft, view, queueing_.catalog(), config_);
   if (view.dispatcher == Dispatcher::BestFit) note_nominations(draft, view);
   return elsewhere;

@@ -14,6 +14,8 @@ class Federation {
   // While a worker is away, this many deletions are remembered for it. See SweepGuard.
   static constexpr size_t kMostDeletionsRemembered = 100'000;
 
+  static constexpr Duration kRoomInterval = 500ms;
+
   Federation(kube::Cluster& hub, queueing::Queueing& queueing, const Config& config);
 
  private:
@@ -34,6 +36,7 @@ class Federation {
   // lapse too, if it is named.
   void lapse_soon(const std::string& worker, const Key& local_queue);
   void lapse(const std::string& worker, const Workload& workload);
+  void look_for_room_soon();
   void look_at_all_soon();
   void look_at_all();
   void sweep();
@@ -47,6 +50,8 @@ class Federation {
   // For each Workload that backs off, its requeue count when its verdicts lapsed.
   std::map<Key, int64_t> lapsed_;
   std::set<std::pair<std::string, Key>> to_lapse_;
+  // The Workloads that wait in some workers' lines, and would go to another that had room.
+  std::set<Key> watching_for_room_;
   // Those that other controllers have made, by the UID of their job.
   std::map<std::string, Key> foreign_workloads_;
   StandInController stand_ins_;
@@ -54,6 +59,7 @@ class Federation {
   Observer observer_;
   clusters::QuotaSync quota_sync_;
   kube::Reconciler hold_reconciler_;
+  kube::Handle room_timer_;
   kube::Handle lapsing_;
   kube::Handle looking_;
   kube::Handle sweeping_;

@@ -113,7 +113,31 @@ TEST_F(Groups, OneThatAWorkerTakesOnlyInPartFallsBackWhole) {
   EXPECT_TRUE(w1.is_clean());
 }
 
+TEST_F(Groups, APodThatGivesAnotherSizeDoesNotEndTheOthers) {
+  run_pair();
+  end("a", "Succeeded");
+  submit(member("odd", 1));
+  EXPECT_EQ(hub.condition("g", kFinished), "absent");
+  EXPECT_THAT(pods_in(w1), ElementsAre("a", "b"));
+}
+
+TEST_F(Groups, OneThatStaysIncompleteSaysSo) {
+  submit(member("a", 2));
+  EXPECT_THAT(hub.event_reasons(), ::testing::Not(::testing::Contains("IncompleteGroup")));
+  loop.run_for(10s);
+  EXPECT_THAT(hub.event_reasons(), ::testing::Contains("IncompleteGroup"));
+}
+
+TEST_F(Groups, AConfigMapThatComesAfterTheJobIsStillCopied) {
+  set_policy("{propagate: [ConfigMap]}");
+  submit(with(member("a", 1), "spec: {volumes: [{name: v, configMap: {name: late}}]}"));
+  submit(with(new_object(kinds::kConfigMap, {"team", "late"}), "data: {k: v}"));
+loop.run_for(2 * manager::Propagator::kRetry);
+  EXPECT_EQ(w1.get(kinds::kConfigMap, "late").at("data.k").str(), "v");
+}
+
 TEST_F(Groups, ItsNameCanBeUsedAgain) {
+  set_policy("{retainFinished: 1h}");
   run_pair();
   end("a", "Succeeded");
   end("b", "Succeeded");
@@ -149,6 +173,7 @@ class StatefulSets : public FederationTest {
         with(new_object(kinds::kStatefulSet, {"team", "s"}),
              "{metadata: {labels: {kueue.x-k8s.io/queue-name: federated}}, spec: {replicas: 1}}");
     set.edit_at("spec.template.spec") = pod_spec("1");
+    jobs::stateful_set_adapter().hold(set, jobs::Destination::Workers);
     submit(set);
     make_pod(hub);
     make_pod(w1);
@@ -161,9 +186,7 @@ class StatefulSets : public FederationTest {
         with(pod("s-0", "federated"),
              "{metadata: {finalizers: null, annotations: {kueue.x-k8s.io/pod-suspending-parent: "
              "statefulset}}, status: {phase: Pending}}");
-    merge_patch(replica, Json::object({{"metadata", set.at("spec.template.metadata").is_null()
-                                                        ? Json::object()
-                                                        : set.at("spec.template.metadata")}}));
+    merge_patch(replica, Json::object({{"metadata", set.at("spec.template.metadata")}}));
     replica.edit_at("metadata.ownerReferences")
         .push(controller_reference(kinds::kStatefulSet, decode_meta(set)));
     site.server.add(replica);
@@ -179,6 +202,15 @@ TEST_F(StatefulSets, TheHubsPodShowsWhicheverPodHasItsName) {
   settle();
   EXPECT_EQ(phase("s-0"), "Pending");
   EXPECT_THAT(hub.workload("s").status.evictions, IsEmpty());
+}
+
+TEST_F(StatefulSets, OneWhosePodsWereNeverHeldIsNotDispatched) {
+  Json older = with(new_object(kinds::kStatefulSet, {"team", "older"}),
+                    "metadata: {labels: {kueue.x-k8s.io/queue-name: federated}}");
+  older.edit_at("spec.template.spec") = pod_spec("1");
+  submit(older);
+  EXPECT_EQ(copies_made(kinds::kStatefulSet), 1U);
+  EXPECT_THAT(hub.event_reasons(), ::testing::Contains("Unsupported"));
 }
 
 TEST_F(StatefulSets, ANewImageIsPassedOnAndNoReplicasFreeTheQuota) {

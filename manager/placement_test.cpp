@@ -122,6 +122,25 @@ TEST_F(Placement, ALendingLimitReturnsWithTheQuota) {
   EXPECT_EQ(lending(), Quantity::units(6));
 }
 
+TEST_F(Placement, BestFitWaitsInFewLinesAndStillFindsRoom) {
+  std::list<Site> more;
+  for (const char* name : {"w3", "w4", "w5", "w6"}) join(more.emplace_back(loop, name), name);
+  hub.server.change(kinds::kMultiKueueConfig, {.name = "workers"},
+                    "spec: {clusters: [w1, w2, w3, w4, w5, w6]}");
+  set_policy("{}");
+  for (Site* worker : {&w1, &w2}) worker->server.add(job("own", "federated", "4"));
+  for (Site& worker : more) worker.server.add(job("own", "federated", "4"));
+
+  settle();
+  submit(federated_job("j"));
+  EXPECT_THAT(nominated("j"), ElementsAre("w1", "w2"));
+  loop.run_for(15s);
+  EXPECT_THAT(nominated("j"), ElementsAre("w1", "w2", "w3", "w4"));
+  more.back().complete_job("own");
+  settle();
+  EXPECT_EQ(cluster_of("j"), "w6");
+}
+
 TEST_F(Placement, BestFitDoesNotWaitLongForAnAgentThatIsDown) {
   set_policy("{}");
   w1.kill();

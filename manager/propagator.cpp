@@ -98,8 +98,9 @@ class Propagator::Errand {
 
   void read_original() {
     call_ = propagator_.hub_.apply(read_next(), [this](Result<Json> original) {
-      // It may be optional, or the worker's own.
       if (original ? is_cluster_bound(*original) : original.error().kind == Failure::NotFound) {
+        // It may be optional, or the worker's own, or be applied a moment after the job.
+        if (!original) missing_.push_back(left_.back());
         go_on();
       } else if (original) {
         read_theirs(std::move(*original));
@@ -142,14 +143,19 @@ class Propagator::Errand {
   }
 
   void go_on() {
-    done_.push_back(std::move(left_.back()));
+    if (std::ranges::count(done_, left_.back()) == 0) done_.push_back(left_.back());
     left_.pop_back();
     error_.reset();
-    if (left_.empty()) {
-      propagator_.on_news_(key_);
-    } else {
+    if (!left_.empty()) {
       read_original();
+      return;
     }
+    propagator_.on_news_(key_);
+    if (missing_.empty()) return;
+    call_ = propagator_.hub_.loop().after(backoff(kRetry, kLongestRetry, ++rounds_), [this] {
+      left_ = std::exchange(missing_, {});
+      read_original();
+    });
   }
 
   void fail(std::string_view where, const Error& error) {
@@ -167,6 +173,8 @@ class Propagator::Errand {
   Owner owner_;
   std::vector<Reference> left_;
   std::vector<Reference> done_;
+  std::vector<Reference> missing_;
+  int64_t rounds_ = 0;
   std::optional<Error> error_;
   kube::Handle call_;
 };

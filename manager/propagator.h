@@ -17,6 +17,7 @@ std::vector<Reference> data_needed_by(const jobs::Job& job, const Workload& work
 class Propagator {
  public:
   static constexpr Duration kRetry = 2s;
+  static constexpr Duration kLongestRetry = 5min;
 
   // `on_news` is told the Workload for which something has ended, well or badly.
   Propagator(kube::Cluster& hub, kube::Cluster& worker, std::string origin,

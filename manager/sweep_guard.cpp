@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/jobs/parent.h"
 #include "manager/dispatch/memory.h"
 
 namespace kferry::manager {
@@ -31,7 +32,7 @@ SweepGuard::SweepGuard(queueing::Queueing& queueing, clusters::Link& link, std::
 
 bool SweepGuard::is_unknown(const jobs::Job& copy) const {
   const Workload* hub = queueing_.workloads().find(copy.workload_key());
-  return copy.part == 0 && !copy.meta.deleting && !deleted_.contains(copy.workload_key()) &&
+  return !copy.meta.deleting && !deleted_.contains(copy.workload_key()) &&
          (hub == nullptr || dispatch::attempt_of(copy.meta, *hub) == 0);
 }
 
@@ -53,8 +54,10 @@ void SweepGuard::survey() {
 }
 
 bool SweepGuard::holds(const Key& workload, const MultiKueueCluster* cluster) {
-  if (std::ranges::none_of(link_.jobs.naming(workload),
-                           [&](const jobs::Job* copy) { return is_unknown(*copy); }))
+  const std::vector<const jobs::Job*> copies = link_.jobs.naming(workload);
+  if (!copies.empty() && copies.front()->part > 0)
+    return holds({workload.ns, jobs::workload_of_part(*copies.front(), 0)}, cluster);
+  if (std::ranges::none_of(copies, [&](const jobs::Job* copy) { return is_unknown(*copy); }))
     return false;
   if (!unknown_.contains(workload)) survey();
   const Condition* held =

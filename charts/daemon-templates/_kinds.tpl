@@ -3,8 +3,8 @@
 {{- $kind := .name | splitList "." | first | lower }}
 {{- with dig "kferry" "plurals" .name "" .root.Values.config }}{{ . }}
 {{- else }}
-  {{- if hasSuffix "s" $kind }}{{ $kind }}es
-  {{- else if hasSuffix "y" $kind }}{{ trimSuffix "y" $kind }}ies
+  {{- if regexMatch "(s|x|z|ch|sh)$" $kind }}{{ $kind }}es
+  {{- else if regexMatch "[^aeiou]y$" $kind }}{{ trimSuffix "y" $kind }}ies
   {{- else }}{{ $kind }}s
   {{- end }}
 {{- end }}

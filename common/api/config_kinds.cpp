@@ -200,8 +200,14 @@ void read_frameworks(Value list, Config& config) {
 // The charts guess likewise.
 std::string guess_plural(const std::string& kind) {
   const std::string name = lowercase(kind);
-  if (name.ends_with('s')) return name + "es";
-  return name.ends_with('y') ? name.substr(0, name.size() - 1) + "ies" : name + "s";
+  const auto ends_in = [&](std::initializer_list<std::string_view> endings) {
+    return std::ranges::any_of(endings,
+                               [&](std::string_view each) { return name.ends_with(each); });
+  };
+  if (ends_in({"s", "x", "z", "ch", "sh"})) return name + "es";
+  return name.ends_with('y') && !ends_in({"ay", "ey", "iy", "oy", "uy"})
+             ? name.substr(0, name.size() - 1) + "ies"
+             : name + "s";
 }
 
 void read_external(Value value, Use use, Value plurals, Config& config) {

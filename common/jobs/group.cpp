@@ -40,7 +40,7 @@ std::string why_no_group(const Job& group, const Result<int64_t>& size) {
         member->meta.label(label::kQueueName) == group.meta.label(label::kQueueName);
     if (same_queue && group_size(member->meta) == size) continue;
     return fmt::format("Pods {} and {} of one group differ in {}", member->meta.key.name,
-                       group.meta.key.name,
+                       (same_queue ? group.members.front()->meta : group.meta).key.name,
                        same_queue ? annotation::kGroupSize : label::kQueueName);
   }
   if (group.pod_sets.size() <= kMaxPodSets) return "";
@@ -129,7 +129,11 @@ Job compose_group(std::vector<JobPtr> members) {
             .prebuilt = newest->prebuilt,
             .pod_priority_class = newest->pod_priority_class,
             .form = Form::Group};
-  const Result<int64_t> size = group_size(group.meta);
+  // A newcomer that gives another size must not change what the others need.
+  const Result<int64_t> size =
+      group_size((*std::ranges::min_element(members, {}, [](const JobPtr& each) {
+                   return each->meta.created;
+                 }))->meta);
   take_members(group, std::move(members), size.value_or(INT32_MAX));
   // Pods that we evicted wait for their replacements, and keep the group's place in line.
   group.meta.deleting = std::ranges::all_of(group.members, [&](const JobPtr& member) {
@@ -140,11 +144,9 @@ Job compose_group(std::vector<JobPtr> members) {
     group.ran = group.ran || member->ran;
     if (group.foreign_gate.empty()) group.foreign_gate = member->foreign_gate;
   }
-  if (size) {
-    read_roles(group, *size);
-    group.outcome = outcome_of_group(group, *size);
-  }
+  if (size) read_roles(group, *size);
   group.unsupported = why_no_group(group, size);
+  if (group.unsupported.empty()) group.outcome = outcome_of_group(group, *size);
   return group;
 }
 

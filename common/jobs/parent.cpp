@@ -99,7 +99,11 @@ class ParentAdapter final : public Adapter {
   }
 
   Json copy_spec(const Job& job, std::span<const PodSet> /*offered*/) const override {
-    return job.document()["spec"];
+    Json spec = job.document()["spec"];
+    // An eviction deletes the copy, which must not take the data along.
+    if (spec.at("persistentVolumeClaimRetentionPolicy.whenDeleted").is_string())
+      spec.edit_at("persistentVolumeClaimRetentionPolicy.whenDeleted") = "Retain";
+    return spec;
   }
 
  private:
@@ -132,6 +136,12 @@ class ParentAdapter final : public Adapter {
       return;
     }
     for (const Slot& slot : *slots) {
+      // It is older than its place in a queue, and has Pods that we do not even see.
+      const bool is_held =
+          slot.pod.at("metadata.annotations")[annotation::kSuspendingParent].str() ==
+          traits.framework;
+      job.started = job.started ||
+                    (!is_held && (*replicas > 0 || object.at("status.replicas").integer() > 0));
       add_pod_set(job, slot.name, slot.count(), slot.pod["spec"],
                   slot.pod.at("metadata.annotations"));
       if (Result<Json>& request = job.topology_requests.back(); request && slots->size() == 1)
@@ -179,12 +189,23 @@ std::string workload_of_part(const Job& parent, int64_t part) {
                             .uid = std::string(original.empty() ? parent.meta.uid : original)});
 }
 
+int64_t part_of_workload(const Job& parent, std::string_view workload) {
+  if (is_stateful_set(parent.kind())) return 0;
+  // Its name is too short to have been cut.
+  workload = workload.substr(0, workload.rfind('-'));
+  return parse_integer(workload.substr(workload.rfind('-') + 1)).value_or(0);
+}
+
 Job compose_part(const Job& parent, int64_t part, std::vector<JobPtr> pods) {
   Job job = parent;
+  if (parent.started)
+    job.unsupported =
+        "Its Pods were made before it was queued. Scale it to 0 replicas, and then edit its "
+        "replicas back";
   job.part = part;
   job.workload_name = workload_of_part(parent, part);
   std::erase_if(pods, [&](const JobPtr& pod) {
-    return pod->part != part || (!pod->parent.uid.empty() && pod->parent.uid != parent.meta.uid);
+    return !pod->parent.uid.empty() && pod->parent.uid != parent.meta.uid;
   });
   int64_t size = 0;
   for (const PodSet& pod_set : job.pod_sets) size += pod_set.count;

@@ -19,7 +19,8 @@ bool read_parentage(Job& pod);
 
 // The name of the Workload of one of its parts.
 std::string workload_of_part(const Job& parent, int64_t part);
-// That part as a job, with those of the parent's Pods that belong to it.
+int64_t part_of_workload(const Job& parent, std::string_view workload);
+// That part as a job, given the Pods that name it.
 Job compose_part(const Job& parent, int64_t part, std::vector<JobPtr> pods);
 
 // Labels its pod templates, so that the hub's watch for its copies shows their Pods too.

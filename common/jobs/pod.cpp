@@ -71,8 +71,14 @@ class PodAdapter final : public Adapter {
     const Job pod = decode(object);
     // A parent's Pod must be gone before its successor can have the name.
     if (pod.parent.name.empty()) add_once(metadata.edit("finalizers"), finalizer::kManagedPod);
-    if (pod.form == Form::Member && pod.parent.name.empty())
-      metadata.edit("annotations").edit(annotation::kRoleHash) = pod.role;
+    if (pod.form == Form::Member && pod.parent.name.empty()) {
+      // A hash, unlike a name that its owner chose, may have come with a Pod that was edited since.
+      const std::string own = role_of(object["spec"]);
+      const bool is_hash = pod.role.size() == own.size() &&
+                           pod.role.find_first_not_of("0123456789abcdef") == std::string::npos;
+      metadata.edit("annotations").edit(annotation::kRoleHash) =
+          is_hash && !pod.prebuilt ? own : pod.role;
+    }
     for (const std::string_view name : {gate::kAdmission, gate::kTopology}) {
       add_once(object.edit_at("spec.schedulingGates"), gate_named(name));
     }

@@ -45,13 +45,23 @@ bool Ancestry::has_quota(const Meta& owner) const {
          !owner.label(label::kStandInFor).empty();
 }
 
-std::optional<Result<bool>> Ancestry::is_child(const Meta& object, const std::string& ns) {
-  // Admission puts this on pod templates, however many controllers stand between job and Pod.
+// Admission puts the annotation on pod templates, however many controllers stand between a job and
+// its Pods. But users copy templates.
+bool Ancestry::runs_on_its_workload(const Meta& pod, const std::string& ns) const {
   const Workload* workload =
-      workloads_.find({ns, std::string(object.annotation(annotation::kWorkload))});
-  if (object.controller && workload != nullptr && workload->status.reserved() &&
-      workload->meta.controller && !workload->meta.controller->is(kinds::kPod))
-    return true;
+      workloads_.find({ns, std::string(pod.annotation(annotation::kWorkload))});
+  const Owner* job =
+      workload != nullptr && workload->status.reserved() ? workload->owner() : nullptr;
+  if (!pod.controller || job == nullptr || pod.annotations.contains(annotation::kSuspendingParent))
+    return false;
+  if (job->is(kinds::kJob))
+    return pod.controller->is(kinds::kJob) &&
+           pod.controller->name == jobs::stand_in_name(job->name, job->uid);
+  return readable_kind(*job) != nullptr;
+}
+
+std::optional<Result<bool>> Ancestry::is_child(const Meta& object, const std::string& ns) {
+  if (runs_on_its_workload(object, ns)) return true;
   std::optional<Owner> owner = object.controller;
   for (int depth = 0; owner && depth < kMaxDepth; ++depth) {
     const jobs::Job* cached = jobs_.find(ns, *owner);

@@ -26,6 +26,7 @@ class Ancestry {
 
   const Kind* readable_kind(const Owner& owner) const;
   const Lookup& look_up(const Kind& kind, const std::string& ns, const Owner& owner);
+  bool runs_on_its_workload(const Meta& pod, const std::string& ns) const;
   bool has_quota(const Meta& owner) const;
 
   kube::Cluster& cluster_;

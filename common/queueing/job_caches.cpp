@@ -46,11 +46,11 @@ std::vector<jobs::JobPtr> entries(const std::multimap<Key, jobs::JobPtr>& index,
 }
 
 bool has_parent(const Job& job) { return !job.parent.name.empty(); }
-Key parent_key(const std::string& ns, std::string_view kind, std::string_view name) {
-  return {ns, fmt::format("{}/{}", kind, name)};
+Key parent_key(const std::string& ns, std::string_view kind, std::string_view name, int64_t part) {
+  return {ns, fmt::format("{}/{}/{}", kind, name, part)};
 }
 Key parent_key(const Job& member) {
-  return parent_key(member.meta.key.ns, member.parent.kind, member.parent.name);
+  return parent_key(member.meta.key.ns, member.parent.kind, member.parent.name, member.part);
 }
 
 bool is_whole(const Job& job) { return job.form == Form::Single && !job.lacks_runtime; }
@@ -64,7 +64,7 @@ JobCaches::OfKind::OfKind(kube::Cluster& cluster, const jobs::Adapter& its_adapt
       }) {}
 
 JobCaches::JobCaches(kube::Cluster& cluster, const Config& config, Selection selection)
-    : selection_(selection) {
+    : selection_(selection), manages_unlabelled_(config.manages_unlabelled) {
   for (const jobs::Adapter* adapter : jobs::enabled_adapters(config)) {
     if (std::optional<kube::Scope> scope = scope_for(adapter->traits, config, selection))
       kinds_.emplace_back(cluster, *adapter, std::move(*scope));
@@ -148,11 +148,11 @@ std::list<Job> JobCaches::compose(const Key& workload) const {
     if (job->form == Form::Member) {
       group.push_back(std::move(job));
     } else if (job->form == Form::Parent) {
-      int64_t part = 0;
-      while (jobs::workload_of_part(*job, part) != workload.name) ++part;
+      const int64_t part = jobs::part_of_workload(*job, workload.name);
       whole.push_back(jobs::compose_part(
           *job, part,
-          entries(by_parent_, parent_key(workload.ns, job->kind().name, job->meta.key.name))));
+          entries(by_parent_,
+                  parent_key(workload.ns, job->kind().name, job->meta.key.name, part))));
     } else if (!is_whole(*job)) {
       whole.push_back(runtimes_ ? runtimes_->resolve(*job) : *job);
     }
@@ -177,7 +177,8 @@ std::vector<const Job*> JobCaches::naming(const Key& workload) const {
     if (selection_ != Selection::Queued || !job->meta.controller || &job->kind() == &kinds::kPod)
       return false;
     const Job* owner = find(workload.ns, *job->meta.controller);
-    return owner != nullptr && !owner->ignored;
+    return owner != nullptr && !owner->ignored &&
+           (manages_unlabelled_ || !owner->meta.label(label::kQueueName).empty());
   });
   return found;
 }

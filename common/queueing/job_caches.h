@@ -65,6 +65,7 @@ class JobCaches {
   std::list<jobs::Job> compose(const Key& workload) const;
 
   Selection selection_;
+  bool manages_unlabelled_;
   std::list<OfKind> kinds_;
   std::optional<Runtimes> runtimes_;
   std::multimap<Key, jobs::JobPtr> by_workload_;

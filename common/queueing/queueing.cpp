@@ -115,13 +115,20 @@ void Queueing::look_at(const jobs::Job& job) {
 
 // Else only the log would tell why an admitted job does not start.
 void Queueing::note_result(const Key& key, const Action& action, const Result<Json>& answer) {
-  if (answer || answer.error().kind != Failure::Rejected) {
+  const bool was_pruned = answer && action.verb == Action::Verb::Patch &&
+                          action.kind != &kinds::kWorkload && action.body["spec"].is_object() &&
+                          version_of(*answer) == version_of(action.body);
+  if (!was_pruned && (answer || answer.error().kind != Failure::Rejected)) {
     if (answer) refusals_.erase(key);
     return;
   }
   const Workload* workload = workloads_.find(key);
   const std::vector<const jobs::Job*> jobs = jobs_.naming(key);
-  const std::string message = fmt::format("Cannot {}: {}", action.intent, answer.error().message);
+  const std::string message = fmt::format(
+      "Cannot {}: {}", action.intent,
+      was_pruned ? fmt::format("the patch {} changes nothing; its CRD may lack the field",
+                               action.body["spec"].dump())
+                 : answer.error().message);
   if ((workload == nullptr && jobs.empty()) || std::exchange(refusals_[key], message) == message)
     return;
   cluster_.emit(jobs.empty() ? event(kinds::kWorkload, workload->meta, Event::Type::Warning,

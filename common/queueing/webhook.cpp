@@ -137,6 +137,12 @@ Result<Json> review_update(Json object, const jobs::Adapter& adapter, const Json
   const jobs::Job before = adapter.decode(old_object);
   const bool joins = before.meta.label(label::kQueueName).empty();
   const bool is_queued = !label_of(object, label::kQueueName).empty();
+  if (before.form == jobs::Form::Parent && before.started) {
+    if (joins && is_queued)
+      return invalid("a {} can join a queue only while it has no replicas",
+                     adapter.traits.kind.name);
+    return object;
+  }
   const jobs::Job after = adapter.decode(object);
   Result<void> allowed = check_update(before, after);
   if (allowed && !joins && !before.meta.deleting) allowed = adapter.check_change(before, after);

@@ -16,6 +16,9 @@ namespace {
 using admission::Draft;
 using jobs::Job;
 
+// For how long after its newest Pod a group is taken to be still in the making.
+constexpr Duration kPatienceForGroup = 10s;
+
 Plan plan_of(std::optional<Action> action) {
   Plan plan;
   if (action) plan.actions.push_back(std::move(*action));
@@ -63,6 +66,11 @@ Plan decide_job_without_workload(const Observation& seen, const Job& job, const 
   if (named != nullptr && job.form == jobs::Form::Group && !job.prebuilt)
     return warn_about(job, "ErrWorkloadCompose",
                       "A Workload that is no group's has the group's name");
+  if (job.form == jobs::Form::Group && !job.prebuilt && !job.on_hold.empty()) {
+    const Duration left = job.meta.created + kPatienceForGroup - seen.now;
+    return left > Duration{} ? Plan{.wake_after = left}
+                             : warn_about(job, "IncompleteGroup", job.on_hold);
+  }
   if (named != nullptr || job.prebuilt || !job.on_hold.empty()) return {};
   Result<Json> workload = workload_for(job, seen.catalog, seen.config);
   if (!workload) return warn_about(job, "ErrWorkloadCompose", workload.error().message);

@@ -128,6 +128,11 @@ bool Headroom::has_room_for(const Workload& hub, const Admission& admission) con
   return has_room(*queue, cohort, unshown, total_of(admission));
 }
 
+bool Headroom::may_preempt_for(const Workload& hub) const {
+  const ClusterQueue* queue = queue_for(hub);
+  return queue != nullptr && queue->spec.preemption != PreemptionRules{};
+}
+
 void Headroom::expect(const Workload& hub, const Admission& admission) {
   cease_to_expect(hub.meta.key);
   const ClusterQueue* queue = queue_for(hub);
@@ -142,8 +147,12 @@ void Headroom::cease_to_expect(const Key& workload) {
 }
 
 void Headroom::note_copy(const kube::Cache<Workload>::Change& change) {
-  if (change.after && change.after->status.conditions.find(condition::kQuotaReserved) != nullptr)
-    cease_to_expect(change.key());
+  const auto has_answer = [](const auto& copy) {
+    return copy && copy->status.conditions.find(condition::kQuotaReserved) != nullptr;
+  };
+  if (has_answer(change.after)) cease_to_expect(change.key());
+  if (has_answer(change.after) && !has_answer(change.before))
+    answered_at_ = link_.cluster.now().steady;
   const bool held = change.before && change.before->status.reserved();
   const bool holds = change.after && change.after->status.reserved();
   if (held == holds || !link_.cluster.live()) return;

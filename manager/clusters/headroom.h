@@ -19,6 +19,9 @@ class Headroom {
 
   // These take the hub's Workload, and the admission that it has or is about to have there.
   bool has_room_for(const Workload& hub, const Admission& admission) const;
+  bool may_preempt_for(const Workload& hub) const;
+  // When one of our copies last got its first answer.
+  SteadyTime answered_at() const { return answered_at_; }
   // Counts it against the worker until its copy has an answer.
   void expect(const Workload& hub, const Admission& admission);
   void cease_to_expect(const Key& workload);
@@ -41,6 +44,7 @@ class Headroom {
   Link& link_;
   std::map<std::string, Unshown> unshown_;  // By ClusterQueue.
   std::map<Key, Expected> expected_;
+  SteadyTime answered_at_;
 };
 
 }  // namespace kferry::clusters

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/jobs/group.h"
 #include "manager/dispatch/copy_objects.h"
 #include "manager/dispatch/grace.h"
 #include "manager/dispatch/members.h"
@@ -159,6 +160,11 @@ bool is_retained(const CopyObservation& seen, const Record& record, Plan& plan) 
   const WorkerView& worker = seen.worker;
   if (!seen.terms.retain_finished || seen.hub->meta.deleting || record.cluster != worker.name ||
       worker.job_of(*seen.hub, record.attempt) == nullptr)
+    return false;
+  // A new group has its name.
+  if (seen.hub_job != nullptr &&
+      std::ranges::any_of(seen.hub_job->members,
+                          [](const jobs::JobPtr& each) { return jobs::is_alive(*each); }))
     return false;
   const Condition* finished = seen.hub->status.conditions.if_true(condition::kFinished);
   const bool hub_has_ended =

@@ -95,15 +95,21 @@ class Follower {
 
   Progress keep_running() {
     constexpr std::string_view kTrouble = "cannot create the job yet: ";
+    constexpr std::string_view kOutdated = "cannot pass on its new spec yet: ";
     constexpr std::string_view kStays =
         "the worker is being drained, but a Pod without an owner is left to finish";
     if ((job_ == nullptr || is_group()) && !worker_.memory->trouble.empty()) {
       update(record_.state,
              fmt::format("{}{}", kTrouble, bounded(worker_.memory->trouble, kMaxWordsBytes)));
+    } else if (job_ != nullptr && job_->form == jobs::Form::Parent &&
+               !worker_.memory->trouble.empty()) {
+      update(record_.state,
+             fmt::format("{}{}", kOutdated, bounded(worker_.memory->trouble, kMaxWordsBytes)));
     } else if (worker_.draining && !can_move()) {
       update(record_.state, std::string(kStays));
     } else if (job_ != nullptr &&
-               (record_.detail.starts_with(kTrouble) || record_.detail == kStays)) {
+               (record_.detail.starts_with(kTrouble) || record_.detail.starts_with(kOutdated) ||
+                record_.detail == kStays)) {
       update(record_.state, "");
     }
     // Kueue may have chosen the worker, and not got to this.

@@ -72,8 +72,8 @@ std::vector<const Job*> members_to_send(const Workload& hub, const Job& group,
   const Pairs pairs(hub, group, worker);
   std::vector<const Job*> unsent;
   for (const auto& [member, copy, end] : pairs.all) {
-    if (copy == nullptr && jobs::is_alive(*member) && hub.is_owned_by(member->meta.uid) &&
-        pairs.has_not_run(*member, false))
+    if (copy == nullptr && jobs::is_alive(*member) && member->foreign_gate.empty() &&
+        hub.is_owned_by(member->meta.uid) && pairs.has_not_run(*member, false))
       unsent.push_back(member);
   }
   return unsent;

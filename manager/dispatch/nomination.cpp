@@ -57,7 +57,7 @@ class Nominator {
       return draft_.wait_until(offered_since(draft_.status) + 1s +
                                kPatienceForOne * std::ranges::count(chosen_, true));
     };
-    if (awaited && wait_for_answer()) return;
+    if (awaited && (wait_for_answer() || awaits_busy_worker(draft_, view_, verdicts_))) return;
     for (size_t i = 0; i < chosen_.size(); ++i) {
       if (is_candidate(i) && verdicts_[i].answer != Answer::Rejected &&
           view_.workers[i].has_room()) {
@@ -66,8 +66,31 @@ class Nominator {
         return;
       }
     }
-    // Queue status is only a guide. Waiting in every line, it starts wherever room first appears.
-    add_all();
+    join_lines();
+  }
+
+  // Queue status is only a guide, and says nothing of victims. But each line costs writes.
+  void join_lines() {
+    const WallTime since = offered_since(draft_.status);
+    int64_t places = kFirstLines;
+    Duration next = kFirstWidening;
+    for (; since + next <= draft_.now && places < std::ssize(chosen_); next *= 2) places *= 2;
+    for (size_t i = 0; i < chosen_.size(); ++i) {
+      // After a rejection two more are asked, so that all have soon had their say.
+      if (chosen_[i] && verdicts_[i].answer != Answer::Unreachable)
+        places += verdicts_[i].answer == Answer::Rejected ? 1 : -1;
+    }
+    for (const bool only_preemptors : {true, false}) {
+      for (size_t i = 0; i < chosen_.size(); ++i) {
+        if (!is_candidate(i) || (only_preemptors && !view_.workers[i].may_preempt())) continue;
+        if (places <= 0) {
+          draft_.wait_until(since + next);
+          return;
+        }
+        chosen_[i] = true;
+        places -= verdicts_[i].answer == Answer::Rejected ? 0 : 1;
+      }
+    }
   }
 
   void write() {
@@ -112,6 +135,19 @@ WallTime offered_since(const WorkloadStatus& status) {
   WallTime since = status.reserved_since();
   for (const CheckState& check : status.checks) since = std::max(since, check.since);
   return since;
+}
+
+bool awaits_busy_worker(Draft& draft, const View& view, std::span<const Verdict> verdicts) {
+  if (draft.now - offered_since(draft.status) >= kPatienceForBusy) return false;
+  for (size_t i = 0; i < verdicts.size(); ++i) {
+    const WorkerView& worker = view.workers[i];
+    const bool awaited = verdicts[i].answer == Answer::Awaited && verdicts[i].words.empty() &&
+                         std::ranges::count(draft.status.nominated_clusters, worker.name) > 0;
+    if (awaited && worker.answered_at != SteadyTime{} &&
+        draft.wait_until(draft.now + (worker.answered_at + kPatienceForOne - view.now)))
+      return true;
+  }
+  return false;
 }
 
 void nominate(Draft& draft, const View& view, std::span<const Verdict> verdicts) {

@@ -138,6 +138,8 @@ std::vector<Verdict> offer(Draft& draft, const View& view) {
     admission::enforce_checks(draft);
     return {};
   }
+  if (!view.why_no_job.empty())
+    Record{Record::State::Waiting, Record::of(status).attempt, "", view.why_no_job}.write(draft);
   if (!wants_to_run(draft.seen.meta, status, view.job) || take_back(draft, view)) return {};
   const bool external = view.dispatcher == Dispatcher::External;
   const bool is_new = begins_attempt(draft, view);
@@ -165,7 +167,8 @@ std::vector<Verdict> offer(Draft& draft, const View& view) {
   }
   const bool all_have_answered =
       std::ranges::count(verdicts, Answer::Awaited, &Verdict::answer) == 0 ||
-      !draft.wait_until(offered_since(status) + kPatienceForVerdicts);
+      (!draft.wait_until(offered_since(status) + kPatienceForVerdicts) &&
+       !awaits_busy_worker(draft, view, verdicts));
   const auto preemptor = std::ranges::find(verdicts, record.preemptor, &Verdict::cluster);
   const bool only_blinked =
       preemptor != verdicts.end() && preemptor->answer == Answer::Unreachable &&

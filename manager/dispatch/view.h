@@ -33,6 +33,8 @@ struct WorkerView {
   bool busy = false;
   // Whether its queue seems able to start the job now.
   std::function<bool()> has_room;
+  std::function<bool()> may_preempt;
+  SteadyTime answered_at;          // For any job.
   const Memory* memory = nullptr;  // Never null in a view that is handed to a decision.
 
   const Workload* workload_of(const Workload& hub, int64_t attempt) const {
@@ -59,13 +61,16 @@ struct View {
   const jobs::Job* job = nullptr;  // On the hub.
   // The owner is of a kind that can be dispatched, whether or not it still exists.
   bool owner_is_supported = false;
-  std::string check;  // The name of the queue's MultiKueue check; empty if it has none.
+  std::string why_no_job;  // Only if nothing else will end the Workload.
+  std::string check;       // The name of the queue's MultiKueue check; empty if it has none.
   const DispatchPolicy* policy = nullptr;
   Dispatcher dispatcher = Dispatcher::AllAtOnce;
   int64_t incremental_step = 1;
   Duration worker_lost_timeout{};
   // The config's clusters, in its order.
   std::vector<WorkerView> workers;
+  // Fills in `workers` and `strays`. A job that is running its first attempt needs neither.
+  std::function<void(View&)> observe_workers;
   // The cluster of the record, which need not be in the config any more.
   WorkerView placed;
   // Its copies on workers that have left the config.
