@@ -112,8 +112,8 @@ PodSetDescription read_pod_set(Value block) {
 void check_kind_names(Value at, const KindDescription& kind) {
   const auto is_alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
   if (kind.name.empty() || !std::ranges::all_of(kind.name, is_alphanumeric) ||
-      !is_dns_name(kind.group) || !kind.group.contains('.') || !is_dns_label(kind.version) ||
-      !is_dns_label(kind.plural)) {
+      !is_dns_name(kind.group) || (kind.use == Use::Queued && !kind.group.contains('.')) ||
+      !is_dns_label(kind.version) || !is_dns_label(kind.plural)) {
     at.fail(
         "expected a custom resource's kind, group, version and plural, such as Render, "
         "example.com, v1 and renders");

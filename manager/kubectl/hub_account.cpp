@@ -95,7 +95,7 @@ std::vector<Rule> cluster_rules(const Config& config, std::span<const Kind* cons
         rule_for_copies(kind.group, kind.plural, gates_pods ? Patches::Yes : Patches::No));
   }
   for (const Kind* kind : propagated)
-    rules.push_back({"", std::string(kind->plural), {"create", "get", "patch"}});
+    rules.push_back({"", std::string(kind->plural), {"create", "delete", "get", "patch"}});
   return rules;
 }
 

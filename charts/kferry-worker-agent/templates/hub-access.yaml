@@ -47,8 +47,9 @@ rules:
   {{- end }}
   {{- end }}
   {{- with .Values.propagate }}
+  # Some API servers let only those who may delete an object add an owner to it.
   - apiGroups: [""]
     resources: {{ include "kferry.propagated" . }}
-    verbs: [create, get, patch]
+    verbs: [create, delete, get, patch]
   {{- end }}
 {{- end }}
