@@ -124,7 +124,7 @@ endfunction()
 
 # Each folder may use only those before it.
 foreach(folder IN ITEMS common/api common/fit common/admission common/jobs common/kube common/serve common/queueing
-                        common/daemon manager worker-agent e2e/sandbox/node e2e/suite e2e/bench e2e/peer e2e/simulation
+                        common/metrics common/daemon manager worker-agent e2e/sandbox/node e2e/suite e2e/bench e2e/peer e2e/simulation
                         e2e/fuzz)
   add_subdirectory(${folder})
 endforeach()

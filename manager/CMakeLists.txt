@@ -1,5 +1,5 @@
-foreach(folder IN ITEMS clusters dispatch mirror fallback kubectl)
+foreach(folder IN ITEMS clusters dispatch mirror fallback metrics kubectl)
   add_subdirectory(${folder})
 endforeach()
 kferry_library(manager USES clusters dispatch mirror fallback TEST_USES queueing-testing)
-kferry_program(kferry-manager manager daemon)
+kferry_program(kferry-manager manager dispatch-metrics daemon)

@@ -2,6 +2,7 @@
 #include "common/daemon/daemon.h"
 #include "common/kube/log.h"
 #include "manager/federation.h"
+#include "manager/metrics/dispatch_metrics.h"
 
 int main(int argc, char** argv) {
   using namespace kferry;
@@ -16,6 +17,10 @@ int main(int argc, char** argv) {
                    "deschedules");
              }
              return std::make_shared<manager::Federation>(hub, queueing, config);
+           },
+       .measure =
+           [](kube::Cluster& hub, queueing::Queueing& queueing, const Config& config) {
+             return std::make_shared<metrics::DispatchMetrics>(hub, queueing, config);
            }},
       argc, argv);
 }

@@ -238,6 +238,7 @@ void Books::book(Entry& entry, int sign) {
 }
 
 void Books::admit(Entry& entry, Admission admission) {
+  ++admissions;
   withdraw(entry);
   entry.decision = {.admission = std::move(admission)};
   enter(entry);

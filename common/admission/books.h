@@ -117,6 +117,7 @@ class Books {
   std::map<std::string, Queue, std::less<>> queues;
   std::map<Key, Local> locals;
   std::deque<Tree*> busy;
+  uint64_t admissions = 0;  // Calls of admit().
   // Reservations whose Pods are not ready, and under blockAdmission the queues that wait for them.
   int64_t unready = 0;
   std::set<Queue*> awaiting_readiness;

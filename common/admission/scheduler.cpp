@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/admission/pass_observer.h"
 #include "common/admission/round.h"
 
 namespace kferry::admission {
@@ -171,11 +172,15 @@ void Scheduler::catch_up() {
 }
 
 bool Scheduler::schedule(size_t budget) {
+  PassObserver* observer = PassObserver::of(catalog());
+  if (observer != nullptr) observer->pass_begins();
   catch_up();
   // Those who are running have the first pick of spare nodes.
   books_->mend();
   std::deque<Tree*>& busy = books_->busy;
-  for (size_t tries = 0; tries < budget && !busy.empty();) {
+  const uint64_t admissions = books_->admissions;
+  size_t tries = 0;
+  while (tries < budget && !busy.empty()) {
     // Trees do not affect each other, and one at a time stays in the processor's cache. Only under
     // blockAdmission do they compete, for the one place.
     const bool together = books_->config.pods_ready.blocks_admission();
@@ -186,6 +191,7 @@ bool Scheduler::schedule(size_t budget) {
       busy.pop_front();
     }
   }
+  if (observer != nullptr && tries > 0) observer->pass_ends(books_->admissions != admissions);
   return !busy.empty();
 }
 

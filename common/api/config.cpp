@@ -76,6 +76,26 @@ void read_health(Value block, Config& config) {
   });
 }
 
+void read_metrics(Value block, MetricsConfig& metrics) {
+  const auto read_bind_address = [&](Value v) {
+    if (v.json() == Json("")) return;
+    metrics.address = read_address(v);
+    metrics.address_is_chosen = true;
+  };
+  const auto read_local_queues = [&](Value local) {
+    local.fields({
+        {"enable", [&](Value v) { metrics.local_queues = v.flag(); }},
+        {"localQueueSelector", [&](Value v) { metrics.local_queue_selector = read_selector(v); }},
+    });
+  };
+  block.fields({
+      {"bindAddress", read_bind_address},
+      {"enableClusterQueueResources", [&](Value v) { metrics.cluster_queue_resources = v.flag(); }},
+      {"localQueueMetrics", read_local_queues},
+      {"customLabels", only_tunes},
+  });
+}
+
 void read_integrations(Value block, Config& config) {
   block.fields({
       {"frameworks", read_with_kinds},
@@ -151,8 +171,7 @@ void read_root(Value root, Config& config) {
       {"clientConnection", tuning_block({"qps", "burst"})},
       {"controller", tuning_block({"groupKindConcurrency", "cacheSyncTimeout"})},
       {"leaderElection", [&](Value v) { read_election(v, config.election); }},
-      {"metrics", tuning_block({"bindAddress", "enableClusterQueueResources", "customLabels",
-                                "localQueueMetrics"})},
+      {"metrics", [&](Value v) { read_metrics(v, config.metrics); }},
       {"tls", tuning_block({"minVersion", "cipherSuites", "curvePreferences"})},
       {"visibilityServer", tuning_block({"bindAddress", "bindPort"})},
       {"pprofBindAddress", only_tunes},

@@ -89,6 +89,17 @@ struct CredentialsConfig {
   bool operator==(const CredentialsConfig&) const = default;
 };
 
+struct MetricsConfig {
+  std::optional<ListenAddress> address = ListenAddress{.port = 8443};
+  // The file names the address, so that a daemon which cannot have it must not start.
+  bool address_is_chosen = false;
+  bool cluster_queue_resources = false;
+  bool local_queues = true;
+  std::optional<Selector> local_queue_selector;  // Absent for all.
+
+  bool operator==(const MetricsConfig&) const = default;
+};
+
 struct Config {
   std::string own_namespace;
   ListenAddress webhook{.port = 9443};
@@ -97,6 +108,7 @@ struct Config {
   std::optional<ListenAddress> health = ListenAddress{.port = 8081};
   std::string liveness_path = "/healthz";
   std::string readiness_path = "/readyz";
+  MetricsConfig metrics;
 
   ElectionConfig election;
 

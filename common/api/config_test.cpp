@@ -40,6 +40,20 @@ kferry: {mirror: {podScheduled: FollowOnceScheduled}}
   EXPECT_TRUE(config.manages_namespace("theirs", {}));
 }
 
+TEST(Config, ReadsTheMetrics) {
+  const auto metrics = [](const char* text) { return parse_config(text)->config.metrics; };
+  EXPECT_EQ(metrics("").address, ListenAddress{.port = 8443});
+  EXPECT_EQ(metrics("metrics: {bindAddress: ''}"), MetricsConfig{});
+  EXPECT_EQ(metrics("metrics: {bindAddress: '0'}").address, std::nullopt);
+  EXPECT_FALSE(metrics("metrics: {localQueueMetrics: {enable: false}}").local_queues);
+  const MetricsConfig chosen = metrics(R"(metrics:
+  bindAddress: ":8443"
+  enableClusterQueueResources: true
+  localQueueMetrics: {localQueueSelector: {matchLabels: {a: b}}})");
+  EXPECT_TRUE(chosen.address_is_chosen && chosen.cluster_queue_resources && chosen.local_queues);
+  EXPECT_TRUE(chosen.local_queue_selector && !chosen.local_queue_selector->matches({}));
+}
+
 TEST(Config, AnErrorNamesTheLineAndTheKey) {
   const std::pair<const char*, const char*> cases[] = {
       {"\nwebhok: {}", "line 2: webhok: unknown key"},

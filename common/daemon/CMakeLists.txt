@@ -1,1 +1,1 @@
-kferry_library(daemon USES queueing CLI11::CLI11 TEST_USES queueing-testing)
+kferry_library(daemon USES queueing metrics CLI11::CLI11 TEST_USES metrics-testing queueing-testing)

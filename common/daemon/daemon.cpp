@@ -8,6 +8,9 @@
 #include "common/daemon/flags.h"
 #include "common/daemon/replica.h"
 #include "common/daemon/scheduler_file.h"
+#include "common/daemon/telemetry.h"
+#include "common/metrics/endpoint.h"
+#include "common/metrics/metered_loop.h"
 #include "common/serve/registration.h"
 
 namespace kferry::daemon {
@@ -51,14 +54,34 @@ std::string identity_of(const ListenAddress& webhook) {
                      sha1_hex(place).substr(0, kHashDigits));
 }
 
+// The webhook's server, which passes each certificate that it gets on to that of the metrics.
+class SharingCertificate final : public HttpServer {
+ public:
+  SharingCertificate(std::unique_ptr<HttpServer> own, HttpServer& other)
+      : own_(std::move(own)), other_(other) {}
+
+  Result<void> use_certificate(std::string_view chain_pem, std::string_view key_pem) override {
+    const Result<void> used = own_->use_certificate(chain_pem, key_pem);
+    return used ? other_.use_certificate(chain_pem, key_pem) : used;
+  }
+  uint16_t port() const override { return own_->port(); }
+
+ private:
+  std::unique_ptr<HttpServer> own_;
+  HttpServer& other_;
+};
+
 class Daemon {
  public:
   // Nothing is sent before the loop runs, and so before listen() has proved the identity.
-  Daemon(const Program& program, kube::Loop& loop, Config config, SchedulerProfiles profiles,
-         kube::Credentials credentials)
+  Daemon(const Program& program, metrics::MeteredLoop& loop, Config config,
+         SchedulerProfiles profiles, kube::Credentials credentials)
       : program_(program),
         config_(std::move(config)),
-        replica_(program, loop, config_, std::move(credentials), identity_of(config_.webhook)),
+        telemetry_(program, config_, loop, loop.meter()),
+        endpoint_(loop, credentials, telemetry_),
+        replica_(telemetry_.measured_program(), loop, config_, std::move(credentials),
+                 identity_of(config_.webhook)),
         scheduler_file_(loop, config_, std::move(profiles), [this](const SchedulerProfiles& now) {
           replica_.set_scheduler_profiles(now);
         }) {}
@@ -66,11 +89,12 @@ class Daemon {
   void hand_over(std::function<void()> done) { replica_.hand_over(std::move(done)); }
 
   Result<void> listen() {
-    auto webhook =
-        HttpServer::listen(replica_.control().loop(), config_.webhook, HttpServer::Tls::On,
-                           [this](const HttpRequest& request) { return admit(request); });
+    auto webhook = HttpServer::listen(
+        replica_.control().loop(), config_.webhook, HttpServer::Tls::On,
+        telemetry_.measured([this](const HttpRequest& request) { return admit(request); }));
     if (!webhook) return within("webhook", webhook.error());
     webhook_ = std::move(*webhook);
+    if (Result<void> served = serve_metrics(); !served) return served;
     const std::string name(program_.name);
     const std::string secret =
         config_.webhook_secret.empty() ? name + "-webhook-cert" : config_.webhook_secret;
@@ -87,6 +111,29 @@ class Daemon {
   }
 
  private:
+  Result<void> serve_metrics() {
+    const MetricsConfig& wanted = config_.metrics;
+    if (!wanted.address) return {};
+    // The probes listen later, and must not find their port taken.
+    const bool yields =
+        !wanted.address_is_chosen && config_.health && config_.health->port == wanted.address->port;
+    auto server =
+        yields ? invalid("port {} is that of the probes", wanted.address->port)
+               : HttpServer::listen(
+                     replica_.control().loop(), *wanted.address, HttpServer::Tls::On,
+                     [this](const HttpRequest& request) { return endpoint_.answer(request); });
+    if (server) {
+      metrics_ = std::move(*server);
+      webhook_ = std::make_unique<SharingCertificate>(std::move(webhook_), *metrics_);
+    } else if (wanted.address_is_chosen) {
+      return within("metrics.bindAddress", server.error());
+    } else {
+      log::warn("metrics are off until metrics.bindAddress names a free address: {}",
+                server.error().message);
+    }
+    return {};
+  }
+
   std::optional<HttpResponse> admit(const HttpRequest& request) const {
     if (request.path != "/mutate") return HttpResponse{404, "not found\n"};
     const queueing::Queueing* queueing = replica_.queueing();
@@ -109,15 +156,18 @@ class Daemon {
 
   const Program& program_;
   Config config_;
+  Telemetry telemetry_;
+  metrics::Endpoint endpoint_;
   Replica replica_;
   SchedulerFile scheduler_file_;
+  std::unique_ptr<HttpServer> metrics_;
   std::unique_ptr<HttpServer> webhook_;
   std::optional<serve::Registration> registration_;
   std::unique_ptr<HttpServer> health_;
 };
 
 Result<void> serve_until_terminated(const Program& program, const Flags& flags) {
-  kube::Loop loop;
+  metrics::MeteredLoop loop;
   bool terminated = false;
   const kube::Handle signals = loop.on_termination([&] { terminated = true; });
   Result<Config> config = load_config(flags);

@@ -1,6 +1,7 @@
 // What the two daemons have in common, from the command line to a clean exit.
 #pragma once
 
+#include "common/metrics/page.h"
 #include "common/queueing/queueing.h"
 
 namespace kferry::daemon {
@@ -12,6 +13,10 @@ struct Program {
   // Optional: starts the controllers that only this daemon's leader runs, until the result is
   // dropped.
   std::function<std::shared_ptr<void>(kube::Cluster&, queueing::Queueing&, const Config&)> extend;
+  // Optional, and likewise: what measures them.
+  std::function<std::shared_ptr<metrics::Source>(kube::Cluster&, queueing::Queueing&,
+                                                 const Config&)>
+      measure;
 };
 
 // Returns the exit status: 0 after SIGTERM, 1 if it cannot start, 2 for bad flags.

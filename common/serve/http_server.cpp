@@ -98,6 +98,7 @@ class Connection {
     const std::string target(parser.get().target());
     HttpRequest request{std::string(parser.get().method_string()),
                         target.substr(0, target.find('?')), std::move(parser.get().body())};
+    request.authorization = std::string(parser.get()[http::field::authorization]);
     for (; server_->handler; request.deferred += kAskAgain) {
       if (std::optional<HttpResponse> response = server_->handler(request)) {
         co_await send(std::move(*response), parser.keep_alive());

@@ -16,6 +16,7 @@ struct HttpRequest {
   std::string body;
   // For how long the handler has put off answering.
   Duration deferred{};
+  std::string authorization;  // That header's value.
 };
 
 struct HttpResponse {

@@ -1,4 +1,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp harness/*.cpp)
 kferry_test_program(kferry-e2e ${sources})
-target_link_libraries(kferry-e2e PRIVATE fit kube serve kube-testing GTest::gmock)
+target_link_libraries(kferry-e2e PRIVATE fit kube serve kube-testing metrics-testing GTest::gmock)
 set_target_properties(kferry-e2e PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/e2e)

@@ -1,0 +1,29 @@
+#include "common/metrics/endpoint.h"
+
+namespace kferry::metrics {
+namespace {
+
+constexpr std::string_view kPath = "/metrics";
+
+}  // namespace
+
+Endpoint::Endpoint(kube::Loop& loop, kube::Credentials credentials, Source& source)
+    : gatekeeper_(loop, std::move(credentials), std::string(kPath)), source_(source) {}
+
+std::optional<serve::HttpResponse> Endpoint::answer(const serve::HttpRequest& request) {
+  if (request.path != kPath) return serve::HttpResponse{404, "not found\n"};
+  if (request.method != "GET") return serve::HttpResponse{405, "use GET\n"};
+  return gatekeeper_.guard(request, [this]() -> std::optional<serve::HttpResponse> {
+    if (!text_.valid()) {
+      const auto page = std::make_shared<Page>();
+      source_.collect(*page);
+      const auto print = [page] { return page->take_text(); };
+      // Where no thread can be had, get() does the work.
+      text_ = std::async(std::launch::async | std::launch::deferred, print);
+    }
+    if (text_.wait_for(0s) == std::future_status::timeout) return {};
+    return serve::HttpResponse{200, text_.get(), "text/plain; version=0.0.4; charset=utf-8"};
+  });
+}
+
+}  // namespace kferry::metrics

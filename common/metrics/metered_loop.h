@@ -1,0 +1,45 @@
+// Measures the event loop: how late it runs, and every request that is sent on it.
+#pragma once
+
+#include "common/kube/loop.h"
+#include "common/metrics/ledger.h"
+
+namespace kferry::metrics {
+
+class LoopMeter final : public Source {
+ public:
+  static constexpr Duration kPulse = 100ms;
+  // A request that is dropped unanswered after this long has run into a deadline. One that is
+  // dropped sooner was merely no longer wanted, and is not counted.
+  static constexpr Duration kGivenUpAfter = 5s;
+
+  explicit LoopMeter(kube::Clock& clock);
+
+  // `server` is the URL that the transport leads to.
+  std::unique_ptr<kube::Transport> meter(std::unique_ptr<kube::Transport> transport,
+                                         const std::string& server);
+  void collect(Page& page) override;
+
+ private:
+  class Exchange;
+  class Transport;
+
+  void await_pulse();
+
+  kube::Clock& clock_;
+  Ledger own_;
+  // Shared with the host's transports, so that it is known when the last has gone.
+  std::map<std::string, std::shared_ptr<Ledger>> hosts_;
+  kube::Handle pulse_;
+};
+
+class MeteredLoop final : public kube::Loop {
+ public:
+  std::unique_ptr<kube::Transport> connect(kube::Credentials credentials) override;
+  LoopMeter& meter() { return meter_; }
+
+ private:
+  LoopMeter meter_{*this};
+};
+
+}  // namespace kferry::metrics

@@ -1,0 +1,11 @@
+// What the kernel and the build say about this process.
+#pragma once
+
+#include "common/api/time.h"
+#include "common/metrics/page.h"
+
+namespace kferry::metrics {
+
+void describe_process(Page& page, std::string_view program, WallTime started);
+
+}  // namespace kferry::metrics

@@ -1,0 +1,41 @@
+// Kueue's metrics, for one term of leadership.
+#pragma once
+
+#include <unordered_map>
+
+#include "common/admission/pass_observer.h"
+#include "common/metrics/census.h"
+#include "common/metrics/milestones.h"
+#include "common/queueing/queueing.h"
+
+namespace kferry::metrics {
+
+// A section with Kueue's label replica_role.
+Page::Section as_leader(Page& page, std::string_view prefix, const Config& config);
+
+class QueueingMetrics final : public Source, admission::PassObserver {
+ public:
+  // To be made before the caches fill. What they list first has happened in an earlier term, and
+  // shows in the gauges but in no counter.
+  QueueingMetrics(const kube::Clock& clock, queueing::Queueing& queueing, const Config& config);
+
+  void collect(Page& page) override;
+
+ private:
+  void note(const kube::Cache<Workload>::Change& change);
+  void pass_begins() override;
+  void pass_ends(bool admitted_some) override;
+
+  const kube::Clock& clock_;
+  const admission::Catalog& catalog_;
+  const Config& config_;
+  // The versions in the census. A deletion may come with a later one.
+  std::unordered_map<Key, std::shared_ptr<const Workload>, KeyHash> booked_;
+  Census census_;
+  Milestones milestones_;
+  Ledger passes_;
+  // Finer than the loop's clock, as most passes take less than a millisecond.
+  std::chrono::steady_clock::time_point pass_began_;
+};
+
+}  // namespace kferry::metrics

@@ -1,0 +1,1 @@
+kferry_test_library(metrics-testing api)

@@ -1,0 +1,15 @@
+// A scrape without a server.
+#pragma once
+
+#include "common/metrics/page.h"
+#include "common/metrics/testing/samples.h"
+
+namespace kferry::testing {
+
+inline Samples scrape(metrics::Source& source) {
+  metrics::Page page;
+  source.collect(page);
+  return Samples(page.take_text());
+}
+
+}  // namespace kferry::testing

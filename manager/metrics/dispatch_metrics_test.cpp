@@ -1,0 +1,148 @@
+#include "manager/metrics/dispatch_metrics.h"
+
+#include "common/metrics/testing/scrape.h"
+#include "manager/federation_fixture.h"
+#include "manager/metrics/rejections.h"
+
+namespace kferry::testing {
+namespace {
+
+constexpr std::string_view kToLocal = "{fallback: {localQueue: local}}";
+
+class HubMetrics : public FederationTest {
+ protected:
+  // It only reads, so it can follow the hub from beside the manager.
+  struct Measurer {
+    explicit Measurer(HubMetrics& test)
+        : cluster(test.loop, FakeLoop::credentials("hub"), "hub", "test"),
+          queueing(cluster, test.hub.config),
+          source(cluster, queueing, test.hub.config) {
+      cluster.set_mandate([] { return false; });
+      test.settle();
+    }
+
+    kube::Cluster cluster;
+    queueing::Queueing queueing;
+    metrics::DispatchMetrics source;
+  };
+
+  Samples now() { return scrape(measurer->source); }
+  std::optional<double> rejections(const std::string& worker, const std::string& reason) {
+    return now()("kferry_worker_rejections_total", {{"cluster", worker}, {"reason", reason}});
+  }
+
+  std::optional<Measurer> measurer{std::in_place, *this};
+};
+
+TEST_F(HubMetrics, ADispatchIsCountedAndTimed) {
+  w1.server.add(job("theirs", "federated", "4"));
+  w2.server.add(job("theirs", "federated", "4"));
+  settle();
+  submit(federated_job("j"));
+  EXPECT_EQ(now()("kferry_dispatch_workloads", {{"state", "Waiting"}}), 1);
+  loop.run_for(250ms);
+  w2.complete_job("theirs");
+  settle();
+  const Samples samples = now();
+  EXPECT_EQ(samples("multikueue_workloads_dispatched_total", {{"cluster_queue", "federated"}}), 2);
+  EXPECT_EQ(samples("multikueue_workloads_admitted_total", {{"cluster", "w2"}}), 1);
+  EXPECT_EQ(samples("multikueue_workloads_admitted_total", {{"cluster", "w1"}}), std::nullopt);
+  EXPECT_EQ(samples("kferry_dispatch_latency_seconds_sum", {{"cluster", "w2"}}), 2.25);
+  EXPECT_EQ(samples("kferry_dispatch_workloads", {{"state", "OnWorker"}, {"cluster", "w2"}}), 1);
+  EXPECT_EQ(samples("kferry_worker_rejections_total"), 0);
+  w2.complete_job("j");
+  settle();
+  EXPECT_EQ(now()("kferry_dispatch_workloads"), 0);
+}
+
+TEST_F(HubMetrics, AFallbackCountsOnceWithEachWorkersReason) {
+  set_policy(kToLocal);
+  w1.remove(kinds::kLocalQueue, "federated");
+  submit(pod("p", "federated", "5"));
+  loop.run_for(1min);
+  EXPECT_EQ(rejections("w1", "Misconfigured"), 1);
+  EXPECT_EQ(rejections("w2", "ExceedsMaxQuota"), 1);
+  EXPECT_EQ(
+      now()("kferry_fallbacks_total", {{"cluster_queue", "federated"}, {"reason", "Rejected"}}), 1);
+  measurer.emplace(*this);
+  hub.change_workload("p", "metadata: {labels: {any: change}}");
+  settle();
+  EXPECT_EQ(now()("kferry_fallbacks_total"), 0);
+  EXPECT_EQ(now()("kferry_worker_rejections_total"), 0);
+  EXPECT_EQ(now()("kferry_dispatch_workloads", {{"state", "OnHub"}}), 1);
+}
+
+TEST_F(HubMetrics, AFallbackAfterAWaitIsNoRejection) {
+  set_policy("{fallback: {localQueue: local, after: 10s}}");
+  w1.server.add(job("theirs", "federated", "4"));
+  w2.server.add(job("theirs", "federated", "4"));
+  settle();
+  submit(pod("p", "federated"));
+  loop.run_for(15s);
+  EXPECT_EQ(now()("kferry_fallbacks_total", {{"reason", "Timeout"}}), 1);
+  EXPECT_EQ(now()("kferry_worker_rejections_total"), 0);
+}
+
+TEST_F(HubMetrics, ARefusalCountsOnceThoughLaterAttemptsRepeatIt) {
+  set_policy(kToLocal);
+  refuse(w1, "pods", 403, "pods \"p\" is forbidden: exceeded quota: small");
+  refuse(w2, "pods", 422, "Pod \"p\" is invalid: no");
+  submit(pod("p", "federated"));
+  EXPECT_EQ(rejections("w1", "ResourceQuota"), 1);
+  EXPECT_EQ(rejections("w2", "Invalid"), 1);
+  EXPECT_EQ(now()("kferry_worker_rejections_total"), 2);
+}
+
+TEST_F(HubMetrics, EachRoundOfOffersHasItsOwnRejections) {
+  set_policy("{}");
+  submit(federated_job("j", "7"));
+  loop.run_for(5min);
+  const int64_t rounds = hub.workload("j").status.evictions.at(0).count;
+  EXPECT_GT(rounds, 1);
+  EXPECT_EQ(rejections("w1", "ExceedsMaxQuota"), rounds);
+  EXPECT_EQ(now()("kferry_dispatch_workloads", {{"state", "Rejected"}}), 1);
+}
+
+TEST_F(HubMetrics, AWorkerShowsAsLostAndItsSeriesEndWithIt) {
+  hub.server.change(kinds::kMultiKueueCluster, {.name = "w2"},
+                    "metadata: {annotations: {kferry.io/cordon: 'true'}}");
+  submit(federated_job("j"));
+  EXPECT_EQ(now()("kferry_worker_connected"), 2);
+  EXPECT_EQ(now()("kferry_worker_cordoned", {{"cluster", "w2"}}), 1);
+  EXPECT_EQ(rejections("w2", "Cordoned"), 1);
+  w1.server.silent = true;
+  loop.run_for(1min);
+  EXPECT_EQ(now()("kferry_worker_connected", {{"cluster", "w1"}}), 0);
+  EXPECT_EQ(now()("kferry_worker_disconnects_total"), 1);
+  w1.server.silent = false;
+  loop.run_for(1min);
+  EXPECT_EQ(now()("multikueue_workloads_admitted_total", {{"cluster", "w1"}}), 1);
+  hub.remove(kinds::kJob, "j");
+  settle();
+  hub.server.remove(kinds::kMultiKueueCluster, {.name = "w1"});
+  settle();
+  EXPECT_THAT(now().text, ::testing::Not(::testing::HasSubstr("\"w1\"")));
+}
+
+TEST(Rejections, AreFoundByTheWorkersWholeNameAndSortedByItsOwnWords) {
+  const struct {
+    std::string_view detail;
+    std::optional<std::string_view> want;
+  } cases[] = {
+      {"w: full (no node fits in the flavors that have quota)", {}},
+      {"new: rejected (no node fits); w2: rejected (no node fits); w: unreachable", {}},
+      {"w: rejected", "Other"},
+      {"w: rejected (because); x: rejected (no node fits)", "Other"},
+      {"no worker can run it; x: rejected (a (b...); w: rejected (one; no node fits: two)",
+       "NoNodeFits"},
+      {"w: rejected (namespaces \"team\" not found)", "NamespaceMissing"},
+      {"w: rejected (admission webhook \"x\" denied the request: no node fits)", "Denied"},
+      {"w: rejected (ClusterQueue q is inactive)", "QueueInactive"},
+      {"w refused the job: a Job named team/j exists there, and is not ours", "NameTaken"},
+  };
+  for (const auto& [detail, want] : cases)
+    EXPECT_EQ(metrics::rejection_by("w", detail), want) << detail;
+}
+
+}  // namespace
+}  // namespace kferry::testing
