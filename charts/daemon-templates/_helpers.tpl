@@ -20,7 +20,7 @@ labels:
 {{- end }}
 
 {{- define "kferry.metricsPort" -}}
-{{ dig "metrics" "bindAddress" ":8443" .Values.config | toString | splitList ":" | last | int }}
+{{ dig "metrics" "bindAddress" "" .Values.config | toString | default ":8443" | splitList ":" | last | int }}
 {{- end }}
 
 {{/* The daemon's configuration file: `config`, and what other values imply. */}}

@@ -4,6 +4,8 @@ config:
   kind: Configuration
   integrations:
     frameworks: [batch/job, pod, deployment, statefulset]
+  metrics:
+    enableClusterQueueResources: true
 
 # A first ClusterQueue, with a LocalQueue of the same name in each of these namespaces.
 queue:
@@ -75,3 +77,13 @@ rbac:
 hubAccess:
   # Whether to make the ServiceAccount kferry-hub, whose token the hub uses on this worker.
   create: true
+
+# They are served at config.metrics.bindAddress, which is :8443 unless it says otherwise.
+metrics:
+  # ServiceAccounts that may read them, such as {namespace: monitoring, name: prometheus}.
+  readers: []
+  # These two need the Prometheus Operator. The labels are for its selectors.
+  serviceMonitor: {enabled: false, interval: 30s, labels: {}}
+  prometheusRule: {enabled: false, labels: {}}
+  # A ConfigMap, with the label that Grafana's sidecar looks for.
+  dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}

@@ -1,0 +1,1 @@
+../metrics/alerts.yaml
