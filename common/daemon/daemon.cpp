@@ -54,21 +54,21 @@ std::string identity_of(const ListenAddress& webhook) {
                      sha1_hex(place).substr(0, kHashDigits));
 }
 
-// The webhook's server, which passes each certificate that it gets on to that of the metrics.
-class SharingCertificate final : public HttpServer {
+// The webhook's server and that of the metrics, which have the same certificate.
+class Twins final : public HttpServer {
  public:
-  SharingCertificate(std::unique_ptr<HttpServer> own, HttpServer& other)
-      : own_(std::move(own)), other_(other) {}
+  Twins(std::unique_ptr<HttpServer> webhook, std::unique_ptr<HttpServer> metrics)
+      : webhook_(std::move(webhook)), metrics_(std::move(metrics)) {}
 
   Result<void> use_certificate(std::string_view chain_pem, std::string_view key_pem) override {
-    const Result<void> used = own_->use_certificate(chain_pem, key_pem);
-    return used ? other_.use_certificate(chain_pem, key_pem) : used;
+    const Result<void> used = webhook_->use_certificate(chain_pem, key_pem);
+    return used ? metrics_->use_certificate(chain_pem, key_pem) : used;
   }
-  uint16_t port() const override { return own_->port(); }
+  uint16_t port() const override { return webhook_->port(); }
 
  private:
-  std::unique_ptr<HttpServer> own_;
-  HttpServer& other_;
+  std::unique_ptr<HttpServer> webhook_;
+  std::unique_ptr<HttpServer> metrics_;
 };
 
 class Daemon {
@@ -94,7 +94,9 @@ class Daemon {
         telemetry_.measured([this](const HttpRequest& request) { return admit(request); }));
     if (!webhook) return within("webhook", webhook.error());
     webhook_ = std::move(*webhook);
-    if (Result<void> served = serve_metrics(); !served) return served;
+    auto metrics = endpoint_.listen(config_);
+    if (!metrics) return within("metrics.bindAddress", metrics.error());
+    if (*metrics) webhook_ = std::make_unique<Twins>(std::move(webhook_), std::move(*metrics));
     const std::string name(program_.name);
     const std::string secret =
         config_.webhook_secret.empty() ? name + "-webhook-cert" : config_.webhook_secret;
@@ -111,29 +113,6 @@ class Daemon {
   }
 
  private:
-  Result<void> serve_metrics() {
-    const MetricsConfig& wanted = config_.metrics;
-    if (!wanted.address) return {};
-    // The probes listen later, and must not find their port taken.
-    const bool yields =
-        !wanted.address_is_chosen && config_.health && config_.health->port == wanted.address->port;
-    auto server =
-        yields ? invalid("port {} is that of the probes", wanted.address->port)
-               : HttpServer::listen(
-                     replica_.control().loop(), *wanted.address, HttpServer::Tls::On,
-                     [this](const HttpRequest& request) { return endpoint_.answer(request); });
-    if (server) {
-      metrics_ = std::move(*server);
-      webhook_ = std::make_unique<SharingCertificate>(std::move(webhook_), *metrics_);
-    } else if (wanted.address_is_chosen) {
-      return within("metrics.bindAddress", server.error());
-    } else {
-      log::warn("metrics are off until metrics.bindAddress names a free address: {}",
-                server.error().message);
-    }
-    return {};
-  }
-
   std::optional<HttpResponse> admit(const HttpRequest& request) const {
     if (request.path != "/mutate") return HttpResponse{404, "not found\n"};
     const queueing::Queueing* queueing = replica_.queueing();
@@ -160,7 +139,6 @@ class Daemon {
   metrics::Endpoint endpoint_;
   Replica replica_;
   SchedulerFile scheduler_file_;
-  std::unique_ptr<HttpServer> metrics_;
   std::unique_ptr<HttpServer> webhook_;
   std::optional<serve::Registration> registration_;
   std::unique_ptr<HttpServer> health_;

@@ -1,5 +1,7 @@
 #include "common/metrics/endpoint.h"
 
+#include "common/kube/log.h"
+
 namespace kferry::metrics {
 namespace {
 
@@ -8,7 +10,23 @@ constexpr std::string_view kPath = "/metrics";
 }  // namespace
 
 Endpoint::Endpoint(kube::Loop& loop, kube::Credentials credentials, Source& source)
-    : gatekeeper_(loop, std::move(credentials), std::string(kPath)), source_(source) {}
+    : loop_(loop), gatekeeper_(loop, std::move(credentials), std::string(kPath)), source_(source) {}
+
+Result<std::unique_ptr<serve::HttpServer>> Endpoint::listen(const Config& config) {
+  const MetricsConfig& wanted = config.metrics;
+  if (!wanted.address) return nullptr;
+  // The probes listen later, and must not find their port taken.
+  const bool yields =
+      !wanted.address_is_chosen && config.health && config.health->port == wanted.address->port;
+  auto server = yields ? invalid("port {} is that of the probes", wanted.address->port)
+                       : serve::HttpServer::listen(
+                             loop_, *wanted.address, serve::HttpServer::Tls::On,
+                             [this](const serve::HttpRequest& request) { return answer(request); });
+  if (server || wanted.address_is_chosen) return server;
+  log::warn("metrics are off until metrics.bindAddress names a free address: {}",
+            server.error().message);
+  return nullptr;
+}
 
 std::optional<serve::HttpResponse> Endpoint::answer(const serve::HttpRequest& request) {
   if (request.path != kPath) return serve::HttpResponse{404, "not found\n"};

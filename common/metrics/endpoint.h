@@ -12,10 +12,14 @@ class Endpoint {
  public:
   Endpoint(kube::Loop& loop, kube::Credentials credentials, Source& source);
 
-  // An HttpServer's handler.
-  std::optional<serve::HttpResponse> answer(const serve::HttpRequest& request);
+  // Null if metrics are off. They are, with a warning, if the address is merely the default and
+  // cannot be had. The server must not outlive this.
+  Result<std::unique_ptr<serve::HttpServer>> listen(const Config& config);
 
  private:
+  std::optional<serve::HttpResponse> answer(const serve::HttpRequest& request);
+
+  kube::Loop& loop_;
   serve::Gatekeeper gatekeeper_;
   Source& source_;
   // Printing takes many times longer than collecting, and so is kept off the loop. The text goes to

@@ -2,10 +2,11 @@
 # Loopback ports. A sandbox takes a whole aligned block, so that its other ports keep the block
 # taken while one of its servers is stopped.
 
-readonly PORT_BLOCK=32
+readonly PORT_BLOCK=64
 declare -rA PORT_OF_CLUSTER=([hub]=0 [worker-1]=10 [worker-2]=20)
 declare -rA PORT_OF_SERVER=([etcd]=0 [etcd-peer]=1 [apiserver]=2 [webhook]=3 [health]=4
-  [replica-webhook]=5 [replica-health]=6 [second-hub-webhook]=7 [second-hub-health]=8)
+  [replica-webhook]=5 [replica-health]=6 [second-hub-webhook]=7 [second-hub-health]=8
+  [metrics]=32 [replica-metrics]=33 [second-hub-metrics]=34)
 
 # The block is outside the ephemeral range, where any outgoing connection could take a port.
 choose_ports() {
@@ -18,7 +19,7 @@ choose_ports() {
     fi
   done < <(cat /proc/net/tcp /proc/net/tcp6 2>/dev/null)
 
-  for base in $(seq 10240 "$PORT_BLOCK" 65520 | shuf); do
+  for base in $(seq 10240 "$PORT_BLOCK" 65472 | shuf); do
     if ((base + PORT_BLOCK <= low || base > high)) && [[ ! ${taken[$base]-} ]]; then
       echo "$base" >"$DIR/first-port"
       return
