@@ -51,6 +51,7 @@ external:
 config:
   webhook: {host: 127.0.0.1, port: $(port "$cluster" "${prefix}webhook")}
   health: {healthProbeBindAddress: "127.0.0.1:$(port "$cluster" "${prefix}health")"}
+  metrics: {bindAddress: "127.0.0.1:$(port "$cluster" "${prefix}metrics")"}
 YAML
   # An agent may be restarted with descheduling on, and its roles stay as they are then.
   [[ $(daemon_program "$@") == kferry-manager ]] || echo "rbac: {evictPods: true}"
@@ -83,7 +84,7 @@ install_daemon() {
 # registered at the daemon's.
 install_replica() {
   local cluster=$1 folder=$DIR/$1 server changes=()
-  for server in webhook health; do
+  for server in webhook health metrics; do
     changes+=(-e "s/\\b$(port "$cluster" "$server")\\b/$(port "$cluster" "replica-$server")/")
   done
   sed "${changes[@]}" "$folder/chart-config.yaml" >"$folder/replica-chart-config.yaml"
