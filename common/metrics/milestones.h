@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/admission/catalog.h"
+#include "common/api/config.h"
 #include "common/metrics/ledger.h"
 
 namespace kferry::metrics {

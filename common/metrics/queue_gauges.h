@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/admission/catalog.h"
+#include "common/api/config.h"
 #include "common/metrics/page.h"
 
 namespace kferry::metrics {

@@ -12,7 +12,7 @@
 namespace kferry::e2e {
 namespace {
 
-using Samples = ::kferry::testing::Samples;
+using metrics::Samples;
 
 constexpr Kind kRoleBinding{"rbac.authorization.k8s.io", "v1", "ClusterRoleBinding",
                             "clusterrolebindings"};

@@ -6,7 +6,7 @@
 #include <sstream>
 #include <stdexcept>
 
-namespace kferry::testing {
+namespace kferry::metrics {
 namespace {
 
 Samples::Sample parse(const std::string& line) {
@@ -49,4 +49,4 @@ std::optional<double> Samples::operator()(std::string_view name, const StringMap
   return sum;
 }
 
-}  // namespace kferry::testing
+}  // namespace kferry::metrics

@@ -6,7 +6,7 @@
 
 #include "common/api/json.h"
 
-namespace kferry::testing {
+namespace kferry::metrics {
 
 class Samples {
  public:
@@ -28,4 +28,4 @@ class Samples {
   std::vector<Sample> all;
 };
 
-}  // namespace kferry::testing
+}  // namespace kferry::metrics

@@ -6,6 +6,8 @@
 
 namespace kferry::testing {
 
+using metrics::Samples;
+
 inline Samples scrape(metrics::Source& source) {
   metrics::Page page;
   source.collect(page);
