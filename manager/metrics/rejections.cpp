@@ -24,6 +24,7 @@ constexpr auto kSigns = std::to_array<Sign>({
     {"NodeFailures: ", "NodeFailures"},
     {"FailedToStart: ", "FailedToStart"},
     {"OutOfSync: ", "FailedToStart"},
+    {"it does not serve ", "KindNotServed"},
     {"it is cordoned", "Cordoned"},
     {" does not name it", "NotAllowed"},
     {"no node fits", "NoNodeFits"},

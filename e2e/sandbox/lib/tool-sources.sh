@@ -14,17 +14,20 @@ keep() {
 
 # The package is unpacked, because installing it would start a system service.
 fetch_from_debian() {
-  [[ $1 == etcd ]] && command -v apt-get >/dev/null || return
-  echo "Fetching etcd from Debian" >&2
-  (cd "$SCRATCH" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download etcd-server) &&
-    dpkg-deb --extract "$SCRATCH"/etcd-server_*.deb "$SCRATCH/deb" &&
-    keep "$SCRATCH/deb/usr/bin/etcd" debian
+  local -A packages=([etcd]=etcd-server [promtool]=prometheus)
+  local package=${packages[$1]-}
+  [[ $package ]] && command -v apt-get >/dev/null || return
+  echo "Fetching $1 from Debian" >&2
+  (cd "$SCRATCH" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package") &&
+    dpkg-deb --extract "$SCRATCH/$package"_*.deb "$SCRATCH/deb" &&
+    keep "$SCRATCH/deb/usr/bin/$1" debian
 }
 
 fetch_from_conda() {
   local conda package prefix
   conda=$(command -v micromamba || command -v mamba || command -v conda) || return
   case $1 in
+    promtool) package=prometheus ;;
     etcd) package=etcd ;;
     helm) package=kubernetes-helm ;;
     kubectl) package=kubernetes-client=$KUBERNETES_MINOR ;;
@@ -45,6 +48,7 @@ fetch_from_release() {
     *) return 1 ;;
   esac
   case $tool in
+    promtool) die "found no promtool; put the one that comes with Prometheus on PATH" ;;
     etcd)
       archive=etcd-$ETCD_RELEASE-linux-$platform
       download "$ETCD_URL/$ETCD_RELEASE/$archive.tar.gz" "$ETCD_URL/$ETCD_RELEASE/SHA256SUMS" &&
