@@ -11,8 +11,9 @@ constexpr Metric kPending{"pending_workloads",
                           "inadmissible if they were told why they wait.",
                           {"status"}};
 constexpr Metric kReserving{"reserving_active_workloads", "Unfinished Workloads that hold quota."};
-constexpr Metric kAdmitted{"admitted_active_workloads", "Unfinished Workloads that are admitted."};
-constexpr Metric kFinished{"finished_workloads", "Finished Workloads that still exist."};
+constexpr Metric kAdmittedNow{"admitted_active_workloads",
+                              "Unfinished Workloads that are admitted."};
+constexpr Metric kFinishedNow{"finished_workloads", "Finished Workloads that still exist."};
 constexpr Metric kUnadmitted{"unadmitted_workloads",
                              "Unfinished Workloads that are not admitted, and why.",
                              {"reason", "underlying_cause"}};
@@ -45,7 +46,8 @@ void Census::Counts::add(const Counts& more, int sign) {
   admitted += sign * more.admitted;
   finished += sign * more.finished;
   for (const auto& [why, count] : more.unadmitted) {
-    if ((unadmitted[why] += sign * count) == 0) unadmitted.erase(why);
+    unadmitted[why] += sign * count;
+    if (unadmitted[why] == 0) unadmitted.erase(why);
   }
 }
 
@@ -53,8 +55,8 @@ void Census::Counts::collect(const Page::Section& section) const {
   section.gauge(kPending, {"active"}, static_cast<double>(untried));
   section.gauge(kPending, {"inadmissible"}, static_cast<double>(inadmissible));
   section.gauge(kReserving, {}, static_cast<double>(reserving));
-  section.gauge(kAdmitted, {}, static_cast<double>(admitted));
-  section.gauge(kFinished, {}, static_cast<double>(finished));
+  section.gauge(kAdmittedNow, {}, static_cast<double>(admitted));
+  section.gauge(kFinishedNow, {}, static_cast<double>(finished));
 }
 
 void Census::Counts::collect_unadmitted(const Page::Section& section) const {

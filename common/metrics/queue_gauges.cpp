@@ -21,7 +21,7 @@ constexpr Metric kBorrowing{"cluster_queue_borrowing_limit", "The borrowing limi
                             kByResource};
 constexpr Metric kLending{"cluster_queue_lending_limit", "The lending limit, or +Inf.",
                           kByResource};
-constexpr Metric kReserved{"cluster_queue_resource_reservation", kReservedHelp, kByResource};
+constexpr Metric kReservation{"cluster_queue_resource_reservation", kReservedHelp, kByResource};
 constexpr Metric kUsed{"cluster_queue_resource_usage", kUsedHelp, kByResource};
 
 constexpr Metric kLocalStatus{"status", "1 for the status of the condition Active.", {"active"}};
@@ -79,7 +79,7 @@ void describe(const ClusterQueue& queue, const admission::Catalog& catalog,
   for (const ResourceGroup& group : queue.spec.groups) {
     for (const FlavorQuotas& flavor : group.flavors) describe_quotas(flavor, in_cohort);
   }
-  describe_usage(kReserved, queue.status["flavorsReservation"], in_cohort);
+  describe_usage(kReservation, queue.status["flavorsReservation"], in_cohort);
   describe_usage(kUsed, queue.status["flavorsUsage"], in_cohort);
 }
 

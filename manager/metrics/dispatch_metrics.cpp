@@ -112,7 +112,8 @@ void DispatchMetrics::note(const kube::Cache<Workload>::Change& change) {
 }
 
 void DispatchMetrics::count_at(const Place& place, int64_t more) {
-  if ((places_[place] += more) == 0) places_.erase(place);
+  places_[place] += more;
+  if (places_[place] == 0) places_.erase(place);
 }
 
 DispatchMetrics::OfQueue* DispatchMetrics::ledgers_of(const Workload& workload,
