@@ -1,0 +1,29 @@
+// The objects that every contender is given.
+#pragma once
+
+#include <vector>
+
+#include "common/api/plan.h"
+
+namespace kferry::bench {
+
+// The namespace, and also the name of the queues, the check and its configuration.
+inline const std::string kName = "bench";
+inline const std::string kSystemNamespace = "kueue-system";
+// In Jobs, each of which asks for one cpu.
+constexpr int64_t kAmpleQuota = 1'000'000;
+
+std::vector<Action> worker_set_up(int64_t quota);
+std::vector<Action> hub_set_up(const std::vector<std::string>& workers, int64_t quota);
+Action add_best_fit_policy();
+// A Secret and a MultiKueueCluster.
+std::vector<Action> add_worker(const std::string& name, std::string_view kubeconfig);
+Action set_workers(const std::vector<std::string>& workers);
+Action set_quota(int64_t quota);
+
+Action submit_job(const std::string& name);
+// What the Job controller would write last.
+Action complete_job(const std::string& name, WallTime now);
+Action delete_job(const std::string& name);
+
+}  // namespace kferry::bench

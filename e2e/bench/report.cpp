@@ -1,0 +1,134 @@
+#include "e2e/bench/report.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/api/text.h"
+
+namespace kferry::bench {
+namespace {
+
+using Row = std::vector<std::string>;
+
+// In multiples of Kueue's median in the same run, but for the writes.
+struct Goal {
+  std::string_view name;
+  double without_policy;
+  double with_best_fit;
+};
+
+constexpr std::array kGoals{Goal{row::kStart, 1. / 2, 1. / 2}, Goal{row::kFinish, 1. / 15, 1. / 15},
+                            Goal{row::kThroughput, 2, 3},      Goal{row::kWrites, 22, 18},
+                            Goal{row::kCpu, 1. / 8, 1. / 8},   Goal{row::kMemory, 1. / 5, 1. / 5}};
+
+double median_of(const Figure& figure) { return Summary::of(figure.samples).median; }
+
+void add_once(Row& names, const std::string& name) {
+  if (std::ranges::count(names, name) == 0) names.push_back(name);
+}
+
+std::string aligned(const std::vector<Row>& rows) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const Row& cells : rows) {
+    for (size_t i = 0; i < cells.size(); ++i) widths[i] = std::max(widths[i], cells[i].size());
+  }
+  std::string text;
+  for (const Row& cells : rows) {
+    std::string line = fmt::format("{:<{}}", cells[0], widths[0]);
+    for (size_t i = 1; i < cells.size(); ++i) line += fmt::format("  {:>{}}", cells[i], widths[i]);
+    text += printable(line.substr(0, line.find_last_not_of(' ') + 1)) + "\n";
+  }
+  return text + "\n";
+}
+
+std::string table_of(const Figures& figures, const std::string& section) {
+  Row heading{section};
+  Row names;
+  for (const Figure& figure : figures.all()) {
+    if (figure.section != section) continue;
+    add_once(heading, figure.contender);
+    add_once(names, figure.name);
+  }
+  // What is itemised is named in lower case, and differs between contenders.
+  if (std::ranges::all_of(names, [](const std::string& name) { return name[0] >= 'a'; })) {
+    std::ranges::sort(names);
+  }
+  std::vector<Row> rows{heading};
+  for (const std::string& name : names) {
+    Row median{"  " + name};
+    Row p99{"      p99"};
+    Row spread{"      quartiles"};
+    bool varies = false;
+    for (size_t i = 1; i < heading.size(); ++i) {
+      const Figure* figure = figures.find(heading[i], section, name);
+      const Summary summary = figure != nullptr ? Summary::of(figure->samples) : Summary{};
+      const bool several = figure != nullptr && figure->samples.size() > 1;
+      varies = varies || several;
+      median.push_back(figure != nullptr ? rounded(summary.median) : "-");
+      p99.push_back(several ? rounded(summary.p99) : "-");
+      spread.push_back(
+          several ? rounded(summary.lower_quartile) + "-" + rounded(summary.upper_quartile) : "-");
+    }
+    rows.push_back(std::move(median));
+    if (varies) rows.insert(rows.end(), {p99, spread});
+  }
+  return aligned(rows);
+}
+
+}  // namespace
+
+std::vector<Verdict> judge(const Figures& figures) {
+  std::vector<Verdict> verdicts;
+  for (const std::string contender : {"kferry", "bestfit"}) {
+    for (const Goal& goal : kGoals) {
+      const Figure* ours = figures.find(contender, row::kSection, goal.name);
+      const Figure* theirs = figures.find("kueue", row::kSection, goal.name);
+      const bool is_ratio = goal.name != row::kWrites;
+      if (ours == nullptr || (is_ratio && theirs == nullptr)) continue;
+      const double factor = contender == "kferry" ? goal.without_policy : goal.with_best_fit;
+      verdicts.push_back({contender, ours->name, median_of(*ours),
+                          is_ratio ? factor * median_of(*theirs) : factor,
+                          goal.name == row::kThroughput});
+    }
+  }
+  for (const Figure& figure : figures.all()) {
+    if (!figure.limit) continue;
+    verdicts.push_back(
+        {figure.contender, figure.section + ": " + figure.name, median_of(figure), *figure.limit});
+  }
+  return verdicts;
+}
+
+std::string as_text(const Figures& figures) {
+  Row sections;
+  for (const Figure& figure : figures.all()) {
+    if (figure.section != row::kSection) add_once(sections, figure.section);
+  }
+  if (std::ranges::count(figures.all(), row::kSection, &Figure::section) > 0) {
+    sections.emplace_back(row::kSection);
+  }
+  std::string text;
+  for (const std::string& section : sections) text += table_of(figures, section);
+  std::vector<Row> rows{{"Goals", "contender", "median", "goal", ""}};
+  for (const Verdict& each : judge(figures)) {
+    rows.push_back({"  " + each.name, each.contender, rounded(each.value),
+                    (each.is_floor ? "at least " : "at most ") + rounded(each.bound),
+                    each.holds() ? "holds" : "MISSED"});
+  }
+  return rows.size() > 1 ? text + aligned(rows) : text;
+}
+
+Json as_json(const Figures& figures) {
+  Json report = figures.encode();
+  Json& goals = report.edit("goals") = Json::array();
+  for (const Verdict& each : judge(figures)) {
+    goals.push(Json::object({{"contender", each.contender},
+                             {"name", each.name},
+                             {"median", each.value},
+                             {each.is_floor ? "atLeast" : "atMost", each.bound},
+                             {"holds", each.holds()}}));
+  }
+  return report;
+}
+
+}  // namespace kferry::bench

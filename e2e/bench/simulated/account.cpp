@@ -1,0 +1,58 @@
+#include "e2e/bench/simulated/account.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+#include <ctime>
+#include <new>
+
+namespace kferry::bench {
+namespace {
+
+Account account;
+bool charging = false;
+
+// Precedes each block, since another party may free it.
+struct alignas(std::max_align_t) Receipt {
+  int64_t charged;
+};
+
+int64_t thread_nanoseconds() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+void* allocate(size_t size) {
+  auto* receipt = static_cast<Receipt*>(std::malloc(sizeof(Receipt) + size));
+  if (receipt == nullptr) throw std::bad_alloc();
+  const size_t chunk = std::max<size_t>(32, (size + sizeof(size_t) + 15) / 16 * 16);
+  receipt->charged = charging ? static_cast<int64_t>(chunk) : 0;
+  account.heap_bytes += receipt->charged;
+  account.peak_heap_bytes = std::max(account.peak_heap_bytes, account.heap_bytes);
+  return receipt + 1;
+}
+
+void release(void* block) {
+  if (block == nullptr) return;
+  Receipt* receipt = static_cast<Receipt*>(block) - 1;
+  account.heap_bytes -= receipt->charged;
+  std::free(receipt);
+}
+
+}  // namespace
+
+Account::Charge::Charge() : began_(thread_nanoseconds()) { charging = true; }
+
+Account::Charge::~Charge() {
+  charging = false;
+  account.cpu_nanoseconds += thread_nanoseconds() - began_;
+}
+
+const Account& manager_account() { return account; }
+
+}  // namespace kferry::bench
+
+void* operator new(size_t size) { return kferry::bench::allocate(size); }
+void operator delete(void* block) noexcept { kferry::bench::release(block); }
+void operator delete(void* block, size_t /*size*/) noexcept { kferry::bench::release(block); }

@@ -1,0 +1,138 @@
+#include "e2e/bench/simulated/host.h"
+
+#include <stdexcept>
+#include <utility>
+
+#include "common/queueing/webhook.h"
+#include "e2e/bench/simulated/account.h"
+#include "manager/federation.h"
+#include "worker-agent/agent.h"
+
+namespace kferry::bench {
+namespace {
+
+constexpr Duration kOneWay = 2ms;
+
+daemon::Program program_of(bool is_manager) {
+  return {.name = is_manager ? "kferry-manager" : "kferry-worker-agent",
+          .extend = [is_manager](kube::Cluster& cluster, queueing::Queueing& queueing,
+                                 const Config& config) -> std::shared_ptr<void> {
+            if (!is_manager) return agent::start(cluster, queueing, config);
+            return std::make_shared<manager::Federation>(cluster, queueing, config);
+          }};
+}
+
+}  // namespace
+
+class Host::Exchange final : public kube::Pending {
+ public:
+  Exchange(Host& host, Server& server, kube::Request request, kube::Receiver receiver)
+      : host_(host),
+        receiver_(std::move(receiver)),
+        next_(host.timeline_.after(kOneWay, [this, &server, request = std::move(request)] {
+          receiver_.on_data ? watch(server, request.path) : end(kOneWay, server.handle(request));
+        })) {}
+
+ private:
+  void end(Duration delay, kube::Response response) {
+    next_ = host_.after(delay, [this, response = std::move(response)]() mutable {
+      const auto on_done = std::move(receiver_.on_done);
+      on_done(std::move(response));
+    });
+  }
+
+  void watch(Server& server, const std::string& path) {
+    undelivered_ = std::make_shared<std::string>();
+    deliver_soon();
+    server.watch(path, [this, weak = std::weak_ptr(undelivered_)](std::string_view lines) {
+      if (weak.expired()) return false;
+      *undelivered_ += lines;
+      if (!lines.empty()) deliver_soon();
+      return true;
+    });
+    end(parse_integer(Server::Target(path).option("timeoutSeconds")).value_or(0) * 1s, {200});
+  }
+
+  void deliver_soon() {
+    if (delivery_) return;
+    delivery_ = host_.after(kOneWay, [this] {
+      delivery_.reset();
+      std::string lines;
+      lines.swap(*undelivered_);
+      const auto on_data = receiver_.on_data;
+      on_data(lines);
+    });
+  }
+
+  Host& host_;
+  kube::Receiver receiver_;
+  kube::Handle next_;
+  std::shared_ptr<std::string> undelivered_;
+  kube::Handle delivery_;
+};
+
+class Host::Connection final : public kube::Transport {
+ public:
+  Connection(Host& host, Server& server) : host_(host), server_(server) {}
+
+  kube::Handle send(kube::Request request, kube::Receiver receiver) override {
+    if (request.method != "GET" && !request.path.contains("/leases")) ++host_.writes_;
+    return std::make_unique<Exchange>(host_, server_, std::move(request), std::move(receiver));
+  }
+
+  void renew(kube::Lane /*lane*/) override {}
+
+ private:
+  Host& host_;
+  Server& server_;
+};
+
+Host::Host(Timeline& timeline, Servers& servers, const std::string& cluster)
+    : timeline_(timeline),
+      servers_(servers),
+      is_manager_(cluster == "hub"),
+      program_(program_of(is_manager_)),
+      config_(parse_config("").value().config) {
+  config_.own_namespace = "kueue-system";
+  enter([&] {
+    replica_.emplace(program_, *this, config_, kube::Credentials{.server = "https://" + cluster},
+                     cluster);
+  });
+}
+
+Host::~Host() = default;
+
+kube::Handle Host::after(Duration delay, std::function<void()> callback) {
+  return timeline_.after(
+      delay, [this, callback = std::move(callback)]() mutable { enter(std::move(callback)); });
+}
+
+std::unique_ptr<kube::Transport> Host::connect(kube::Credentials credentials) {
+  const std::string cluster = credentials.server.substr(std::string_view("https://").size());
+  return std::make_unique<Connection>(*this, servers_.at(cluster.substr(0, cluster.find(':'))));
+}
+
+void Host::enter(std::function<void()> callback) {
+  std::optional<Account::Charge> charge;
+  if (is_manager_) charge.emplace();
+  const kube::Handle turn = Loop::after({}, std::move(callback));
+  poll();
+}
+
+void Host::admit(Json& job) {
+  const queueing::Queueing* webhook = replica_->queueing();
+  if (webhook == nullptr)
+    throw std::runtime_error("a webhook is not ready: " + replica_->problem());
+  const std::string text = job.dump();
+  std::optional<Result<Json>> answer;
+  enter([&] {
+    const Json none;
+    answer = webhook->mutate(
+        {"batch/v1", "Job", key_of(job).ns, Json::parse_own(text), none, queueing::kWaitForQueue});
+  });
+  if (!answer || !*answer) throw std::runtime_error("a webhook has not accepted " + text);
+  // A copy, so that the manager is not charged for what the server keeps.
+  job = Json(**answer);
+}
+
+}  // namespace kferry::bench

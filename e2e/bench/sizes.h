@@ -1,0 +1,33 @@
+// How much work each scenario does.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "common/api/result.h"
+
+namespace kferry::bench {
+
+struct Sizes {
+  // From words such as "burst=200".
+  static Result<Sizes> parse(std::span<const std::string> words);
+  // A line for each size, with its default.
+  static std::string help();
+
+  int64_t samples = 25;
+  int64_t burst = 1000;
+  int64_t side_burst = 200;
+  int64_t rounds = 1;
+  int64_t pending = 5000;
+  int64_t backlog = 20'000;
+  int64_t through = 200;
+  int64_t workers = 50;
+  int64_t idle_seconds = 30;
+  int64_t churn_seconds = 600;
+  int64_t simulated_workers = 100;
+  int64_t simulated_jobs = 1'000'000;
+  int64_t simulated_active = 10'000;
+};
+
+}  // namespace kferry::bench
