@@ -80,9 +80,9 @@ fuzz: build/build.ninja ## Fuzz the parsers (FUZZ_SECONDS=20 each, FUZZ=kubeconf
 	cmake --build build -j $(JOBS) --target kferry-fuzz
 	e2e/fuzz/run $(or $(FUZZ_SECONDS),20) $(FUZZ)
 
-bench: build/build.ninja ## Measure the scheduler with 50,000 waiting Workloads
-	cmake --build build -j $(JOBS) --target kferry-admission-bench
-	build/e2e/kferry-admission-bench
+bench: sandbox-programs ## Measure kferry, and stock Kueue beside it (BENCH=help lists scenarios and sizes)
+	cmake --build build -j $(JOBS) --target kferry-bench kferry-admission-bench kferry-simulated-bench
+	KUEUE_CRDS='$(KUEUE_CRDS)' e2e/bench/run $(BENCH)
 
 lint: ## Check the C++, the shell scripts and the charts
 	@.ci/install-packages build sandbox lint
