@@ -120,7 +120,11 @@ reconfigure() {
     --reset-values --values "$DIR/$cluster/values.yaml" --values "$extra" --history-max 2 \
     >>"$DIR/logs/$cluster-helm.log" 2>&1 || upgraded=false
   save_chart_config "$cluster"
-  start_daemon "$cluster"
+  if ! (start_daemon "$cluster"); then
+    # It refused these values, which the next reconfiguration must not take for a crash.
+    kill_process "$(daemon_process "$cluster")"
+    exit 1
+  fi
   $upgraded || die_with_log "$cluster-helm" "could not upgrade $program"
 }
 
