@@ -2,10 +2,11 @@
 # Where install-tools downloads from. Each fetch_from_* takes a tool and leaves it in $CACHE/*/bin,
 # or fails so that the next is tried. They run as conditions, where `set -e` does not apply.
 
-readonly KUBERNETES_RELEASE=v$KUBERNETES_MINOR.3 ETCD_RELEASE=v3.6.5 HELM_RELEASE=v3.19.0
+readonly KUBERNETES_RELEASE=v$KUBERNETES_MINOR.3 ETCD_RELEASE=v3.6.5 HELM_RELEASE=v3.19.0 KIND_RELEASE=v0.31.0
 readonly KUBERNETES_URL=${KFERRY_KUBERNETES_URL:-https://dl.k8s.io/release}
 readonly ETCD_URL=${KFERRY_ETCD_URL:-https://github.com/etcd-io/etcd/releases/download}
 readonly HELM_URL=${KFERRY_HELM_URL:-https://get.helm.sh}
+readonly KIND_URL=${KFERRY_KIND_URL:-https://github.com/kubernetes-sigs/kind/releases/download}
 
 # keep FILE ORIGIN moves a finished download into the cache.
 keep() {
@@ -30,6 +31,7 @@ fetch_from_conda() {
     promtool) package=prometheus ;;
     etcd) package=etcd ;;
     helm) package=kubernetes-helm ;;
+    kind) package=kubernetes-kind ;;
     kubectl) package=kubernetes-client=$KUBERNETES_MINOR ;;
     *) package=kubernetes-server=$KUBERNETES_MINOR ;;
   esac
@@ -57,6 +59,10 @@ fetch_from_release() {
     helm)
       archive=helm-$HELM_RELEASE-linux-$platform.tar.gz
       download "$HELM_URL/$archive" "$HELM_URL/$archive.sha256sum" && unpack "$archive" "linux-$platform/helm"
+      ;;
+    kind)
+      url=$KIND_URL/$KIND_RELEASE/kind-linux-$platform
+      download "$url" "$url.sha256sum" && mv "$SCRATCH/${url##*/}" "$SCRATCH/kind"
       ;;
     *)
       url=$KUBERNETES_URL/$KUBERNETES_RELEASE/bin/linux/$platform/$tool
