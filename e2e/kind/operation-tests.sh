@@ -28,7 +28,7 @@ test_examples() {
   on hub apply -f "$DIR/hub-secret.yaml"
   eventually "the hub connects" True field hub multikueuecluster/by-hand "$(condition Active)"
   on hub delete -f "$DIR/hub-secret.yaml"
-  on worker-1 delete -f kubeconfigs/examples/worker-rbac.yaml
+  on worker-1 delete --ignore-not-found -f kubeconfigs/examples/worker-rbac.yaml
 }
 
 leader_of() {
