@@ -35,6 +35,23 @@ leader_of() {
   field "$1" lease/c1f6bfd2.kueue.x-k8s.io '{.spec.holderIdentity}' -n kueue-system | cut -d _ -f 1
 }
 
+test_metrics() {
+  local name=kferry-manager-webhook.kueue-system.svc port scrape
+  on hub create clusterrolebinding scraper --clusterrole kferry-manager-metrics-reader --serviceaccount default:default
+  field hub secret/kferry-manager-webhook-cert '{.data.ca\.crt}' -n kueue-system | base64 -d >"$DIR/ca.crt"
+  kubectl --context kind-kferry-hub -n kueue-system port-forward "pod/$(leader_of hub)" :metrics >"$DIR/forward" &
+  trap 'kill $!' EXIT
+  eventually "the port is forwarded" "*127.0.0.1:* -> *" cat "$DIR/forward"
+  port=$(grep -oP -m 1 '127.0.0.1:\K[0-9]+' "$DIR/forward")
+  scrape=(curl --silent --show-error --noproxy '*' --cacert "$DIR/ca.crt" --resolve "$name:$port:127.0.0.1")
+  eventually "a reader is served" '*kueue_admitted_workloads_total{*cluster_queue="federated"*' \
+    "${scrape[@]}" --oauth2-bearer "$(on hub create token default)" "https://$name:$port/metrics"
+  holds "the Service leads to both replicas" "8443 true true" field hub endpointslices \
+    '{.items[0].ports[0].port} {.items[0].endpoints[*].conditions.ready}' \
+    -n kueue-system -l kubernetes.io/service-name=kferry-manager-metrics
+  on hub delete clusterrolebinding scraper
+}
+
 # outlasts COMMAND... runs the command while a Job runs, whose Pod must stay the same. Every cluster's
 # webhook must answer throughout, and new work must run afterwards.
 outlasts() {
