@@ -136,6 +136,7 @@ std::vector<Key> JobCaches::workloads_of(const Job& job) const {
   }
   if (job.form != Form::Parent) return {job.workload_key()};
   std::vector<Key> keys;
+  keys.reserve(static_cast<size_t>(job.parts));
   for (int64_t part = 0; part < job.parts; ++part)
     keys.emplace_back(ns, jobs::workload_of_part(job, part));
   return keys;

@@ -250,8 +250,14 @@ std::vector<Action> next_actions(const CopyObservation& seen, Plan& plan) {
   if (std::optional<Action> update =
           is_current ? update_priority(*seen.hub, *worker.workload) : std::nullopt)
     return only(update);
-  // The job goes before its Workload, so that the worker's quota covers it to the end. A parent's
-  // copy is tended along with its first part.
+  // Else the garbage collector would race us for a finished job's Workload, at the cost of a write.
+  const bool end_is_stored = seen.hub_job != nullptr && seen.hub_job->outcome;
+  if (end_is_stored && worker.job != nullptr && worker.job->outcome && worker.workload != nullptr &&
+      !worker.workload->meta.deleting) {
+    if (std::optional<Action> removal = remove_workload(seen, record)) return only(removal);
+  }
+  // Any other job goes before its Workload, so that the worker's quota covers it to the end. A
+  // parent's copy is tended along with its first part.
   if (worker.job != nullptr && worker.job->part == 0) return tend_job(seen, record, role, plan);
   if (worker.workload != nullptr && !is_current) {
     // Its deletion would be taken for proof that the job has stopped.
