@@ -15,9 +15,9 @@ struct Sizes {
   // A line for each size, with its default.
   static std::string help();
 
-  int64_t samples = 25;
-  int64_t burst = 1000;
-  int64_t side_burst = 200;
+  int64_t samples = 20;
+  int64_t burst = 500;
+  int64_t side_burst = 100;
   int64_t rounds = 1;
   int64_t pending = 5000;
   int64_t backlog = 20'000;
