@@ -222,6 +222,7 @@ TEST_F(Placement, AutomatedQuotaIsTheSumOfTheConnectedWorkers) {
                    cluster_queue("federated", "6500m").dump());
   settle();
   EXPECT_EQ(quota(), "10500m QuotaAutomated");
+  loop.run_for(clusters::Summary::kInterval);
   hub.server.writes.clear();
   restart_hub();
   EXPECT_THAT(hub.server.writes, ElementsAre());

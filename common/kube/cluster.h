@@ -19,6 +19,10 @@ class Cluster {
 
   [[nodiscard]] Handle apply(const Action& action, Client::Done done);
   void emit(const Event& event);
+  // For what is no object, such as /version.
+  [[nodiscard]] Handle get(std::string path, Client::Done done) {
+    return client_.call({.path = std::move(path)}, std::move(done));
+  }
 
   // Every cache has been complete at some time.
   bool synced() const;

@@ -22,6 +22,12 @@ TEST_F(Settling, WritesCeaseWithWorkInEveryState) {
   eventually(submit(job("offered")).workload(), dispatch("Waiting", "worker-1: full (") &&
                                                     dispatch("Waiting", "worker-2: rejected ("));
 
+  // A worker's summary trails its queues by up to ten seconds.
+  eventually(hub.ref(kinds::kMultiKueueCluster, {.name = "worker-1"}),
+             says("kferry.io/Summary", "cpu 200m of 200m"));
+  eventually(hub.ref(kinds::kMultiKueueCluster, {.name = "worker-2"}),
+             says("kferry.io/Summary", "no quota is known"));
+
   const auto writes = [&] {
     return hub.recorder().versions_seen() + worker1.recorder().versions_seen() +
            worker2.recorder().versions_seen();

@@ -91,6 +91,7 @@ void Fleet::connect(const std::string& name, const kube::Credentials* credential
   worker.link = std::make_unique<Link>(hub_.loop(), name, *credentials, config_);
   worker.link->cluster.set_mandate(hub_.mandate());
   worker.link->user = listener_.on_link(*worker.link);
+  worker.link->summary.on_change([this, name] { cluster_reconciler_.add({.name = name}); });
   worker.link->cluster.on_state_change([this, name] {
     note_state(name);
     cluster_reconciler_.add({.name = name});
@@ -133,6 +134,8 @@ Plan Fleet::decide_cluster(const Key& key) {
   }
   Plan plan = report(kinds::kMultiKueueCluster, cluster->meta, cluster->conditions, activity,
                      hub_.now().wall);
+  if (const Link* link = connected(key.name); link != nullptr && plan.actions.empty())
+    plan = link->summary.report(*cluster, hub_.now().wall);
   plan.wake_after = again;
   return plan;
 }

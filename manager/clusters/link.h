@@ -5,6 +5,7 @@
 #include "common/api/names.h"
 #include "common/api/queues.h"
 #include "common/queueing/job_caches.h"
+#include "manager/clusters/summary.h"
 
 namespace kferry::clusters {
 
@@ -23,6 +24,7 @@ struct Link {
   queueing::JobCaches jobs;
   kube::Cache<ClusterQueue> cluster_queues;
   kube::Cache<LocalQueue> local_queues;
+  Summary summary{cluster, cluster_queues};
   // Whatever works through this link, and so must go first.
   std::shared_ptr<void> user;
 };

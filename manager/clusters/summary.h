@@ -1,0 +1,37 @@
+// Shows a worker's version and quota on its MultiKueueCluster, for those who can read only the hub.
+// Nothing is decided by it, so it may trail: it changes at most once in each interval.
+#pragma once
+
+#include "common/api/federation.h"
+#include "common/api/worker_summary.h"
+#include "common/kube/cache.h"
+
+namespace kferry::clusters {
+
+class Summary {
+ public:
+  static constexpr Duration kInterval = 10s;
+
+  Summary(kube::Cluster& worker, kube::Cache<ClusterQueue>& queues);
+
+  void on_change(std::function<void()> listener) { listener_ = std::move(listener); }
+  // The write that makes the stored condition say so, if it does not.
+  Plan report(const MultiKueueCluster& cluster, WallTime now) const;
+
+ private:
+  void ask_for_version();
+  void look_soon();
+  void look();
+
+  kube::Cluster& worker_;
+  kube::Cache<ClusterQueue>& queues_;
+  std::function<void()> listener_;
+  bool was_live_ = false;
+  std::string version_;
+  std::string message_;  // Empty until the first look.
+  SteadyTime next_look_;
+  kube::Handle asking_;
+  kube::Handle looking_;
+};
+
+}  // namespace kferry::clusters
