@@ -21,6 +21,7 @@ spec:
         {{- include "crds.conditionColumn" "Admitted" | nindent 8 }}
         - {name: Cluster, type: string, jsonPath: .status.clusterName}
         - {name: Dispatch, type: string, jsonPath: '.status.conditions[?(@.type=="kferry.io/Dispatched")].reason'}
+        - {name: Quota, type: string, jsonPath: '.status.conditions[?(@.type=="QuotaReserved")].reason'}
         {{- include "crds.conditionColumn" "Finished" | nindent 8 }}
         {{- include "crds.ageColumn" . | nindent 8 }}
         - name: Message
