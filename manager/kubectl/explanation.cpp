@@ -21,8 +21,11 @@ Resources requests_of(const WorkloadStatus& status) {
   return sum;
 }
 
-// From the queue's status, which is fresher than the amounts in a message far down the line.
+// From the queue's status, which is fresher than the amounts in the Workload's message. With a
+// cohort or a choice of flavors, only the scheduler can tell.
 std::vector<std::string> shortages_in(const ClusterQueue& queue, const Resources& requests) {
+  const auto has_choice = [](const ResourceGroup& group) { return group.flavors.size() > 1; };
+  if (!queue.spec.cohort.empty() || std::ranges::any_of(queue.spec.groups, has_choice)) return {};
   QuotaUse quota;
   quota.add(queue);
   std::vector<std::string> lines;
@@ -174,6 +177,11 @@ Explanation Explanation::of(const Workload& workload, JobView view, const Surrou
   const std::string_view reason = status.conditions.reason(condition::kQuotaReserved);
   if (!status.finished() && (reason == "WaitingForQuota" || reason == "ExceedsMaxQuota"))
     it.shortages = shortages_in(*around.cluster_queue, it.requests);
+  if (!it.shortages.empty() && it.job.phase == phase::kPending) {
+    it.verdicts.preamble = reason == "WaitingForQuota"
+                               ? "its queue has too little free quota"
+                               : "it asks for more than its queue's whole quota";
+  }
   return it;
 }
 

@@ -37,13 +37,21 @@ Workload:   job-a
 Queue:      gpus (ClusterQueue all-gpus), priority 0
 Requests:   1 Pod, 3 cpu
 Phase:      Pending
-Why:        2 more needed
+Why:        its queue has too little free quota
 Position:   2 of 5 waiting for quota, behind job/b
 Short of:   2 cpu: it needs 3, and 1 of the queue's 8 is free
 
 Next:
   It gets quota as soon as enough of the queue's running jobs have ended.
 )");
+}
+
+TEST(Explanation, LeavesWhatIsShortInACohortToTheScheduler) {
+  const Json queue = with(cluster_queue("all-gpus", "1"), "spec: {cohortName: all}");
+  const Explanation it = explain(pending(of_job("a"), "WaitingForQuota", "1 more needed"),
+                                 {.cluster_queue = ClusterQueue::decode(queue)});
+  EXPECT_EQ(it.verdicts.preamble, "1 more needed");
+  EXPECT_THAT(it.shortages, ::testing::IsEmpty());
 }
 
 TEST(Explanation, GivesEachClustersWordsAndThePast) {

@@ -180,8 +180,7 @@ class Reader {
       failures.push_back(outcome.error().message);
     }
     return invalid(
-        "{} is on {}, which neither your credentials nor the hub's let you read. Yours: {}. The "
-        "hub's: {}",
+        "{} is on {}, and its log cannot be read. With your credentials: {}. With the hub's: {}",
         target_.text(), cluster_, failures[0], failures[1]);
   }
 
