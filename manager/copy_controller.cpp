@@ -94,7 +94,7 @@ void CopyController::note_withheld(const Workload& hub, dispatch::WorkerView& vi
 
 Plan CopyController::decide(const Key& key) {
   // A Workload that a stale cache lacks would be taken for deleted. A sweep follows recovery.
-  if (!hub_.cluster.live()) return {};
+  if (!hub_.cluster.live() || is_tended_under_another_name(key)) return {};
   if (guard_.holds(key, hub_.fleet.cluster(link_.cluster.name()))) {
     hub_.on_sweep_held();
     return {};
@@ -121,6 +121,23 @@ Plan CopyController::decide(const Key& key) {
            (action.verb == Action::Verb::Create || action.verb == Action::Verb::Patch);
   });
   return !sends_job || has_its_data(seen) ? plan : Plan{};
+}
+
+// Several MultiKueueClusters may lead to one server, and each would delete the same copies.
+bool CopyController::is_tended_under_another_name(const Key& key) const {
+  const auto copy_on = [&](const clusters::Link& link) -> const Meta* {
+    const std::vector<const jobs::Job*> jobs = link.jobs.naming(key);
+    const Workload* workload = link.workloads.find(key);
+    if (!jobs.empty()) return &jobs.front()->meta;
+    return workload != nullptr ? &workload->meta : nullptr;
+  };
+  const Meta* copy = copy_on(link_);
+  const std::string sent_to(copy != nullptr ? copy->annotation(annotation::kCluster) : "");
+  const clusters::Link* other =
+      sent_to != link_.cluster.name() ? hub_.fleet.connected(sent_to) : nullptr;
+  if (other == nullptr) return false;
+  const Meta* theirs = copy_on(*other);
+  return other->server == link_.server || (theirs != nullptr && theirs->uid == copy->uid);
 }
 
 bool CopyController::name_is_in_use(const Workload& hub, const jobs::Job& job) {

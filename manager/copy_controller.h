@@ -40,6 +40,7 @@ class CopyController {
   // Looks at every copy, which finds those that have lost their Workload meanwhile.
   void sweep();
   dispatch::WorkerView view(const Key& workload) const;
+  bool has_job(const Key& workload) const { return !link_.jobs.naming(workload).empty(); }
   clusters::Headroom& headroom() { return headroom_; }
   SweepGuard& guard() { return guard_; }
 
@@ -48,6 +49,7 @@ class CopyController {
   void note_result(const Key& key, const Action& action, const Result<Json>& answer);
   void note_workload(const kube::Cache<Workload>::Change& change);
   void note_job(const queueing::JobCaches::Change& change);
+  bool is_tended_under_another_name(const Key& key) const;
   bool name_is_in_use(const Workload& hub, const jobs::Job& job);
   bool has_its_data(const dispatch::CopyObservation& seen);
   void note_withheld(const Workload& hub, dispatch::WorkerView& view) const;

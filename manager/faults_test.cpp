@@ -37,6 +37,7 @@ TEST_F(Faults, TwoNamesForOneWorkerDoNotSweepEachOthersCopies) {
   EXPECT_EQ(hub.condition("j", kFinished), "True/Succeeded");
   EXPECT_EQ(copies_made(kinds::kJob), 1U);
   EXPECT_TRUE(w1.is_clean());
+  EXPECT_THAT(w1.server.writes, ::testing::Contains(StartsWith("DELETE")).Times(2));
 }
 
 TEST_F(Faults, AHungWorkerDelaysNoOther) {

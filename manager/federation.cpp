@@ -93,7 +93,7 @@ void Federation::note_workload(const kube::Cache<Workload>::Change& change) {
     // An earlier attempt may have been left on any worker that is away.
     const bool may_have_job =
         controller != nullptr
-            ? controller->view(key).job != nullptr
+            ? controller->has_job(key)
             : record.cluster == worker || record.attempt > 1 || record.cluster.empty();
     if (controller != nullptr && may_have_job) controller->look_at(key);
     if (was_deleted && may_have_job && record.attempt > 0 &&
@@ -240,11 +240,12 @@ dispatch::WorkerView Federation::view_of(const std::string& worker, const admiss
 std::vector<const jobs::Job*> Federation::strays_of(const Key& workload,
                                                     const MultiKueueConfig* config) const {
   std::vector<const jobs::Job*> strays;
-  for (const auto& [worker, unused] : controllers_) {
+  for (const auto& [worker, weak] : controllers_) {
+    const std::shared_ptr<CopyController> controller = weak.lock();
+    if (!controller || !controller->has_job(workload) || fleet_.connected(worker) == nullptr)
+      continue;
     if (config != nullptr && std::ranges::count(config->clusters, worker) > 0) continue;
-    const CopyController* controller = controller_of(worker);
-    const jobs::Job* copy = controller != nullptr ? controller->view(workload).job : nullptr;
-    if (copy != nullptr) strays.push_back(copy);
+    if (const jobs::Job* copy = controller->view(workload).job) strays.push_back(copy);
   }
   return strays;
 }
