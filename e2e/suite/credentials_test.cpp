@@ -161,6 +161,28 @@ TEST_F(Credentials, ATokenIsRotatedWhileAJobRuns) {
   finish_undisturbed(train);
 }
 
+using HungWatch = Credentials;
+
+TEST_F(HungWatch, KeepsItsWorkerInactiveAndDelaysNoOther) {
+  disconnect(worker1);
+  add_worker_queues();
+  gateway->accept_only({"s3cret-one"});
+  gateway->swallow_watches(true);
+  const Ref hung = add_cluster("worker-1", by_gateway(), token("s3cret-one"));
+  federate({.clusters = {hung.key.name, "worker-2"}});
+
+  const Ref train = submit(job("train", {.script = "true"}));
+  eventually(train, complete());
+  currently(train.workload(), field("status.clusterName", "worker-2"));
+  // So the Job did not wait for the watch to be given up.
+  currently(hung, !fails_with("no answer"));
+  eventually(hung, fails_with("no answer"));
+  always(hung, !active());
+
+  gateway->swallow_watches(false);
+  eventually(hung, active());
+}
+
 TEST_F(Credentials, AClientCertificateIsPresented) {
   const auto user = [](const std::string& certificate, const std::string& key) {
     return Json::object({{"client-certificate-data", base64_encode(certificate)},

@@ -8,12 +8,6 @@ namespace {
 
 constexpr std::string_view kWorkerScheduled = "kferry.io/WorkerScheduled";
 
-// Anything else would wake the hub's autoscaler, or put a worker's address in the hub's Services.
-Check stays_put() {
-  return gated() && is_false("PodScheduled", "SchedulingGated") && !has("spec.nodeName") &&
-         !has("status.podIP") && !has("status.podIPs") && !has("status.nominatedNodeName");
-}
-
 class FederatedPod : public Fixture {
  protected:
   FederatedPod() {

@@ -171,30 +171,5 @@ TEST_F(Requests, NearTheLimitOfInt64AreNotAdmittedAndOthersStillRun) {
   for (const Ref& each : huge) always(each, !reserved());
 }
 
-TEST_F(Requests, OfAnIncompletePodGroupHoldNothingOnceItsPodsAreDeleted) {
-  const Queue queue = add_queue(hub);
-  const auto member = [](std::string_view name) {
-    return pod(name).with(R"(
-metadata:
-  labels: {kueue.x-k8s.io/pod-group-name: four}
-  annotations: {kueue.x-k8s.io/pod-group-total-count: "4"})");
-  };
-  const std::vector<Ref> members{
-      submit(member("first")), submit(member("second")),
-      submit(member("kept").with("metadata: {finalizers: [example.com/keep]}"))};
-  for (const Ref& each : members) {
-    expect_one_event(each, "Warning", "Unsupported", "pod groups");
-    always(each, gated() && has_finalizer(finalizer::kManagedPod));
-  }
-
-  for (const Ref& each : members) each.remove();
-  eventually(members[0], gone());
-  eventually(members[1], gone());
-  eventually(members[2], field("metadata.finalizers", yaml("[example.com/keep]")));
-  EXPECT_TRUE(hub.present(kinds::kWorkload).empty());
-  currently(queue.cluster, workloads(0, 0, 0));
-  members[2].patch("metadata: {finalizers: null}");
-}
-
 }  // namespace
 }  // namespace kferry::e2e

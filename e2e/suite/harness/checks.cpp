@@ -59,6 +59,8 @@ Check gone() {
   return {"it does not exist", [](const Json&) { return false; }, true};
 }
 
+Check deleting() { return has("metadata.deletionTimestamp"); }
+
 Check field(const std::string& path, const Json& value) {
   return {path + " is " + value.dump(),
           [=](const Json& object) { return follow(object, path) == value; }};
@@ -119,6 +121,11 @@ Check phase(std::string_view name) { return field("status.phase", name); }
 Check gated() {
   return listed("spec.schedulingGates", Json::object({{"name", gate::kAdmission}})) &&
          listed("spec.schedulingGates", Json::object({{"name", gate::kTopology}}));
+}
+
+Check stays_put() {
+  return gated() && is_false("PodScheduled", "SchedulingGated") && !has("spec.nodeName") &&
+         !has("status.podIP") && !has("status.podIPs") && !has("status.nominatedNodeName");
 }
 
 Check reserved() { return is_true(condition::kQuotaReserved); }

@@ -24,6 +24,7 @@ Check operator!(const Check& check);
 
 Check exists();
 Check gone();
+Check deleting();
 
 // Paths are keys and list indexes separated by dots, such as "spec.podSets.0.count".
 Check field(const std::string& path, const Json& value);
@@ -47,6 +48,9 @@ Check complete();
 Check phase(std::string_view name);
 // Has both of our gates.
 Check gated();
+// As a hub's Pod is while its copy runs. Anything else would wake the hub's autoscaler, or put a
+// worker's address in the hub's Services.
+Check stays_put();
 
 // Workloads.
 Check reserved();

@@ -161,6 +161,9 @@ Gateway::Gateway(const kube::Credentials& server, const std::string& token)
     } else if (!admit(given)) {
       answer(client, 401,
              Json::object({{"kind", "Status"}, {"message", "bad token " + given}}).dump());
+    } else if (swallows_watches_ && request.substr(0, request.find('\r')).contains("watch=")) {
+      // This ends when the client hangs up.
+      read_head(client);
     } else {
       request.erase(path, kPrefix.size());
       request.replace(request.find("Bearer " + given), given.size() + 7,

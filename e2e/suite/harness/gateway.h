@@ -1,6 +1,7 @@
 // What may stand between the hub and a worker's API server, on loopback.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -44,6 +45,8 @@ class Gateway {
   void accept_only(std::set<std::string> tokens);
   bool has_accepted(const std::string& token) const;
   int refusals() const;
+  // From now on a watch is accepted and gets no answer, or is served again. Calls go on as before.
+  void swallow_watches(bool swallow) { swallows_watches_ = swallow; }
 
  private:
   bool admit(const std::string& token);
@@ -53,6 +56,7 @@ class Gateway {
   std::set<std::string> valid_;
   std::set<std::string> accepted_;
   int refusals_ = 0;
+  std::atomic<bool> swallows_watches_ = false;
   std::unique_ptr<Listener> listener_;
 };
 

@@ -38,6 +38,15 @@ Manifest queued(const Kind& kind, std::string_view name, const Work& work) {
   return namespaced(kind, name).with("metadata.labels", std::move(labels));
 }
 
+Manifest replicated(const Kind& kind, std::string_view name, const Work& work) {
+  return queued(kind, name, work)
+      .with("spec.replicas", work.pods)
+      .with("spec.selector.matchLabels.app", name)
+      .with("spec.template.metadata.labels.app", name)
+      .with("spec.template.spec", pod_spec(work))
+      .with("spec.template.spec.restartPolicy", "Always");
+}
+
 }  // namespace
 
 Json yaml(std::string_view text, Where where) {
@@ -55,6 +64,12 @@ Manifest Manifest::with(std::string_view patch, Where where) const {
 Manifest Manifest::with(std::string_view path, Json value) const {
   Manifest changed = *this;
   changed.json.edit_at(path) = std::move(value);
+  return changed;
+}
+
+Manifest Manifest::with_annotation(std::string_view key, std::string_view value) const {
+  Manifest changed = *this;
+  changed.json.edit_at("metadata.annotations").edit(key) = value;
   return changed;
 }
 
@@ -79,12 +94,17 @@ Manifest pod(std::string_view name, const Work& work) {
 }
 
 Manifest deployment(std::string_view name, const Work& work) {
-  return queued(kinds::kDeployment, name, work)
-      .with("spec.replicas", work.pods)
-      .with("spec.selector.matchLabels.app", name)
-      .with("spec.template.metadata.labels.app", name)
-      .with("spec.template.spec", pod_spec(work))
-      .with("spec.template.spec.restartPolicy", "Always");
+  return replicated(kinds::kDeployment, name, work);
+}
+
+Manifest stateful_set(std::string_view name, const Work& work) {
+  return replicated(kinds::kStatefulSet, name, work).with("spec.serviceName", name);
+}
+
+Manifest member(std::string_view name, int size, const Work& work) {
+  Manifest made = pod(name, work).with_annotation(annotation::kGroupSize, std::to_string(size));
+  made.json.edit_at("metadata.labels").edit(annotation::kPodGroup) = kGroup;
+  return made;
 }
 
 Manifest bare_workload(std::string_view name, const Work& work) {

@@ -25,6 +25,7 @@ struct Manifest {
   // With a merge patch, written in YAML, applied.
   Manifest with(std::string_view patch, Where where = Where::current()) const;
   Manifest with(std::string_view path, Json value) const;
+  Manifest with_annotation(std::string_view key, std::string_view value) const;
 };
 
 // Objects with nothing but a name.
@@ -51,6 +52,10 @@ struct Work {
 Manifest job(std::string_view name, const Work& work = {});
 Manifest pod(std::string_view name, const Work& work = {});
 Manifest deployment(std::string_view name, const Work& work = {});
+Manifest stateful_set(std::string_view name, const Work& work = {});
+// A Pod of the group kGroup, which is whole with `size` of them.
+constexpr std::string_view kGroup = "crew";
+Manifest member(std::string_view name, int size, const Work& work = {});
 // A Workload that no job owns.
 Manifest bare_workload(std::string_view name, const Work& work = {});
 

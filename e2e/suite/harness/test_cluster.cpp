@@ -16,8 +16,8 @@ kube::Credentials credentials_for(const std::string& context) {
 }
 
 bool is_work(const Ref& ref) {
-  return ref.kind == &kinds::kJob || ref.kind == &kinds::kPod || ref.kind == &kinds::kWorkload ||
-         ref.kind == &kinds::kDeployment;
+  return ref.kind == &kinds::kPod || ref.kind == &kinds::kWorkload || ref.kind->group == "batch" ||
+         ref.kind->group == "apps";
 }
 
 [[noreturn]] void fail_call(const Ref& ref, std::string_view verb, const Error& error,
@@ -116,6 +116,12 @@ void Ref::patch(std::string_view yaml_patch, Where where) const {
   await_record(*this, *answer, where);
 }
 
+Result<Json> Ref::try_scale(int replicas) const {
+  Json changes;
+  changes.edit_at("spec.replicas") = replicas;
+  return cluster->try_call({Action::Verb::Patch, kind, key, changes, "scale"}, "/scale");
+}
+
 void Ref::update(const std::function<void(Json&)>& change, Where where) const {
   read_and_write(*this, Action::Verb::Patch, change, where);
 }
@@ -199,10 +205,12 @@ Result<Json> TestCluster::try_create(const Manifest& manifest) {
   return answer;
 }
 
-Result<Json> TestCluster::try_call(const Action& action) {
+Result<Json> TestCluster::try_call(const Action& action, std::string_view subresource) {
+  kube::Request request = kube::request_for(action);
+  request.path.insert(std::min(request.path.find('?'), request.path.size()), subresource);
   std::optional<Result<Json>> answer;
-  const kube::Handle pending = client_->call(
-      kube::request_for(action), [&](Result<Json> given) { answer = std::move(given); });
+  const kube::Handle pending =
+      client_->call(std::move(request), [&](Result<Json> given) { answer = std::move(given); });
   loop().run_until([&] { return answer.has_value(); });
   return std::move(*answer);
 }

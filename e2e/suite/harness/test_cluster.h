@@ -37,11 +37,13 @@ struct Ref {
   Ref on(TestCluster& other) const;
   // The Workload that Kueue would make for this job.
   Ref workload(Where where = Where::current()) const;
-  // Every Pod that a Job or Deployment of this name has had here.
+  // Every Pod that a Job, Deployment or StatefulSet of this name has had here.
   std::vector<Ref> pods() const;
 
   Result<Json> try_patch(std::string_view yaml_patch) const;
   void patch(std::string_view yaml_patch, Where where = Where::current()) const;
+  // Through the subresource, as `kubectl scale` and autoscalers do.
+  Result<Json> try_scale(int replicas) const;
   // Reads, changes and writes, starting again after a conflict.
   void update(const std::function<void(Json&)>& change, Where where = Where::current()) const;
   void update_status(const std::function<void(Json&)>& change,
@@ -68,7 +70,7 @@ class TestCluster {
 
   Ref create(const Manifest& manifest, Where where = Where::current());
   Result<Json> try_create(const Manifest& manifest);
-  Result<Json> try_call(const Action& action);
+  Result<Json> try_call(const Action& action, std::string_view subresource = "");
   Json call(const Action& action, Where where = Where::current());
   // Sends them side by side, and returns the answers in the same order. An object that is gone
   // already counts as deleted.
