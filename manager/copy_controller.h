@@ -13,7 +13,7 @@ namespace kferry::manager {
 // What the manager knows of one worker. It outlives links, so that a new token forgets nothing.
 struct Memories {
   // By the key of the hub's Workload.
-  std::map<Key, dispatch::Memory> of_jobs;
+  KeyMap<dispatch::Memory> of_jobs;
   std::set<Key> deleted;  // See SweepGuard.
 
   // The memory of this very Workload, or an empty one.

@@ -45,8 +45,8 @@ std::shared_ptr<CopyController> Federation::tend(clusters::Link& link) {
                                 return observer_.terms_for(name, workload, job);
                               },
                           .on_sweep_held = [this, name] { hold_reconciler_.add({.name = name}); }},
-      link, memories_[name]);
-  controllers_[name] = controller;
+      link, workers_[name].memories);
+  workers_.at(name).controller = controller;
   link.on_queue_change([this, name](const Key& local_queue) { lapse_soon(name, local_queue); });
   link.cluster.on_state_change([this, name, &link, withheld = size_t{0}]() mutable {
     if (std::exchange(withheld, link.jobs.kinds_withheld()) > link.jobs.kinds_withheld())
@@ -58,7 +58,8 @@ std::shared_ptr<CopyController> Federation::tend(clusters::Link& link) {
 }
 
 CopyController* Federation::controller_of(const std::string& worker) const {
-  return fleet_.connected(worker) != nullptr ? controllers_.at(worker).lock().get() : nullptr;
+  return fleet_.connected(worker) != nullptr ? workers_.at(worker).controller.lock().get()
+                                             : nullptr;
 }
 
 void Federation::tell_workers(const Workload& hub) {
@@ -76,9 +77,9 @@ void Federation::note_workload(const kube::Cache<Workload>::Change& change) {
   // A deactivation counts the back-offs anew, and old refusals must not come round again.
   if (change.before && change.after &&
       change.after->status.requeue_count < change.before->status.requeue_count) {
-    for (auto& [worker, memories] : memories_) {
-      if (memories.of_jobs.contains(change.key()))
-        memories.of_jobs.at(change.key()).refusal.reset();
+    for (auto& [name, worker] : workers_) {
+      if (worker.memories.of_jobs.contains(change.key()))
+        worker.memories.of_jobs.at(change.key()).refusal.reset();
     }
   }
   if (change.after && !change.after->status.finished()) return;
@@ -86,15 +87,17 @@ void Federation::note_workload(const kube::Cache<Workload>::Change& change) {
   lapsed_.erase(key);
   const Record record = Record::of(change.either().status);
   const bool was_deleted = !change.after && (change.final_version || change.before->meta.deleting);
-  for (auto& [worker, memories] : memories_) {
+  for (auto& [name, worker] : workers_) {
+    Memories& memories = worker.memories;
     memories.of_jobs.erase(key);
-    if (const auto any = controllers_.at(worker).lock()) any->headroom().cease_to_expect(key);
-    CopyController* controller = controller_of(worker);
+    const std::shared_ptr<CopyController> any = worker.controller.lock();
+    if (any) any->headroom().cease_to_expect(key);
+    CopyController* controller = fleet_.connected(name) != nullptr ? any.get() : nullptr;
     // An earlier attempt may have been left on any worker that is away.
     const bool may_have_job =
         controller != nullptr
             ? controller->has_job(key)
-            : record.cluster == worker || record.attempt > 1 || record.cluster.empty();
+            : record.cluster == name || record.attempt > 1 || record.cluster.empty();
     if (controller != nullptr && may_have_job) controller->look_at(key);
     if (was_deleted && may_have_job && record.attempt > 0 &&
         memories.deleted.size() < kMostDeletionsRemembered)
@@ -117,9 +120,9 @@ void Federation::note_owners(const kube::Cache<Workload>::Change& change) {
       note_first_part(*parent);
   } else if (workload.is_group() && change.before && change.after &&
              change.before->members != change.after->members) {
-    const auto memories = memories_.find(Record::of(workload.status).cluster);
-    if (memories != memories_.end())
-      memories->second.of(workload).expect_members(workload, change.before.get());
+    const auto worker = workers_.find(Record::of(workload.status).cluster);
+    if (worker != workers_.end())
+      worker->second.memories.of(workload).expect_members(workload, change.before.get());
   }
 }
 
@@ -167,8 +170,8 @@ void Federation::lapse(const std::string& worker, const Workload& workload) {
   const Key& key = workload.meta.key;
   const bool backs_off = Record::of(workload.status).state == Record::State::Rejected;
   if (backs_off) lapsed_[key] = workload.status.requeue_count;
-  const bool refused = !worker.empty() && memories_.at(worker).recall(&workload).refusal;
-  if (refused) memories_.at(worker).of_jobs.at(key).refusal->retry_at = hub_.now().steady;
+  const bool refused = !worker.empty() && workers_.at(worker).memories.recall(&workload).refusal;
+  if (refused) workers_.at(worker).memories.of_jobs.at(key).refusal->retry_at = hub_.now().steady;
   if (!backs_off && !refused) return;
   queueing_.look_at(key);
   tell_workers(workload);
@@ -199,7 +202,7 @@ void Federation::look_at_all() {
 }
 
 void Federation::sweep() {
-  for (const auto& [worker, unused] : controllers_) {
+  for (const auto& [worker, unused] : workers_) {
     if (CopyController* controller = controller_of(worker)) controller->sweep();
     hold_reconciler_.add({.name = worker});
   }
@@ -229,7 +232,7 @@ dispatch::WorkerView Federation::view_of(const std::string& worker, const admiss
     view.answered_at = controller->headroom().answered_at();
   } else {
     view.lost_for = fleet_.lost_for(worker);
-    view.memory = &(memories_.contains(worker) ? memories_.at(worker) : kNone).recall(&hub);
+    view.memory = &(workers_.contains(worker) ? workers_.at(worker).memories : kNone).recall(&hub);
   }
   view.barred = observer_.why_barred(worker, job);
   const MultiKueueCluster* cluster = fleet_.cluster(worker);
@@ -240,11 +243,11 @@ dispatch::WorkerView Federation::view_of(const std::string& worker, const admiss
 std::vector<const jobs::Job*> Federation::strays_of(const Key& workload,
                                                     const MultiKueueConfig* config) const {
   std::vector<const jobs::Job*> strays;
-  for (const auto& [worker, weak] : controllers_) {
-    const std::shared_ptr<CopyController> controller = weak.lock();
-    if (!controller || !controller->has_job(workload) || fleet_.connected(worker) == nullptr)
+  for (const auto& [name, worker] : workers_) {
+    const std::shared_ptr<CopyController> controller = worker.controller.lock();
+    if (!controller || !controller->has_job(workload) || fleet_.connected(name) == nullptr)
       continue;
-    if (config != nullptr && std::ranges::count(config->clusters, worker) > 0) continue;
+    if (config != nullptr && std::ranges::count(config->clusters, name) > 0) continue;
     if (const jobs::Job* copy = controller->view(workload).job) strays.push_back(copy);
   }
   return strays;
@@ -255,8 +258,8 @@ void Federation::note_nominations(const admission::Draft& draft, const dispatch:
   const size_t lines = draft.status.nominated_clusters.size();
   if (lines > 1 && lines < view.workers.size()) watching_for_room_.insert(draft.seen.meta.key);
   for (const dispatch::WorkerView& worker : view.workers) {
-    const auto controller =
-        controllers_.contains(worker.name) ? controllers_.at(worker.name).lock() : nullptr;
+    const auto found = workers_.find(worker.name);
+    const auto controller = found != workers_.end() ? found->second.controller.lock() : nullptr;
     if (!controller) continue;
     if (std::ranges::count(draft.status.nominated_clusters, worker.name) == 0) {
       controller->headroom().cease_to_expect(draft.seen.meta.key);

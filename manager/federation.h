@@ -19,6 +19,11 @@ class Federation {
   Federation(kube::Cluster& hub, queueing::Queueing& queueing, const Config& config);
 
  private:
+  struct Worker {
+    Memories memories;
+    std::weak_ptr<CopyController> controller;  // Its link owns it.
+  };
+
   queueing::Elsewhere step(admission::Draft& draft, const jobs::Job* job);
   void note_nominations(const admission::Draft& draft, const dispatch::View& view);
   std::shared_ptr<CopyController> tend(clusters::Link& link);
@@ -45,8 +50,7 @@ class Federation {
   kube::Cluster& hub_;
   queueing::Queueing& queueing_;
   const Config& config_;
-  std::map<std::string, Memories> memories_;
-  std::map<std::string, std::weak_ptr<CopyController>> controllers_;
+  std::unordered_map<std::string, Worker> workers_;
   // For each Workload that backs off, its requeue count when its verdicts lapsed.
   std::map<Key, int64_t> lapsed_;
   std::set<std::pair<std::string, Key>> to_lapse_;

@@ -135,7 +135,8 @@ TEST(Messages, SayWhatKeepsAWorkloadOut) {
           "NoMatchingFlavor",
           "couldn't assign flavors to pod set main: resource cpu unavailable in ClusterQueue"}));
   EXPECT_EQ(after("1", "{}").reason, "ExceedsMaxQuota");
-  EXPECT_EQ(bed.get("w").status.resource_requests, yaml("[{name: main, resources: {cpu: '2'}}]"));
+  EXPECT_EQ(bed.get("w").status.encode()["resourceRequests"],
+            yaml("[{name: main, resources: {cpu: '2'}}]"));
   EXPECT_EQ(after("2", "{}").reason, "QuotaReserved");
 }
 

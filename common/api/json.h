@@ -50,6 +50,9 @@ class Json {
   static Json of(std::span<const std::string> strings);
 
   static Result<Json> parse(std::string_view text);
+  // For what an API server sends. Each `fieldsV1` under `metadata.managedFields` reads as null:
+  // they are half of a typical object, and nothing needs them.
+  static Result<Json> parse_served(std::string_view text);
   // For text that dump() made; anything else is a bug.
   static Json parse_own(std::string_view text);
   std::string dump() const;

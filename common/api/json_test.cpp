@@ -39,6 +39,27 @@ TEST(Json, RefusesWhatIsNotJson) {
   }
 }
 
+TEST(Json, ReadsAsciiAndOtherTextAlike) {
+  const std::string members = R"("n":[-12,0.5,{}],"q":"a\"\\\u001F\n","z":[[],null]})";
+  for (const std::string first : {R"({"a":"e",)", R"({"a":"é",)"}) {
+    EXPECT_EQ(Json::parse(first + members)->dump(), first + members);
+    EXPECT_FALSE(Json::parse(first + "\"raw\":\"\x1f\"}"));
+  }
+}
+
+TEST(Json, LeavesOutOnlyTheFieldSetsOfWhatAServerSends) {
+  const auto object = [](std::string_view field_set) {
+    return fmt::format(
+        R"({{"items":[{{"metadata":{{"managedFields":[{{"fieldsV1":{},"time":"t"}}]}},)"
+        R"("spec":{{"managedFields":[{{"fieldsV1":{{"a":1}}}}]}}}}]}})",
+        field_set);
+  };
+  const std::string whole = object(R"({"f:a":{".":{},"b":[1,"x",{"c":null}]}})");
+  EXPECT_EQ(Json::parse_served(whole)->dump(), object("null"));
+  EXPECT_EQ(Json::parse(whole)->dump(), whole);
+  EXPECT_FALSE(Json::parse_served(object(std::string(300, '[') + std::string(300, ']'))));
+}
+
 TEST(Json, MistypedPartsReadAsEmpty) {
   const Json json = yaml("{a: 3, b: [x]}");
   EXPECT_EQ(json.at("a.b.c").str(), "");

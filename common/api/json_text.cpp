@@ -7,6 +7,7 @@
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -28,9 +29,15 @@ std::string well_formed(std::string_view text) {
   return mended;
 }
 
-// Keeps keys and values on stacks until their container ends and its size is known.
+// Keeps the members of all open containers on one stack until each ends and its size is known.
 class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
  public:
+  Builder(bool has_escapes, bool skips_field_sets)
+      : has_escapes_(has_escapes), skips_field_sets_(skips_field_sets) {
+    stack_.reserve(64);
+    open_.reserve(16);
+  }
+
   bool Null() { return add(nullptr); }
   bool Bool(bool value) { return add(value); }
   // RapidJSON's own exact conversion reads outside its tables for the largest and smallest numbers.
@@ -42,51 +49,121 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     return std::isfinite(real) && add(real);
   }
   bool String(const char* text, SizeType size, bool /*copy*/) {
-    return add(well_formed({text, size}));
+    return skipped_ > 0 || add(string_of({text, size}));
   }
   bool Key(const char* text, SizeType size, bool /*copy*/) {
-    keys_.push_back(well_formed({text, size}));
+    if (skipped_ > 0) return true;
+    stack_.emplace_back(string_of({text, size}), nullptr);
+    has_key_ = true;
     return true;
   }
-  bool StartObject() { return ++depth_ <= Json::kMaxDepth; }
-  bool StartArray() { return ++depth_ <= Json::kMaxDepth; }
+  bool StartObject() { return open(); }
+  bool StartArray() { return open(); }
 
   bool EndObject(SizeType count) {
-    Json::Object members;
-    members.reserve(count);
-    for (size_t left = count; left > 0; --left) {
-      members.emplace_back(std::move(keys_[keys_.size() - left]),
-                           std::move(values_[values_.size() - left]));
-    }
-    keys_.resize(keys_.size() - count);
-    return close(count, Json::object(std::move(members)));
+    if (skipped_ > 0) return close_skipped();
+    return close(count, Json::object({std::make_move_iterator(stack_.end() - count),
+                                      std::make_move_iterator(stack_.end())}));
   }
 
   bool EndArray(SizeType count) {
-    Json::Array items(std::make_move_iterator(values_.end() - count),
-                      std::make_move_iterator(values_.end()));
+    if (skipped_ > 0) return close_skipped();
+    Json::Array items;
+    items.reserve(count);
+    for (auto it = stack_.end() - count; it != stack_.end(); ++it)
+      items.push_back(std::move(it->second));
     return close(count, std::move(items));
   }
 
-  bool too_deep() const { return depth_ > Json::kMaxDepth; }
-  Json take() { return std::move(values_.back()); }
+  bool too_deep() const { return open_.size() + skipped_ > Json::kMaxDepth; }
+  Json take() { return std::move(stack_.back().second); }
 
  private:
-  bool add(Json value) {
-    values_.push_back(std::move(value));
+  std::string string_of(std::string_view text) const {
+    return has_escapes_ ? well_formed(text) : std::string(text);
+  }
+
+  template <typename T>
+  bool add(T value) {
+    if (skipped_ > 0) return true;
+    if (!std::exchange(has_key_, false)) stack_.emplace_back();
+    stack_.back().second = std::move(value);
     return true;
   }
 
-  bool close(SizeType count, Json container) {
-    --depth_;
-    values_.resize(values_.size() - count);
-    return add(std::move(container));
+  bool is_at_field_set() const {
+    const auto key = [&](size_t up) -> const std::string& {
+      return stack_[open_[open_.size() - up]].first;
+    };
+    return open_.size() >= 3 && stack_.back().first == "fieldsV1" && key(2) == "managedFields" &&
+           key(3) == "metadata";
   }
 
-  std::vector<std::string> keys_;
-  std::vector<Json> values_;
-  size_t depth_ = 0;
+  bool open() {
+    if (skipped_ == 0 && !std::exchange(has_key_, false)) stack_.emplace_back();
+    if (skipped_ > 0 || (skips_field_sets_ && is_at_field_set())) {
+      ++skipped_;
+    } else {
+      open_.push_back(stack_.size() - 1);
+    }
+    return !too_deep();
+  }
+
+  bool close(SizeType count, Json container) {
+    open_.pop_back();
+    stack_.erase(stack_.end() - count, stack_.end());
+    stack_.back().second = std::move(container);
+    return true;
+  }
+
+  bool close_skipped() {
+    --skipped_;
+    return true;
+  }
+
+  const bool has_escapes_;
+  const bool skips_field_sets_;
+  Json::Object stack_;
+  std::vector<size_t> open_;  // Where on the stack each open container will go.
+  bool has_key_ = false;      // The top of the stack is a member that awaits its value.
+  size_t skipped_ = 0;        // The open containers that are left out.
 };
+
+// Such text can be read in place, with no check of its encoding.
+bool is_ascii_without_nul(std::string_view text) {
+  signed char least = 1;
+  for (const char each : text) least = std::min(least, static_cast<signed char>(each));
+  return least > 0;
+}
+
+Result<Json> build(std::string_view text, bool skips_field_sets) {
+  constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag;
+
+  rapidjson::Reader reader;
+  Builder builder(text.contains("\\u"), skips_field_sets);
+  rapidjson::ParseResult parsed;
+  size_t taken = text.size();
+  if (is_ascii_without_nul(text)) {
+    std::string scratch(text);
+    rapidjson::InsituStringStream stream(scratch.data());
+    parsed = reader.Parse < kFlags | rapidjson::kParseInsituFlag > (stream, builder);
+  } else {
+    rapidjson::MemoryStream stream(text.data(), text.size());
+    parsed = reader.Parse < kFlags | rapidjson::kParseValidateEncodingFlag > (stream, builder);
+    taken = stream.Tell();
+  }
+  if (builder.too_deep()) return invalid("JSON is nested deeper than {} levels", Json::kMaxDepth);
+  if (parsed.Code() == rapidjson::kParseErrorTermination) {
+    return invalid("bad JSON at byte {}: the number is too large", parsed.Offset());
+  }
+  if (parsed.IsError()) {
+    return invalid("bad JSON at byte {}: {}", parsed.Offset(),
+                   rapidjson::GetParseError_En(parsed.Code()));
+  }
+  // RapidJSON takes a NUL byte for the end of the text.
+  if (taken != text.size()) return invalid("bad JSON at byte {}: NUL", taken);
+  return builder.take();
+}
 
 template <typename Writer>
 void write(const Json& json, Writer& out) {
@@ -116,25 +193,9 @@ void write(const Json& json, Writer& out) {
 
 }  // namespace
 
-Result<Json> Json::parse(std::string_view text) {
-  constexpr unsigned kFlags =
-      rapidjson::kParseValidateEncodingFlag | rapidjson::kParseNumbersAsStringsFlag;
-  rapidjson::Reader reader;
-  rapidjson::MemoryStream stream(text.data(), text.size());
-  Builder builder;
-  const rapidjson::ParseResult parsed = reader.Parse<kFlags>(stream, builder);
-  if (builder.too_deep()) return invalid("JSON is nested deeper than {} levels", kMaxDepth);
-  if (parsed.Code() == rapidjson::kParseErrorTermination) {
-    return invalid("bad JSON at byte {}: the number is too large", parsed.Offset());
-  }
-  if (parsed.IsError()) {
-    return invalid("bad JSON at byte {}: {}", parsed.Offset(),
-                   rapidjson::GetParseError_En(parsed.Code()));
-  }
-  // RapidJSON takes a NUL byte for the end of the text.
-  if (stream.Tell() != text.size()) return invalid("bad JSON at byte {}: NUL", stream.Tell());
-  return builder.take();
-}
+Result<Json> Json::parse(std::string_view text) { return build(text, false); }
+
+Result<Json> Json::parse_served(std::string_view text) { return build(text, true); }
 
 Json Json::parse_own(std::string_view text) {
   if (text.empty()) return {};

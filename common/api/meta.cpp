@@ -77,6 +77,15 @@ Owner Owner::decode(const Json& reference) {
           reference["uid"].str()};
 }
 
+bool Owner::is(const Kind& other) const {
+  const std::string_view text = api_version;
+  const size_t slash = text.find('/');
+  if (kind != other.name) return false;
+  if (slash == std::string_view::npos) return other.group.empty() && text == other.version;
+  return slash > 0 && text.substr(0, slash) == other.group &&
+         text.substr(slash + 1) == other.version;
+}
+
 Json Owner::encode() const {
   return Json::object({{"apiVersion", api_version}, {"kind", kind}, {"name", name}, {"uid", uid}});
 }

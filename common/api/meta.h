@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "common/api/json.h"
@@ -75,6 +76,10 @@ struct KeyHash {
   }
 };
 
+// For what is only looked up. Its order is no order that anything may depend on.
+template <typename T>
+using KeyMap = std::unordered_map<Key, T, KeyHash>;
+
 std::ostream& operator<<(std::ostream& out, const Key& key);
 
 struct Owner {
@@ -86,9 +91,7 @@ struct Owner {
   static Owner decode(const Json& reference);
   // As a reference that neither controls nor blocks a deletion.
   Json encode() const;
-  bool is(const Kind& other) const {
-    return kind == other.name && api_version == other.api_version();
-  }
+  bool is(const Kind& other) const;
   bool operator==(const Owner&) const = default;
 };
 

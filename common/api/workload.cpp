@@ -138,7 +138,7 @@ WorkloadStatus decode_status(const Json& json, const WorkloadSpec& spec) {
       .conditions = Conditions::decode(json["conditions"]),
       .requeue_count = json.at("requeueState.count").integer(),
       .requeue_at = parse_time(json.at("requeueState.requeueAt").str()),
-      .resource_requests = json["resourceRequests"],
+      .resource_requests = json["resourceRequests"].empty() ? "" : json["resourceRequests"].dump(),
       .past_execution_seconds = json["accumulatedPastExecutionTimeSeconds"].integer(),
       .nominated_clusters = json["nominatedClusterNames"].strings(),
       .cluster_name = json["clusterName"].str(),
@@ -219,7 +219,7 @@ CheckState* WorkloadStatus::check(std::string_view name) {
 Json WorkloadStatus::encode() const {
   Json json = Json::object();
   json.set_nonempty("conditions", conditions.encode());
-  json.set_nonempty("resourceRequests", resource_requests);
+  json.set_nonempty("resourceRequests", Json::parse_own(resource_requests));
   json.set_nonempty("clusterName", cluster_name);
   json.set_nonempty("nominatedClusterNames", Json::of(nominated_clusters));
   if (admission) json.edit("admission") = encode_admission(*admission);

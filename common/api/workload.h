@@ -100,7 +100,7 @@ struct WorkloadStatus {
   int64_t requeue_count = 0;
   std::optional<WallTime> requeue_at;
   PodCounts reclaimable_pods;
-  Json resource_requests;
+  std::string resource_requests;  // As JSON text, since every waiting Workload has it.
   int64_t past_execution_seconds = 0;
   std::vector<EvictionCount> evictions;
   std::vector<std::string> nominated_clusters;

@@ -12,9 +12,13 @@ Cluster::Feed::Feed(Cluster& cluster, Scope scope, Store::Hooks hooks)
       reflector(cluster.client_, std::move(scope), store, [&cluster] { cluster.state_changed(); }),
       cluster_(cluster) {
   cluster_.feeds_.push_back(this);
+  cluster_.note_liveness();
 }
 
-Cluster::Feed::~Feed() { std::erase(cluster_.feeds_, this); }
+Cluster::Feed::~Feed() {
+  std::erase(cluster_.feeds_, this);
+  cluster_.note_liveness();
+}
 
 Cluster::Cluster(Loop& loop, Credentials credentials, std::string name, std::string component)
     : client_(loop, std::move(credentials)),
@@ -25,8 +29,8 @@ bool Cluster::synced() const {
   return std::ranges::all_of(feeds_, [](const Feed* feed) { return feed->reflector.synced(); });
 }
 
-bool Cluster::live() const {
-  return std::ranges::all_of(feeds_, [](const Feed* feed) { return feed->reflector.live(); });
+void Cluster::note_liveness() {
+  live_ = std::ranges::all_of(feeds_, [](const Feed* feed) { return feed->reflector.live(); });
 }
 
 std::string Cluster::problem() const {
@@ -38,6 +42,7 @@ std::string Cluster::problem() const {
 }
 
 void Cluster::state_changed() {
+  note_liveness();
   notify_ = loop().after({}, [this] {
     if (const std::string current = problem(); current != logged_problem_) {
       if (!current.empty()) log::error("{}: {}", name_, current);
@@ -90,16 +95,16 @@ void Cluster::emit(const Event& event) {
       {{"generateName", event.key.name.substr(0, event.key.name.find('.')).substr(0, 50) + "-"},
        {"namespace", event.key.ns.empty() ? "default" : event.key.ns}});
   if (events_.size() == kMaxQueuedEvents) events_.pop_front();
-  events_.push_back(std::move(json));
+  events_.push_back(request_for(create(kinds::kEvent, std::move(json), "emit an Event")));
   if (!event_call_) send_next_event();
 }
 
 void Cluster::send_next_event() {
   event_call_.reset();
   if (events_.empty()) return;
-  const Action action = create(kinds::kEvent, std::move(events_.front()), "emit an Event");
+  Request request = std::move(events_.front());
   events_.pop_front();
-  event_call_ = client_.call(request_for(action), [this](const Result<Json>& answer) {
+  event_call_ = client_.call(std::move(request), [this](const Result<Json>& answer) {
     if (!answer) log::debug("{}: an Event was lost: {}", name_, answer.error().message);
     send_next_event();
   });

@@ -27,7 +27,7 @@ class Cluster {
   // Every cache has been complete at some time.
   bool synced() const;
   // Every cache is following the server now.
-  bool live() const;
+  bool live() const { return live_; }
   // Why some cache is not live, if that is known yet.
   std::string problem() const;
   // Called on a later turn of the loop when any of the three may have changed.
@@ -64,14 +64,16 @@ class Cluster {
   void take_answer(const Kind& kind, const Json& object);
   void send_next_event();
   void state_changed();
+  void note_liveness();
 
   Client client_;
   std::string name_;
   std::string component_;
   std::vector<Feed*> feeds_;
+  bool live_ = true;
   std::vector<std::function<void()>> listeners_;
   std::string logged_problem_;
-  std::deque<Json> events_;
+  std::deque<Request> events_;
   Handle event_call_;
   Handle notify_;
 };

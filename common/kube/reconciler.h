@@ -2,8 +2,6 @@
 // nothing about what the plan is for.
 #pragma once
 
-#include <map>
-
 #include "common/kube/cluster.h"
 #include "common/kube/work_queue.h"
 
@@ -29,7 +27,7 @@ class Reconciler {
   void add(const Key& key) { queue_.add(key); }
   void add_after(const Key& key, Duration delay) { queue_.add_after(key, delay); }
   // Whether a plan for the key is being carried out.
-  bool busy(const Key& key) const { return runs_.contains(key); }
+  bool busy(const Key& key) const { return !runs_.empty() && runs_.contains(key); }
 
  private:
   class Run;
@@ -41,7 +39,7 @@ class Reconciler {
   Cluster& cluster_;
   Controller controller_;
   WorkQueue queue_;
-  std::map<Key, Handle> runs_;
+  KeyMap<Handle> runs_;
   Handle turn_;
 };
 

@@ -28,7 +28,7 @@ Error error_of(int code, const Json& status) {
 }
 
 Result<Json> interpret(const Response& response) {
-  Result<Json> body = Json::parse(response.body);
+  Result<Json> body = Json::parse_served(response.body);
   if (response.status / 100 == 2) {
     if (!body) body.error().kind = Failure::OutcomeUnknown;
     return body;
@@ -49,7 +49,7 @@ Result<void> WatchDecoder::feed(std::string_view piece, const Handler& handler) 
     if (end == std::string_view::npos) break;
     piece.remove_prefix(end + 1);
     if (partial_.empty()) continue;
-    const Result<Json> event = Json::parse(partial_);
+    const Result<Json> event = Json::parse_served(partial_);
     partial_.clear();
     if (!event) return within("watch event", event.error());
     const Json& object = (*event)["object"];

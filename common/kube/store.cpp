@@ -5,21 +5,28 @@
 namespace kferry::kube {
 
 const Store::Item* Store::find(const Key& key) const {
-  const auto found = items_.find(key);
-  return found != items_.end() ? &found->second : nullptr;
+  const auto found = index_.find(&key);
+  return found != index_.end() ? found->second : nullptr;
 }
 
 void Store::put(Item item) {
-  const Key key = item.meta->key;
-  if (const Item* old = find(key); old != nullptr && old->meta->uid != item.meta->uid) {
+  const Key& key = item.meta->key;
+  auto found = index_.find(&key);
+  if (found != index_.end() && found->second->meta->uid != item.meta->uid) {
     drop(key, nullptr);
+    found = index_.end();
   }
-  Item& slot = items_[key];
+  if (found == index_.end()) {
+    auto& [its_key, added] = *items_.try_emplace(key).first;
+    found = index_.emplace(&its_key, &added).first;
+  }
+  Item& slot = *found->second;
   const Item before = std::exchange(slot, std::move(item));
   hooks_.on_change({.before = before.object ? &before : nullptr, .after = &slot});
 }
 
 void Store::drop(const Key& key, const Item* last_version) {
+  index_.erase(&key);
   const auto node = items_.extract(key);
   hooks_.on_change({.before = last_version != nullptr ? last_version : &node.mapped(),
                     .final_version = last_version != nullptr});

@@ -50,11 +50,18 @@ class Store {
   const std::map<Key, Item>& items() const { return items_; }
 
  private:
+  struct ByKey {
+    size_t operator()(const Key* key) const { return KeyHash{}(*key); }
+    bool operator()(const Key* a, const Key* b) const { return *a == *b; }
+  };
+
   void put(Item item);
   void drop(const Key& key, const Item* last_version);
 
   Hooks hooks_;
   std::map<Key, Item> items_;
+  // Points into `items_`.
+  std::unordered_map<const Key*, Item*, ByKey, ByKey> index_;
   std::map<Key, Item> listed_;
   // Answers taken since the list began, which may be newer than the list.
   std::map<Key, uint64_t> answered_;

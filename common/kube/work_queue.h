@@ -3,7 +3,7 @@
 #pragma once
 
 #include <deque>
-#include <map>
+
 #include <optional>
 
 #include "common/api/meta.h"
@@ -46,7 +46,7 @@ class WorkQueue {
 
   Clock& clock_;
   std::function<void()> on_ready_;
-  std::map<Key, State> states_;
+  KeyMap<State> states_;
   std::deque<Key> ready_;
 };
 

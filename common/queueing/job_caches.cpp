@@ -32,17 +32,20 @@ std::optional<kube::Scope> scope_for(const jobs::Adapter::Traits& traits, const 
   return scope;
 }
 
-void erase_entry(std::multimap<Key, jobs::JobPtr>& index, const Key& key, const Job& job) {
-  const auto [first, last] = index.equal_range(key);
-  const auto entry = std::find_if(
-      first, last, [&](const auto& each) { return each.second->meta.uid == job.meta.uid; });
-  if (entry != last) index.erase(entry);
+using Index = KeyMap<std::vector<jobs::JobPtr>>;
+
+void erase_entry(Index& index, const Key& key, const Job& job) {
+  const auto found = index.find(key);
+  if (found == index.end()) return;
+  std::erase_if(found->second,
+                [&](const jobs::JobPtr& each) { return each->meta.uid == job.meta.uid; });
+  if (found->second.empty()) index.erase(found);
 }
 
-std::vector<jobs::JobPtr> entries(const std::multimap<Key, jobs::JobPtr>& index, const Key& key) {
-  std::vector<jobs::JobPtr> found;
-  for (auto [it, last] = index.equal_range(key); it != last; ++it) found.push_back(it->second);
-  return found;
+const std::vector<jobs::JobPtr>& entries(const Index& index, const Key& key) {
+  static const std::vector<jobs::JobPtr> kNone;
+  const auto found = index.find(key);
+  return found != index.end() ? found->second : kNone;
 }
 
 bool has_parent(const Job& job) { return !job.parent.name.empty(); }
@@ -106,7 +109,7 @@ void JobCaches::index(const Change& change) {
       if (job == change.before) {
         erase_entry(index, key, *job);
       } else {
-        index.emplace(key, job);
+        index[key].push_back(job);
       }
     }
     for (const Key& key : workloads) touch(key);
@@ -145,9 +148,9 @@ std::vector<Key> JobCaches::workloads_of(const Job& job) const {
 std::list<Job> JobCaches::compose(const Key& workload) const {
   std::list<Job> whole;
   std::vector<jobs::JobPtr> group;
-  for (jobs::JobPtr& job : entries(by_workload_, workload)) {
+  for (const jobs::JobPtr& job : entries(by_workload_, workload)) {
     if (job->form == Form::Member) {
-      group.push_back(std::move(job));
+      group.push_back(job);
     } else if (job->form == Form::Parent) {
       const int64_t part = jobs::part_of_workload(*job, workload.name);
       whole.push_back(jobs::compose_part(
@@ -165,9 +168,9 @@ std::list<Job> JobCaches::compose(const Key& workload) const {
 std::vector<const Job*> JobCaches::naming(const Key& workload) const {
   std::vector<const Job*> found;
   bool has_pieces = false;
-  for (auto [it, last] = by_workload_.equal_range(workload); it != last; ++it) {
-    has_pieces = has_pieces || !is_whole(*it->second);
-    if (is_whole(*it->second)) found.push_back(it->second.get());
+  for (const jobs::JobPtr& job : entries(by_workload_, workload)) {
+    has_pieces = has_pieces || !is_whole(*job);
+    if (is_whole(*job)) found.push_back(job.get());
   }
   if (has_pieces) {
     if (!composed_.contains(workload)) composed_.emplace(workload, compose(workload));

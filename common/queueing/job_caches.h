@@ -68,8 +68,8 @@ class JobCaches {
   bool manages_unlabelled_;
   std::list<OfKind> kinds_;
   std::optional<Runtimes> runtimes_;
-  std::multimap<Key, jobs::JobPtr> by_workload_;
-  std::multimap<Key, jobs::JobPtr> by_parent_;
+  KeyMap<std::vector<jobs::JobPtr>> by_workload_;
+  KeyMap<std::vector<jobs::JobPtr>> by_parent_;
   // Made when they are asked for, so that a burst of changes to a large group costs little.
   mutable std::map<Key, std::list<jobs::Job>> composed_;
   std::vector<std::function<void(const Key&)>> touch_listeners_;

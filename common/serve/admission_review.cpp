@@ -43,7 +43,7 @@ Json json_patch(const Json& from, const Json& to) {
 
 std::optional<HttpResponse> answer_review(const HttpRequest& request, const Mutator& mutate) {
   if (request.method != "POST") return HttpResponse{405, "send an AdmissionReview by POST\n"};
-  const Result<Json> body = Json::parse(request.body);
+  const Result<Json> body = Json::parse_served(request.body);
   if (!body) return HttpResponse{400, body.error().message + "\n"};
   const Json& asked = (*body)["request"];
   if (asked["uid"].str().empty() || !asked["object"].is_object()) {

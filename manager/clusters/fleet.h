@@ -64,7 +64,7 @@ class Fleet {
   kube::Reconciler cluster_reconciler_;
   kube::Reconciler check_reconciler_;
   kube::Reconciler policy_reconciler_;
-  std::map<std::string, Worker> workers_;
+  std::unordered_map<std::string, Worker> workers_;
 };
 
 }  // namespace kferry::clusters

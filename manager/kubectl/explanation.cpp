@@ -16,7 +16,8 @@ Resources requests_of(const WorkloadStatus& status) {
     for (const PodSetAssignment& each : status.admission->pod_sets) add(sum, each.usage);
     return sum;
   }
-  for (const Json& each : status.resource_requests.items())
+  const Json requests = Json::parse_own(status.resource_requests);
+  for (const Json& each : requests.items())
     add(sum, decode_resources(each["resources"]).value_or(Resources{}));
   return sum;
 }
