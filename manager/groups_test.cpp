@@ -123,16 +123,17 @@ TEST_F(Groups, APodThatGivesAnotherSizeDoesNotEndTheOthers) {
 
 TEST_F(Groups, OneThatStaysIncompleteSaysSo) {
   submit(member("a", 2));
-  EXPECT_THAT(hub.event_reasons(), ::testing::Not(::testing::Contains("IncompleteGroup")));
+  EXPECT_THAT(hub.event_reasons(kinds::kPod),
+              ::testing::Not(::testing::Contains("IncompleteGroup")));
   loop.run_for(10s);
-  EXPECT_THAT(hub.event_reasons(), ::testing::Contains("IncompleteGroup"));
+  EXPECT_THAT(hub.event_reasons(kinds::kPod), ::testing::Contains("IncompleteGroup"));
 }
 
 TEST_F(Groups, AConfigMapThatComesAfterTheJobIsStillCopied) {
   set_policy("{propagate: [ConfigMap]}");
   submit(with(member("a", 1), "spec: {volumes: [{name: v, configMap: {name: late}}]}"));
   submit(with(new_object(kinds::kConfigMap, {"team", "late"}), "data: {k: v}"));
-loop.run_for(2 * manager::Propagator::kRetry);
+  loop.run_for(2 * manager::Propagator::kRetry);
   EXPECT_EQ(w1.get(kinds::kConfigMap, "late").at("data.k").str(), "v");
 }
 
@@ -210,7 +211,7 @@ TEST_F(StatefulSets, OneWhosePodsWereNeverHeldIsNotDispatched) {
   older.edit_at("spec.template.spec") = pod_spec("1");
   submit(older);
   EXPECT_EQ(copies_made(kinds::kStatefulSet), 1U);
-  EXPECT_THAT(hub.event_reasons(), ::testing::Contains("Unsupported"));
+  EXPECT_THAT(hub.event_reasons(kinds::kStatefulSet), ::testing::Contains("Unsupported"));
 }
 
 TEST_F(StatefulSets, ANewImageIsPassedOnAndNoReplicasFreeTheQuota) {

@@ -13,9 +13,12 @@ void Draft::lift(std::string_view type, std::string_view reason) {
   }
 }
 
-void Draft::announce(Event::Type type, std::string reason, std::string message) {
-  extras.events.push_back(
-      event(kinds::kWorkload, seen.meta, type, std::move(reason), std::move(message)));
+void Draft::announce(Event::Type type, const std::string& reason, const std::string& message,
+                     Audience audience) {
+  const bool for_job = job_meta != nullptr && audience != Audience::Workload;
+  if (!for_job || audience == Audience::Both)
+    extras.events.push_back(event(kinds::kWorkload, seen.meta, type, reason, message));
+  if (for_job) extras.events.push_back(event(*job_kind, *job_meta, type, reason, message));
 }
 
 bool Draft::wait_until(WallTime time) {

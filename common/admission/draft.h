@@ -7,6 +7,9 @@
 
 namespace kferry::admission {
 
+// Whose `kubectl describe` shows an Event. Each of the two costs a write.
+enum class Audience { Workload, Job, Both };
+
 struct Draft {
   Draft(const Workload& workload, WallTime time)
       : seen(workload), status(workload.status), now(time) {}
@@ -15,7 +18,8 @@ struct Draft {
   // Turns a true condition false, keeping its message as history.
   void lift(std::string_view type, std::string_view reason);
   // An Event that is emitted if the change of status lands.
-  void announce(Event::Type type, std::string reason, std::string message);
+  void announce(Event::Type type, const std::string& reason, const std::string& message,
+                Audience audience = Audience::Workload);
   // Asks for another pass at `time`. Returns false if that time has come already.
   bool wait_until(WallTime time);
 
@@ -29,6 +33,9 @@ struct Draft {
   Json patch;
   WallTime now;
   Plan extras;  // Events, and when to wake.
+  // The one object that the Workload stands for, if there is one. Else it takes all Events itself.
+  const Kind* job_kind = nullptr;
+  const Meta* job_meta = nullptr;
 };
 
 }  // namespace kferry::admission

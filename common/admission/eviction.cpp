@@ -53,7 +53,7 @@ void record_eviction(Draft& draft, const Eviction& eviction) {
   draft.status.unhealthy_nodes.clear();
   reset_checks(draft);
   count(draft.status.evictions, eviction);
-  draft.announce(Event::Type::Normal, "EvictedDueTo" + reason, eviction.message);
+  draft.announce(Event::Type::Normal, "EvictedDueTo" + reason, eviction.message, Audience::Both);
 }
 
 bool evict(Draft& draft, const Eviction& eviction) {

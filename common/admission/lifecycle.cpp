@@ -158,7 +158,7 @@ void apply_decision(Draft& draft, const Decision& decision, const Catalog& catal
     apply_mending(draft, decision);
   } else if (decision.admission) {
     draft.status.admission = decision.admission;
-    draft.status.resource_requests = {};
+    draft.status.resource_requests.clear();
     draft.set(condition::kQuotaReserved, true, "QuotaReserved",
               "Quota reserved in ClusterQueue " + decision.admission->cluster_queue);
     draft.lift(condition::kEvicted, "QuotaReserved");
@@ -174,9 +174,11 @@ void apply_decision(Draft& draft, const Decision& decision, const Catalog& catal
       draft.lift(condition::kBlockedOnPreemptionGates, reason);
     }
     if (!draft.set(condition::kQuotaReserved, false, reason, message)) return;
-    if (decision.demand != nullptr) draft.status.resource_requests = decision.demand->encode();
+    if (decision.demand != nullptr)
+      draft.status.resource_requests = decision.demand->encode().dump();
     // Nobody reads a copy's Events: the hub shows its verdict.
-    if (!draft.seen.is_copy()) draft.announce(Event::Type::Warning, reason, message);
+    if (!draft.seen.is_copy())
+      draft.announce(Event::Type::Warning, reason, message, Audience::Both);
   }
 }
 
@@ -185,7 +187,7 @@ void enforce_checks(Draft& draft) {
   if (const std::string rejected = describe_checks(draft.status, State::Rejected);
       !rejected.empty()) {
     if (!draft.status.conditions.is_true(condition::kDeactivationTarget)) {
-      draft.announce(Event::Type::Warning, "AdmissionCheckRejected", rejected);
+      draft.announce(Event::Type::Warning, "AdmissionCheckRejected", rejected, Audience::Both);
     }
     deactivate(draft, "AdmissionCheck", "a rejected admission check: " + rejected);
     return;
@@ -236,7 +238,8 @@ void sync_admitted(Draft& draft) {
     draft.set(condition::kAdmitted, true, "Admitted", "The workload is admitted");
     if (draft.seen.is_copy() || !status.cluster_name.empty()) return;
     draft.announce(Event::Type::Normal, "Admitted",
-                   "Admitted by ClusterQueue " + status.admission->cluster_queue);
+                   "Admitted by ClusterQueue " + status.admission->cluster_queue,
+                   draft.seen.is_guest() ? Audience::Both : Audience::Workload);
   }
 }
 

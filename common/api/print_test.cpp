@@ -15,8 +15,9 @@ TEST(Print, LaysDocumentsOut) {
 }
 
 TEST(Print, TextStaysText) {
-  for (const char* text : {"", "true", "No", "null", "~", "1", "1e3", "0x10", ".inf", "a: b",
-                           "a #b", "- a", "two\nlines", "tab\t", "end ", "\x1b[2J", "ü", "*a"}) {
+  for (const char* text :
+       {"", "true", "No", "null", "~", "1", "1e3", "0x10", ".inf", "a: b", "a #b", "- a",
+        "two\nlines", "tab\t", "end ", "\x1b[2J", "ü", "*a", "<<"}) {
     const Json json = Json::object({{text, text}});
     EXPECT_EQ(parse_yaml(print_yaml(json)).value_or(YamlDocument{}).root, json) << print_yaml(json);
     EXPECT_EQ(Json::parse(print_json(json)), json);

@@ -156,7 +156,7 @@ class Converter {
       const Node& key = *node.children[i];
       const Node& content = *node.children[i + 1];
       if (!key.is_scalar()) return invalid("line {}: a key must be text", key.line);
-      if (key.text == "<<") {
+      if (key.text == "<<" && key.type == Node::Type::Plain) {
         if (Result<void> merged = inherit(content, path, depth + 1, inherited); !merged) {
           return std::unexpected(merged.error());
         }

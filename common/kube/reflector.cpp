@@ -10,7 +10,7 @@ namespace {
 
 std::string explain(const Kind& kind, const Error& error) {
   if (error.kind == Failure::NotFound && kind.group.contains('.')) {
-    const bool is_ours = kind.group == kinds::kKueue || &kind == &kinds::kDispatchPolicy;
+    const bool is_ours = kind.group == kinds::kKueue || kind.group == kinds::kDispatchPolicy.group;
     return fmt::format("the CustomResourceDefinition {}.{} with version {} is missing{}",
                        kind.plural, kind.group, kind.version,
                        is_ours ? "; install the chart kferry-crds" : "");

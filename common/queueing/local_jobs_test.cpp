@@ -70,7 +70,9 @@ TEST_F(LocalJobs, EvictionHoldsQuotaUntilThePodsAreGoneAndRestoresTheTemplate) {
   EXPECT_EQ(site.condition("j", kQuotaReserved), "False/Deactivated");
   EXPECT_THAT(site.workload("j").status.evictions,
               ElementsAre(EvictionCount{"Deactivated", "", 1}));
-  EXPECT_THAT(site.event_reasons(), ElementsAre("Admitted", "EvictedDueToDeactivated", "Stopped"));
+  EXPECT_THAT(site.event_reasons(kinds::kWorkload),
+              ElementsAre("Admitted", "EvictedDueToDeactivated"));
+  EXPECT_THAT(site.event_reasons(kinds::kJob), ElementsAre("EvictedDueToDeactivated", "Stopped"));
 
   site.change_workload("j", "spec: {active: true}");
   settle();

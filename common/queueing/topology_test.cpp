@@ -140,7 +140,7 @@ TEST_F(Placed, WithoutAReplacementItIsEvictedOnceThroughAConflict) {
             "Workload was evicted as there was no replacement for unhealthy node(s): n1");
   EXPECT_THAT(site.workload("j").status.evictions,
               ElementsAre(EvictionCount{"NodeFailures", "", 1}));
-  EXPECT_THAT(site.event_reasons(), Contains("EvictedDueToNodeFailures").Times(1));
+  EXPECT_THAT(site.event_reasons(kinds::kWorkload), Contains("EvictedDueToNodeFailures").Times(1));
 }
 
 TEST_F(Placed, FailuresDuringADowntimeAreFoundAtTheStart) {
@@ -162,7 +162,7 @@ TEST_F(Placed, APlainPodIsEvictedAsItCannotMove) {
   EXPECT_EQ(sent_to("p"), "n3");
   remove_node("n3");
   EXPECT_TRUE(site.get(kinds::kPod, "p").is_null());
-  EXPECT_THAT(site.event_reasons(), Contains("EvictedDueToNodeFailures"));
+  EXPECT_THAT(site.event_reasons(kinds::kWorkload), Contains("EvictedDueToNodeFailures"));
 }
 
 }  // namespace

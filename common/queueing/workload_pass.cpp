@@ -224,6 +224,10 @@ bool has_expired(Draft& draft, const Config& config) {
 Plan decide_pair(const Observation& seen, const Job* job, const DispatchStep& dispatch) {
   const Workload& workload = *seen.workload;
   Draft draft(workload, seen.now);
+  if (job != nullptr && job->form != jobs::Form::Group && job->parts == 1 && !workload.is_copy()) {
+    draft.job_kind = &job->kind();
+    draft.job_meta = &job->meta;
+  }
   const std::string_view job_uid = workload.meta.label(label::kJobUid);
   const bool obsolete = job != nullptr
                             ? !follow_job(draft, *job)

@@ -70,10 +70,16 @@ TEST_F(PluginJobs, GetListsJobsInEveryFormat) {
               AllOf(HasLine("True worker-1 OnWorker"), HasLine("False Waiting"),
                     HasLine("WaitingForQuota")));
   EXPECT_THAT(plain_kubectl({"get", "workloads", "-o", "wide"}), HasSubstr("worker-2: rejected ("));
-  const Ref runs = hub.ref(kinds::kJob, {test_namespace(), "runs"}).workload();
-  expect_one_event(runs, "Normal", "MultiKueue", "worker-1");
-  EXPECT_THAT(plain_kubectl({"describe", "workload", runs.key.name}),
+  const auto named = [&](const char* name) {
+    return hub.ref(kinds::kJob, {test_namespace(), name});
+  };
+  EXPECT_THAT(plain_kubectl({"describe", "workload", named("runs").workload().key.name}),
               AllOf(HasLine("Cluster Name: worker-1"), HasLine("admitted on \"worker-1\"")));
+  expect_one_event(named("runs"), "Normal", "MultiKueue", "worker-1");
+  EXPECT_THAT(plain_kubectl({"describe", "job", "runs"}), HasLine("admitted on \"worker-1\""));
+  expect_one_event(named("offered"), "Normal", "WaitingForWorker", "worker-1: full (");
+  expect_one_event(named("first"), "Warning", "WaitingForQuota", "insufficient unused quota");
+  EXPECT_THAT(admin.output({"explain", "runs"}), HasLine("admitted on \"worker-1\""));
 }
 
 TEST_F(PluginJobs, ExplainAndStatusSayWhyJobsWaitWithoutAWorkersCredentials) {

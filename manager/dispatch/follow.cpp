@@ -186,7 +186,7 @@ class Follower {
     draft_.set(condition::kAdmitted, false, "UnsatisfiedAdmissionChecks", message);
     set_delayed_topology(draft_.status, PodSetAssignment::Delayed::Pending);
     draft_.status.cluster_name.clear();
-    draft_.announce(Event::Type::Warning, "MultiKueue", message);
+    draft_.announce(Event::Type::Warning, "MultiKueue", message, admission::Audience::Both);
     record_.cluster.clear();
     update(Record::State::Waiting, message);
     return {};

@@ -16,6 +16,8 @@ namespace {
 using admission::Draft;
 using Answer = Verdict::Answer;
 
+constexpr std::string_view kOfferedTo = "offered to ";
+
 std::string why_never(const View& view) {
   if (!view.owner_is_supported) return "The workload has no owner of a kind that can be dispatched";
   if (view.job != nullptr && view.job->runner == jobs::Runner::ThisCluster) {
@@ -59,7 +61,8 @@ void choose(Draft& draft, const View& view, const WorkerView& worker, int64_t at
   } else {
     draft.status.conditions.remove(condition::kFence);
   }
-  draft.announce(Event::Type::Normal, "MultiKueue", message);
+  // The Workload shows the cluster without it.
+  draft.announce(Event::Type::Normal, "MultiKueue", message, admission::Audience::Job);
 }
 
 // A hub that was restored from a backup may find its job running further on than its own record.
@@ -96,6 +99,13 @@ const WorkerView* find_winner(const Draft& draft, const View& view,
       first = i;
   }
   return first ? &view.workers[*first] : nullptr;
+}
+
+// Once for each round of offers. If no worker is merely full, an eviction is about to say more.
+void announce_wait(Draft& draft, std::span<const Verdict> verdicts, const std::string& answers) {
+  if (draft.job_meta != nullptr && Record::of(draft.seen.status).detail.starts_with(kOfferedTo) &&
+      std::ranges::count(verdicts, Answer::Full, &Verdict::answer) > 0)
+    draft.announce(Event::Type::Normal, "WaitingForWorker", answers, admission::Audience::Job);
 }
 
 }  // namespace
@@ -180,8 +190,10 @@ std::vector<Verdict> offer(Draft& draft, const View& view) {
   if (external && status.nominated_clusters.empty()) {
     record.detail = "waiting for the external dispatcher to nominate workers";
   } else {
-    record.detail = all_have_answered ? describe(verdicts)
-                                      : "offered to " + join(status.nominated_clusters, ", ");
+    record.detail = all_have_answered
+                        ? describe(verdicts)
+                        : std::string(kOfferedTo) + join(status.nominated_clusters, ", ");
+    if (all_have_answered) announce_wait(draft, verdicts, record.detail);
   }
   record.write(draft);
   return verdicts;

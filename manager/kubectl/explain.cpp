@@ -26,15 +26,24 @@ class Explainer {
                                      session_.now());
     if (!workload.status.admitted() && !workload.status.finished())
       it.position = position(workload);
-    it.history =
-        history_of(hub_.list<Document>({.kind = &kinds::kEvent,
-                                        .ns = session_.ns,
-                                        .fields = "involvedObject.uid=" + workload.meta.uid})
-                       .value_or(std::vector<Document>()));
+    std::vector<Document> events = events_about(workload.meta.uid);
+    // The Events that name a worker are the only ones on the job that the Workload lacks.
+    if (const Owner* job = workload.owner()) {
+      for (Document& each : events_about(job->uid, ",type=Normal,reason=MultiKueue"))
+        events.push_back(std::move(each));
+    }
+    it.history = history_of(std::move(events));
     return it;
   }
 
  private:
+  std::vector<Document> events_about(const std::string& uid, std::string_view fields = "") {
+    return hub_
+        .list<Document>({.kind = &kinds::kEvent,
+                         .ns = session_.ns,
+                         .fields = fmt::format("involvedObject.uid={}{}", uid, fields)})
+        .value_or(std::vector<Document>());
+  }
   template <typename T>
   std::optional<T> read(const std::string& name, const std::string& ns = "") {
     const Json object = name.empty() ? Json() : hub_.find(T::kKind, {ns, name}).value_or(Json());

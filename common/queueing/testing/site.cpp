@@ -103,9 +103,12 @@ void Site::complete_job(const std::string& name) {
    completionTime: "2026-01-01T00:00:01Z", conditions: [{type: Complete, status: "True"}]})");
 }
 
-std::vector<std::string> Site::event_reasons() const {
+std::vector<std::string> Site::event_reasons(const Kind& about) const {
   std::vector<std::string> reasons;
-  for (const Json& event : server.list(kinds::kEvent)) reasons.push_back(event["reason"].str());
+  for (const Json& event : server.list(kinds::kEvent)) {
+    if (event.at("involvedObject.kind").str() == about.name)
+      reasons.push_back(event["reason"].str());
+  }
   return reasons;
 }
 

@@ -40,7 +40,7 @@ class Site {
   bool job_is_suspended(const std::string& name) const;
   bool pod_is_gated(const std::string& name) const;
   void complete_job(const std::string& name);
-  std::vector<std::string> event_reasons() const;
+  std::vector<std::string> event_reasons(const Kind& about) const;
   // No job and no Workload is left.
   bool is_clean() const;
 
