@@ -96,23 +96,24 @@ class Client::Call final : public Pending {
 
 class Client::Watch final : public Pending {
  public:
-  Watch(Client& client, const std::string& path, Duration lifetime, WatchReceiver receiver)
-      : client_(client), receiver_(std::move(receiver)), lifetime_(lifetime) {
-    client_.watches_.push_back(this);
+  Watch(Client& client, Bundle& bundle, const std::string& path, Duration lifetime,
+        WatchReceiver receiver)
+      : client_(client), bundle_(bundle), receiver_(std::move(receiver)), lifetime_(lifetime) {
+    bundle_.watches.push_back(this);
     expect_within(kAnswerDeadline);
     exchange_ = client_.transport_->send(
         {.path = fmt::format("{}&watch=true&timeoutSeconds={}", path, lifetime / 1s),
-         .lane = Lane::Watches},
+         .lane = bundle.lane},
         {.on_data = [this](std::string_view piece) { received(piece); },
          .on_done = [this](const Result<Response>& response) { ended(response); }});
   }
 
-  ~Watch() override { client_.watches_.remove(this); }
+  ~Watch() override { bundle_.watches.remove(this); }
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
 
   void finish(Result<void> result) {
-    client_.watches_.remove(this);
+    bundle_.watches.remove(this);
     exchange_.reset();
     deadline_.reset();
     const auto on_end = std::move(receiver_.on_end);
@@ -122,13 +123,13 @@ class Client::Watch final : public Pending {
  private:
   void expect_within(Duration limit) {
     deadline_ = client_.loop_.after(limit, [this, limit] {
-      client_.transport_->renew(Lane::Watches);
+      client_.transport_->renew(bundle_.lane);
       finish(std::unexpected(no_answer(Failure::Unavailable, limit)));
     });
   }
 
   void received(std::string_view piece) {
-    client_.last_heard_ = client_.loop_.now().steady;
+    bundle_.last_heard = client_.loop_.now().steady;
     if (!std::exchange(open_, true)) {
       expect_within(lifetime_ + kCallDeadline);
       receiver_.on_open();
@@ -148,6 +149,7 @@ class Client::Watch final : public Pending {
   }
 
   Client& client_;
+  Bundle& bundle_;
   WatchReceiver receiver_;
   Duration lifetime_;
   WatchDecoder decoder_;
@@ -157,11 +159,7 @@ class Client::Watch final : public Pending {
 };
 
 Client::Client(Loop& loop, Credentials credentials)
-    : loop_(loop),
-      transport_(loop.connect(std::move(credentials))),
-      last_heard_(loop.now().steady) {
-  schedule_probe(kProbeAfter);
-}
+    : loop_(loop), transport_(loop.connect(std::move(credentials))) {}
 
 Client::~Client() = default;
 
@@ -171,8 +169,11 @@ Handle Client::call(Request request, Done done) {
   return call;
 }
 
-Handle Client::watch(const std::string& path, Duration lifetime, WatchReceiver receiver) {
-  return std::make_unique<Watch>(*this, path, lifetime, std::move(receiver));
+Handle Client::watch(const std::string& path, Duration lifetime, WatchReceiver receiver,
+                     Lane lane) {
+  const auto [place, is_new] = bundles_.try_emplace(lane, Bundle{lane, loop_.now().steady});
+  if (is_new) schedule_probe(place->second, kProbeAfter);
+  return std::make_unique<Watch>(*this, place->second, path, lifetime, std::move(receiver));
 }
 
 size_t Client::writes_under_way() const {
@@ -183,38 +184,39 @@ void Client::send_waiting() {
   while (!waiting_.empty() && in_flight_.size() < kMaxInFlight) waiting_.front()->start();
 }
 
-void Client::schedule_probe(Duration delay) {
-  probe_.reset();
-  probe_timer_ = loop_.after(delay, [this] { probe(); });
+void Client::schedule_probe(Bundle& bundle, Duration delay) {
+  bundle.probe.reset();
+  bundle.probe_timer = loop_.after(delay, [this, &bundle] { probe(bundle); });
 }
 
-void Client::probe() {
-  const Duration silence = loop_.now().steady - last_heard_;
-  if (watches_.empty() || silence < kProbeAfter) {
-    schedule_probe(watches_.empty() ? kProbeAfter : kProbeAfter - silence);
+void Client::probe(Bundle& bundle) {
+  const Duration silence = loop_.now().steady - bundle.last_heard;
+  if (bundle.watches.empty() || silence < kProbeAfter) {
+    schedule_probe(bundle, bundle.watches.empty() ? kProbeAfter : kProbeAfter - silence);
     return;
   }
-  probe_timer_ = loop_.after(
-      kAnswerDeadline, [this] { fail_watches(no_answer(Failure::Unavailable, kAnswerDeadline)); });
-  const auto answered = [this](const Result<Response>& response) {
+  bundle.probe_timer = loop_.after(kAnswerDeadline, [this, &bundle] {
+    fail_watches(bundle, no_answer(Failure::Unavailable, kAnswerDeadline));
+  });
+  const auto answered = [this, &bundle](const Result<Response>& response) {
     if (!response) {
-      fail_watches(response.error());
+      fail_watches(bundle, response.error());
     } else if (response->status == 401) {
       // A watch outlives the token that opened it, while every call is refused.
-      fail_watches(interpret(*response).error());
+      fail_watches(bundle, interpret(*response).error());
     } else {
-      schedule_probe(kProbeAfter);
+      schedule_probe(bundle, kProbeAfter);
     }
   };
-  probe_ = transport_->send({.path = "/version", .lane = Lane::Watches}, {.on_done = answered});
+  bundle.probe = transport_->send({.path = "/version", .lane = bundle.lane}, {.on_done = answered});
 }
 
-void Client::fail_watches(const Error& error) {
-  schedule_probe(kProbeAfter);
-  transport_->renew(Lane::Watches);
+void Client::fail_watches(Bundle& bundle, const Error& error) {
+  schedule_probe(bundle, kProbeAfter);
+  transport_->renew(bundle.lane);
   transport_->renew(Lane::Calls);
-  for (size_t left = watches_.size(); left > 0 && !watches_.empty(); --left) {
-    watches_.front()->finish(std::unexpected(error));
+  for (size_t left = bundle.watches.size(); left > 0 && !bundle.watches.empty(); --left) {
+    bundle.watches.front()->finish(std::unexpected(error));
   }
 }
 

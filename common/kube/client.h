@@ -3,6 +3,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <memory>
 
 #include "common/api/plan.h"
@@ -41,7 +42,8 @@ class Client {
   // Waits out a 429 for as long as the deadline allows, and resends nothing else.
   [[nodiscard]] Handle call(Request request, Done done);
   // The path must have a query already; the server is asked to end the watch after `lifetime`.
-  [[nodiscard]] Handle watch(const std::string& path, Duration lifetime, WatchReceiver receiver);
+  [[nodiscard]] Handle watch(const std::string& path, Duration lifetime, WatchReceiver receiver,
+                             Lane lane = Lane::Watches);
 
   // Asked just before anything but a GET is sent. If it says no, the call fails unsent.
   void set_mandate(Mandate mandate) { mandate_ = std::move(mandate); }
@@ -55,20 +57,26 @@ class Client {
   class Call;
   class Watch;
 
+  // The watches that share a connection.
+  struct Bundle {
+    Lane lane;
+    SteadyTime last_heard;
+    std::list<Watch*> watches;
+    Handle probe_timer;
+    Handle probe;
+  };
+
   void send_waiting();
-  void schedule_probe(Duration delay);
-  void probe();
-  void fail_watches(const Error& error);
+  void schedule_probe(Bundle& bundle, Duration delay);
+  void probe(Bundle& bundle);
+  void fail_watches(Bundle& bundle, const Error& error);
 
   Loop& loop_;
   std::unique_ptr<Transport> transport_;
   Mandate mandate_;
   std::list<Call*> waiting_;
   std::list<Call*> in_flight_;
-  std::list<Watch*> watches_;
-  SteadyTime last_heard_;
-  Handle probe_timer_;
-  Handle probe_;
+  std::map<Lane, Bundle> bundles_;
   Handle send_timer_;
 };
 

@@ -67,6 +67,22 @@ TEST_F(ClusterTest, ASilentConnectionIsNoticedAndReplaced) {
   EXPECT_NE(flavors.find_named("meanwhile"), nullptr);
 }
 
+TEST_F(ClusterTest, EventsOnOneConnectionDoNotHideThatAnotherIsSilent) {
+  const Cache<Document> busy(cluster, {.kind = &kinds::kWorkload, .lane = Lane::BusyWatches});
+  loop.run_for(1min);
+  ASSERT_TRUE(cluster.live());
+  server.silent_lane = Lane::BusyWatches;
+  for (Duration left = Client::kProbeAfter + Client::kAnswerDeadline; left > 0s; left -= 1s) {
+    server.add(flavor(std::to_string(left / 1s)));
+    loop.run_for(1s);
+  }
+  EXPECT_NE(flavors.find_named("1"), nullptr);
+  EXPECT_FALSE(cluster.live());
+  server.silent_lane.reset();
+  loop.run_for(1s);
+  EXPECT_TRUE(cluster.live());
+}
+
 TEST_F(ClusterTest, ARevokedTokenIsNoticedThoughTheWatchStaysOpen) {
   loop.run_for(1s);
   server.intercept = [](const Request&) -> Answer { return refusal(401, "Unauthorized"); };

@@ -229,7 +229,7 @@ class CurlTransport final : public Transport {
   Credentials credentials_;
   ServerUrl server_;
   SteadyTime token_read_at_;
-  std::array<std::shared_ptr<CurlMulti>, 2> lanes_;
+  std::array<std::shared_ptr<CurlMulti>, 3> lanes_;
 };
 
 }  // namespace

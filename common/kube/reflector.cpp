@@ -104,7 +104,8 @@ class Reflector::Runner final : public Pending {
               {.on_open = [this] { owner_.set_state(true, ""); },
                .on_event = [this](std::string_view type,
                                   const Json& object) { store_.take_event(type, object); },
-               .on_end = std::move(done)});
+               .on_end = std::move(done)},
+              owner_.scope_.lane);
         });
     // A server that ends every watch at once must not make this spin.
     if (outcome && store_.version() == from && now() - began < 1s) co_await routine_.sleep(1s);

@@ -20,6 +20,7 @@ struct Scope {
   bool optional = false;  // The server lacks the kind.
   // Not while it has objects, though, which would look deleted.
   bool may_be_forbidden = false;
+  Lane lane = Lane::Watches;
 
   std::string path() const;
   bool holds(const Json& object) const;

@@ -10,8 +10,9 @@
 namespace kferry::kube {
 
 // Watches have connections of their own: the server drops a watch that has to share with a burst
-// of writes.
-enum class Lane { Calls, Watches };
+// of writes. And for each event libcurl visits every exchange on the connection, so where there are
+// many watches, the few that every job stirs are kept apart.
+enum class Lane { Calls, Watches, BusyWatches };
 
 struct Request {
   std::string_view method = "GET";

@@ -29,6 +29,10 @@ std::optional<kube::Scope> scope_for(const jobs::Adapter::Traits& traits, const 
              !(config.manages_unlabelled && traits.label == label::kQueueName)) {
     scope.label = traits.label;
   }
+  if (selection == Selection::Queued &&
+      (&traits.kind == &kinds::kJob || &traits.kind == &kinds::kPod)) {
+    scope.lane = kube::Lane::BusyWatches;
+  }
   return scope;
 }
 

@@ -11,7 +11,7 @@ NodeWatch::NodeWatch(kube::Cluster& cluster, admission::Scheduler& scheduler,
       workloads_(workloads),
       listener_(std::move(listener)),
       nodes_(cluster),
-      pods_(cluster),
+      pods_(cluster, {.kind = &kinds::kPod, .lane = kube::Lane::BusyWatches}),
       gate_reconciler_(cluster, {.decide = [this](const Key& key) { return decide(key); }}) {
   nodes_.on_change([this](const auto& change) { note_node(change); });
   pods_.on_change([this](const auto& change) { note_pod(change); });

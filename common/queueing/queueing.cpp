@@ -24,7 +24,7 @@ Queueing::Queueing(kube::Cluster& cluster, const Config& config)
     : cluster_(cluster),
       config_(config),
       scheduler_(config),
-      workloads_(cluster),
+      workloads_(cluster, {.kind = &kinds::kWorkload, .lane = kube::Lane::BusyWatches}),
       cluster_queues_(cluster),
       local_queues_(cluster),
       cohorts_(cluster),

@@ -83,6 +83,7 @@ std::unique_ptr<kube::Transport> FakeLoop::connect(kube::Credentials credentials
 
 bool FakeLoop::serve(const std::shared_ptr<Exchange>& exchange) {
   if (exchange->cancelled || exchange->server.silent) return false;
+  if (exchange->server.silent_lane == exchange->request.lane) return false;
   if (exchange->streaming) {
     const std::string lines = exchange->server.events_for(exchange->request.path, exchange->cursor);
     if (!lines.empty()) {
