@@ -15,6 +15,11 @@ endif()
 
 option(KFERRY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
+# Most of a file's compile time goes to headers and templates that its neighbours use too, so a
+# folder's files are compiled as one. Their private names must therefore differ.
+option(CMAKE_UNITY_BUILD "Compile the files of a folder together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -10,8 +10,6 @@
 namespace kferry::admission {
 namespace {
 
-using State = CheckState::State;
-
 constexpr std::string_view kOnHold = "OnHold";
 
 // Keeps the states of checks that still apply, adds new ones as Pending, and drops the rest.
@@ -28,7 +26,7 @@ void sync_checks(Draft& draft, const Catalog& catalog) {
   }
 }
 
-std::string describe_checks(const WorkloadStatus& status, State state) {
+std::string describe_checks(const WorkloadStatus& status, CheckState::State state) {
   std::vector<std::string> parts;
   for (const CheckState& check : status.checks) {
     if (check.state != state) continue;
@@ -184,7 +182,7 @@ void apply_decision(Draft& draft, const Decision& decision, const Catalog& catal
 
 void enforce_checks(Draft& draft) {
   if (!draft.status.reserved() || draft.status.evicted() || !draft.seen.spec.active) return;
-  if (const std::string rejected = describe_checks(draft.status, State::Rejected);
+  if (const std::string rejected = describe_checks(draft.status, CheckState::State::Rejected);
       !rejected.empty()) {
     if (!draft.status.conditions.is_true(condition::kDeactivationTarget)) {
       draft.announce(Event::Type::Warning, "AdmissionCheckRejected", rejected, Audience::Both);
@@ -192,7 +190,7 @@ void enforce_checks(Draft& draft) {
     deactivate(draft, "AdmissionCheck", "a rejected admission check: " + rejected);
     return;
   }
-  const std::string retried = describe_checks(draft.status, State::Retry);
+  const std::string retried = describe_checks(draft.status, CheckState::State::Retry);
   if (retried.empty()) return;
   evict(draft, {.reason = "AdmissionCheck",
                 .message = "An admission check asked for a retry: " + retried});
@@ -222,7 +220,7 @@ void sync_admitted(Draft& draft) {
       status.conditions.is_true(condition::kDeactivationTarget)) {
     return;
   }
-  if (std::ranges::count(status.checks, State::Ready, &CheckState::state) <
+  if (std::ranges::count(status.checks, CheckState::State::Ready, &CheckState::state) <
       std::ssize(status.checks)) {
     draft.set(condition::kAdmitted, false, "UnsatisfiedAdmissionChecks",
               "Not all admission checks are ready");

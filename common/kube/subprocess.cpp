@@ -140,7 +140,7 @@ class Subprocess final : public Pending {
   void read_output() {
     std::array<char, 16384> chunk{};
     while (output_.size() <= limits_.output_bytes) {
-      const ssize_t size = read(pipe_, chunk.data(), chunk.size());
+      const ssize_t size = ::read(pipe_, chunk.data(), chunk.size());
       if (size <= 0) return;
       output_.append(chunk.data(), static_cast<size_t>(size));
     }

@@ -22,7 +22,7 @@ std::optional<int64_t> max_execution_seconds(const jobs::Job& job) {
 
 // For up to 30 s after a CRD is installed, the API server refuses to let anything block the
 // deletion of that kind.
-Json reference_to(const jobs::Job& job) {
+Json controlling_reference(const jobs::Job& job) {
   Json reference = controller_reference(job.kind(), job.meta);
   if (job.adapter->traits.description != nullptr) reference.erase("blockOwnerDeletion");
   return reference;
@@ -101,7 +101,7 @@ Result<Json> workload_for(const jobs::Job& job, const Catalog& catalog, const Co
     metadata.edit("ownerReferences") = owner_references(job, nullptr);
     metadata.edit("annotations").edit(annotation::kIsGroupWorkload) = "true";
   } else {
-    metadata.edit("ownerReferences").push(reference_to(job));
+    metadata.edit("ownerReferences").push(controlling_reference(job));
     metadata.edit("labels").edit(label::kJobUid) = job.meta.uid;
   }
   return workload;
@@ -128,7 +128,7 @@ std::optional<Action> adopt(const Workload& workload, const jobs::Job& job) {
     if (owners.empty()) return {};
     changes.edit_at("metadata.annotations").edit(annotation::kIsGroupWorkload) = "true";
   } else {
-    owners.push(reference_to(job));
+    owners.push(controlling_reference(job));
   }
   changes.edit_at("metadata.labels").edit(label::kJobUid) = job.meta.uid;
   return patch(kinds::kWorkload, meta, std::move(changes), "adopt the workload");

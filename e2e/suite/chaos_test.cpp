@@ -9,12 +9,12 @@
 namespace kferry::e2e {
 namespace {
 
-constexpr size_t kRounds = 20;
+constexpr size_t kKills = 20;
 constexpr size_t kJobsPerRound = 10;
 // The faults keep this close to the work, so that they meet Jobs in every stage of their lives.
 constexpr size_t kBacklog = 40;
 // Silence takes 15 s to notice, and a client's back-off grows to 30 s.
-constexpr Duration kRecovery = 90s;
+constexpr Duration kToRecover = 90s;
 
 struct Site {
   TestCluster& worker;
@@ -53,14 +53,14 @@ class Chaos : public Fixture {
     const size_t goal =
         std::clamp(started() + 1, all.size() - std::min(all.size(), kBacklog), all.size());
     eventually(
-        fmt::format("{} Jobs have started", goal), [&] { return started() >= goal; }, kRecovery);
+        fmt::format("{} Jobs have started", goal), [&] { return started() >= goal; }, kToRecover);
   }
 
   // Only once the hub has given the worker up for lost.
   static void heal(const Site& site) {
-    eventually(site.anchor.workload(), dispatch("WorkerLost"), kRecovery);
+    eventually(site.anchor.workload(), dispatch("WorkerLost"), kToRecover);
     site.link.relay.heal();
-    eventually(site.anchor.workload(), dispatch("OnWorker"), kRecovery);
+    eventually(site.anchor.workload(), dispatch("OnWorker"), kToRecover);
   }
 
   void bring_the_fault_of(size_t round) {
@@ -105,7 +105,7 @@ class Chaos : public Fixture {
 
 TEST_F(Chaos, TwoHundredJobsEachRunOnceThroughKillsPartitionsAndARestartOfTheApiServer) {
   const std::array victims{&manager, &agent1, &manager, &agent2};
-  for (size_t round = 0; round < kRounds; ++round) {
+  for (size_t round = 0; round < kKills; ++round) {
     bring_the_fault_of(round);
     submit_up_to((round + 1) * kJobsPerRound);
     await_progress();
@@ -117,7 +117,7 @@ TEST_F(Chaos, TwoHundredJobsEachRunOnceThroughKillsPartitionsAndARestartOfTheApi
 
   for (const Ref& each : all) {
     eventually(each, complete() && counter("status.succeeded", 1) && counter("status.failed", 0),
-               kRecovery);
+               kToRecover);
     eventually(each.workload(),
                is_true(condition::kFinished, "Succeeded") && !has("metadata.finalizers"));
     currently(each, !has("metadata.finalizers"));
@@ -128,7 +128,7 @@ TEST_F(Chaos, TwoHundredJobsEachRunOnceThroughKillsPartitionsAndARestartOfTheApi
   }
   auto pods = runs();
   for (const Ref& each : all) EXPECT_EQ(pods[each.key.name].size(), 1U) << each.text();
-  EXPECT_EQ(hub.ever(kinds::kWorkload).size(), kRounds * kJobsPerRound);
+  EXPECT_EQ(hub.ever(kinds::kWorkload).size(), kKills * kJobsPerRound);
 }
 
 }  // namespace

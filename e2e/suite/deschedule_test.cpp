@@ -14,12 +14,12 @@ constexpr Kind kDisruptionBudget{"policy", "v1", "PodDisruptionBudget", "poddisr
 constexpr Duration kInterval = 2s;
 // Long enough for the next eviction to show, if one were due.
 constexpr Duration kAnInterval = kInterval + 1s;
-const StringMap kSsd{{"disk", "ssd"}};
+const StringMap kOnSsd{{"disk", "ssd"}};
 
 Check evicted() { return is_true("DisruptionTarget", "EvictionByEvictionAPI"); }
 
 Manifest on_ssd(std::string_view name, std::string cpu = "1") {
-  return pod(name, {.cpu = std::move(cpu), .node_selector = kSsd})
+  return pod(name, {.cpu = std::move(cpu), .node_selector = kOnSsd})
       .with("metadata.labels.app", name);
 }
 
@@ -29,7 +29,7 @@ class NodeStopsMatching : public Fixture {
   NodeStopsMatching() {
     worker1.create(node_flavor());
     add_queue(worker1, {.cpu = "100"});
-    first = add_node(worker1, {.name = "first", .labels = kSsd});
+    first = add_node(worker1, {.name = "first", .labels = kOnSsd});
   }
 
   Ref start(const Manifest& manifest, Where where = Where::current()) {
@@ -39,15 +39,15 @@ class NodeStopsMatching : public Fixture {
   }
 
   std::vector<Ref> start_replicas(int count, std::string cpu) {
-    const Ref replicas =
-        submit(worker1,
-               deployment("serve", {.cpu = std::move(cpu), .pods = count, .node_selector = kSsd}));
+    const Ref replicas = submit(
+        worker1,
+        deployment("serve", {.cpu = std::move(cpu), .pods = count, .node_selector = kOnSsd}));
     eventually(replicas, counter("status.readyReplicas", count));
     return replicas.pods();
   }
 
   Ref add_second(std::string cpu = "4") {
-    return add_node(worker1, {.name = "second", .cpu = std::move(cpu), .labels = kSsd});
+    return add_node(worker1, {.name = "second", .cpu = std::move(cpu), .labels = kOnSsd});
   }
 
   void change_disk() const { relabel(first, "disk", "hdd"); }
@@ -69,7 +69,7 @@ class Descheduling : public NodeStopsMatching {
 
 TEST_F(Descheduling, MovesManagedPodsOneAtATimeAndLeavesOthers) {
   const Ref unmanaged =
-      start(on_test_nodes(pod("other", {.queue = "", .cpu = "1", .node_selector = kSsd})));
+      start(on_test_nodes(pod("other", {.queue = "", .cpu = "1", .node_selector = kOnSsd})));
   const std::vector<Ref> replicas = start_replicas(3, "1");
   const Ref second = add_second();
 

@@ -8,7 +8,7 @@
 namespace kferry::e2e {
 namespace {
 
-const QueueSpec kRoomForOne{.cpu = "100m",
+const QueueSpec kOneAtATime{.cpu = "100m",
                             .more = "preemption: {withinClusterQueue: LowerPriority}"};
 
 Check stopped() {
@@ -136,15 +136,15 @@ TEST_F(Fallback, AJobsTimeToLiveTakesAllOfItAwayOnceItHasCompleted) {
   EXPECT_EQ(runs_of(train), 1U);
 }
 
-struct Propagation {
+struct DeletionPolicy {
   std::string name;
 };
 
-class FallbackDeletion : public Fallback, public testing::WithParamInterface<Propagation> {};
+class FallbackDeletion : public Fallback, public testing::WithParamInterface<DeletionPolicy> {};
 
 INSTANTIATE_TEST_SUITE_P(By, FallbackDeletion,
-                         testing::Values(Propagation{"Background"}, Propagation{"Foreground"},
-                                         Propagation{"Orphan"}),
+                         testing::Values(DeletionPolicy{"Background"}, DeletionPolicy{"Foreground"},
+                                         DeletionPolicy{"Orphan"}),
                          ByName());
 
 TEST_P(FallbackDeletion, TakesTheSecondJobAlongAndFreesTheQuota) {
@@ -188,7 +188,7 @@ TEST_F(Fallback, AnIndexedJobRunsUnlessItHasASubdomain) {
 }
 
 TEST_F(Fallback, AJobWaitsBeyondItsBackOffForAVictimThatIsSlowToStop) {
-  federate_with_fallback(kRoomForOne);
+  federate_with_fallback(kOneAtATime);
   const Ref victim = submit(pod("slow", {.queue = "local", .stop_seconds = 7}));
   await_running(victim);
   const Ref train = fall_back(job("train", {.priority_class = "low"}));
@@ -200,7 +200,7 @@ TEST_F(Fallback, AJobWaitsBeyondItsBackOffForAVictimThatIsSlowToStop) {
 }
 
 TEST_F(Fallback, AJobThatIsPreemptedOnTheHubRunsOnAWorker) {
-  federate_with_fallback(kRoomForOne);
+  federate_with_fallback(kOneAtATime);
   const Ref train = fall_back(job("train", {.priority_class = "low", .stop_seconds = 1}));
   const Ref second = await_stand_in(train);
   add_queue(worker2);
@@ -224,7 +224,7 @@ TEST_F(Fallback, AJobThatIsPreemptedOnTheHubRunsOnAWorker) {
 }
 
 TEST_F(Fallback, APodPreemptsOnTheHubAndDoesNotRunAgainOnceItIsPreemptedItself) {
-  federate_with_fallback(kRoomForOne);
+  federate_with_fallback(kOneAtATime);
   const Ref victim = admit(job("idle", {.queue = "local"}));
   const Ref serve = fall_back(pod("serve", {.priority_class = "low"}));
   currently(victim, evicted_once("Preempted"));
@@ -323,7 +323,7 @@ TEST_F(Fallback, AJobWhoseSecondJobTheHubRefusesShowsWhyAndBacksOff) {
 class FallbackCrash : public Fallback {
  protected:
   FallbackCrash() {
-    federate_with_fallback(kRoomForOne);
+    federate_with_fallback(kOneAtATime);
     webhook_.emplace(hub, [this](const Json& request) { return review(request); });
   }
 

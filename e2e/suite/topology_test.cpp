@@ -7,7 +7,7 @@ namespace kferry::e2e {
 namespace {
 
 const std::string kPodSet = "status.admission.podSetAssignments.0.";
-const QueueSpec kAmple{.cpu = "100", .more = "preemption: {withinClusterQueue: LowerPriority}"};
+const QueueSpec kPlenty{.cpu = "100", .more = "preemption: {withinClusterQueue: LowerPriority}"};
 
 // Each Pod takes one cpu.
 Manifest gang(std::string_view name, int pods, std::string priority_class = "") {
@@ -45,7 +45,7 @@ class Topologies : public QuotaFixture {
                                 racked("c", "b1", "r2", "1"), racked("d", "b2", "r3", "3")});
     cluster.create(levels);
     cluster.create(topology_flavor());
-    add_queue(cluster, kAmple);
+    add_queue(cluster, kPlenty);
   }
 
   Ref expect_placed(const Manifest& manifest, const std::map<std::string, int64_t>& counts,
@@ -203,7 +203,7 @@ TEST_F(Topologies, OnlyTheJobInTheWayIsPreemptedAlthoughQuotaIsFree) {
 
 TEST_F(Topologies, TheHubLeavesPlacementToTheWorker) {
   add_racks(worker1);
-  federate({.clusters = {"worker-1"}, .queue = kAmple});
+  federate({.clusters = {"worker-1"}, .queue = kPlenty});
   const Ref train = submit(in_one_rack(gang("train", 4)));
   const std::string delayed = kPodSet + "delayedTopologyRequest";
 
@@ -220,7 +220,7 @@ TEST_F(Topologies, TheHubLeavesPlacementToTheWorker) {
 
 TEST_F(Topologies, AWorkerRejectsWhatNoRackCouldHoldButNotWhatMustWait) {
   add_racks(worker1);
-  federate({.clusters = {"worker-1"}, .policy = "requireNodeFit: true", .queue = kAmple});
+  federate({.clusters = {"worker-1"}, .policy = "requireNodeFit: true", .queue = kPlenty});
   const Ref wide = submit(in_one_rack(gang("wide", 5))).workload();
   const Ref wide_copy = wide.on(worker1);
   at_some_time(wide, dispatch("Rejected", "allows to fit only 4 out of 5 pod(s)"));

@@ -97,7 +97,7 @@ Command logs() {
       "kubectl kferry logs -f job/train\nkubectl kferry logs podgroup/ring --all-pods --tail 20"};
 }
 
-Command join() {
+Command join_worker() {
   return {"join",
           "Give the hub an account on a cluster, and make that a worker",
           run_join,
@@ -180,7 +180,7 @@ const std::vector<Command>& commands() {
       get(),
       explain(),
       logs(),
-      join(),
+      join_worker(),
       for_workers("cordon", "Send a worker no new jobs", run_cordon, {dry_run()},
                   "kubectl kferry cordon worker-1"),
       for_workers("uncordon", "Send a worker jobs again, after cordon or drain", run_uncordon,

@@ -16,7 +16,7 @@ namespace {
 
 // The server allows 250 streams on a connection.
 constexpr size_t kMostFollowed = 100;
-constexpr Duration kLookAgain = 1s;
+constexpr Duration kLookForPods = 1s;
 
 Result<std::string> query_of(const Options& options) {
   std::string query = fmt::format("follow={}&previous={}&timestamps={}", options.follow,
@@ -278,7 +278,7 @@ Result<void> run_logs(Session& session) {
 
   const SteadyTime deadline = session.loop.now().steady + *patience;
   Reader reader(session, std::move(*target), std::move(*query));
-  for (Delay told;; pause(session.loop, kLookAgain)) {
+  for (Delay told;; pause(session.loop, kLookForPods)) {
     const Result<Delay> delay = reader.try_to_read();
     if (!delay) return std::unexpected(delay.error());
     if (delay->empty()) return {};

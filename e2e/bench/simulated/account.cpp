@@ -9,7 +9,7 @@
 namespace kferry::bench {
 namespace {
 
-Account account;
+Account ledger;
 bool charging = false;
 
 // Precedes each block, since another party may free it.
@@ -28,15 +28,15 @@ void* allocate(size_t size) {
   if (receipt == nullptr) throw std::bad_alloc();
   const size_t chunk = std::max<size_t>(32, (size + sizeof(size_t) + 15) / 16 * 16);
   receipt->charged = charging ? static_cast<int64_t>(chunk) : 0;
-  account.heap_bytes += receipt->charged;
-  account.peak_heap_bytes = std::max(account.peak_heap_bytes, account.heap_bytes);
+  ledger.heap_bytes += receipt->charged;
+  ledger.peak_heap_bytes = std::max(ledger.peak_heap_bytes, ledger.heap_bytes);
   return receipt + 1;
 }
 
 void release(void* block) {
   if (block == nullptr) return;
   Receipt* receipt = static_cast<Receipt*>(block) - 1;
-  account.heap_bytes -= receipt->charged;
+  ledger.heap_bytes -= receipt->charged;
   std::free(receipt);
 }
 
@@ -46,10 +46,10 @@ Account::Charge::Charge() : began_(thread_nanoseconds()) { charging = true; }
 
 Account::Charge::~Charge() {
   charging = false;
-  account.cpu_nanoseconds += thread_nanoseconds() - began_;
+  ledger.cpu_nanoseconds += thread_nanoseconds() - began_;
 }
 
-const Account& manager_account() { return account; }
+const Account& manager_account() { return ledger; }
 
 }  // namespace kferry::bench
 
