@@ -209,7 +209,7 @@ TEST_F(PluginWorkers, CordonAndDrainMoveWorkAway) {
   EXPECT_EQ(admin.output({"uncordon", "worker-1", "worker-2"}),
             "worker-1 already uncordoned\nworker-2 uncordoned\n");
 
-  const std::string ns = test_namespace();
+  const std::string& ns = test_namespace();
   EXPECT_EQ(admin.output({"drain", "worker-1", "--dry-run"}),
             fmt::format("worker-1 cordoned (dry run)\n2 jobs to move (dry run)\n  {0}/job/moves\n  "
                         "{0}/pod/stays\n",

@@ -65,6 +65,7 @@ std::string describe_requests(const Explanation& it) {
 
 std::string describe_attempts(const Explanation& it) {
   std::vector<std::string> evictions;
+  evictions.reserve(it.evictions.size());
   for (const EvictionCount& each : it.evictions) {
     evictions.push_back(
         fmt::format("{} for {}{}", each.count == 1 ? "once" : fmt::format("{} times", each.count),
@@ -188,6 +189,7 @@ Explanation Explanation::of(const Workload& workload, JobView view, const Surrou
 
 std::string Explanation::render(const Style& style, WallTime now) const {
   std::vector<Row> clusters;
+  clusters.reserve(verdicts.all.size());
   for (const ClusterVerdict& each : verdicts.all)
     clusters.push_back({each.cluster, {each.answer, tone_of_answer(each.answer)}, each.words});
   std::vector<Row> past;

@@ -81,6 +81,7 @@ std::vector<Result<Json>> Server::call_all(std::vector<kube::Request> requests,
   const Error silence{Failure::OutcomeUnknown, "no answer within " + format_duration(timeout_)};
   std::vector<Result<Json>> answers(requests.size(), std::unexpected(silence));
   std::vector<kube::Handle> calls;
+  calls.reserve(requests.size());
   size_t left = requests.size();
   for (size_t i = 0; i < requests.size(); ++i) {
     calls.push_back(client_.call(std::move(requests[i]), [&, i](Result<Json> answer) {

@@ -53,7 +53,7 @@ class Server {
 
   template <typename T>
   Result<void> load(const Query& query, Listing<T>& listing, Follow follow,
-                    std::function<T(const Json&)> decode = T::decode) {
+                    const std::function<T(const Json&)>& decode = T::decode) {
     const auto put = [&listing, decode](const Json& item) {
       listing.items.insert_or_assign(key_of(item), decode(item));
     };
