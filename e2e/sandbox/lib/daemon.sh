@@ -109,7 +109,8 @@ start_daemon() {
 
 # reconfigure CLUSTER [VALUES_FILE]
 # The daemon stops first, as it may be about to lose rights. The chart renders neither the webhook's
-# certificate nor its caBundle, so both outlast the upgrade.
+# certificate nor its caBundle, so both outlast the upgrade. A test that has changed one of the
+# chart's fields still owns it after changing it back, hence the force.
 reconfigure() {
   local cluster=$1 extra=${2:-/dev/null} program upgraded=true
   program=$(daemon_program "$cluster")
@@ -117,7 +118,7 @@ reconfigure() {
   has_exited "$cluster-kueue" || die "$cluster runs Kueue"
   stop_daemon "$cluster"
   helm upgrade "$program" "$ROOT/charts/$program" --kube-context "$cluster" --namespace "$NAMESPACE" \
-    --reset-values --values "$DIR/$cluster/values.yaml" --values "$extra" --history-max 2 \
+    --reset-values --values "$DIR/$cluster/values.yaml" --values "$extra" --history-max 2 --force-conflicts \
     >>"$DIR/logs/$cluster-helm.log" 2>&1 || upgraded=false
   save_chart_config "$cluster"
   if ! (start_daemon "$cluster"); then
