@@ -19,15 +19,34 @@ StringList list_of(const std::vector<std::string>& strings) {
   return {list, curl_slist_free_all};
 }
 
+// Before 8.1, libcurl can leave HTTP/2 frames unread after one stream's buffer has run over, until
+// more bytes happen to arrive. On a quiet connection, that loses the end of a large answer.
+bool strands_frames() {
+  static const bool is_old = curl_version_info(CURLVERSION_NOW)->version_num < 0x080100;
+  return is_old;
+}
+
+// The headers go through the same buffer, so this leaves room for them.
+constexpr size_t kMayHaveRunOver = CURL_MAX_WRITE_SIZE / 2;
+constexpr Duration kFlushAfter = 20ms;
+
+struct Endpoint {
+  Loop& loop;
+  Credentials credentials;
+  ServerUrl server;
+};
+
 class Exchange final : public Pending, public CurlMulti::Transfer {
  public:
-  Exchange(std::shared_ptr<CurlMulti> multi, const Credentials& credentials,
-           const ServerUrl& server, Request request, Receiver receiver)
+  Exchange(std::shared_ptr<CurlMulti> multi, std::shared_ptr<const Endpoint> endpoint,
+           Request request, Receiver receiver)
       : multi_(std::move(multi)),
+        endpoint_(std::move(endpoint)),
         request_(std::move(request)),
-        token_(credentials.token),
+        token_(endpoint_->credentials.token),
         receiver_(std::make_shared<Receiver>(std::move(receiver))) {
-    set_destination(credentials, server);
+    const Credentials& credentials = endpoint_->credentials;
+    set_destination(credentials, endpoint_->server);
     set_trust(credentials);
     set_message(credentials);
     set(CURLOPT_ERRORBUFFER, error_.data());
@@ -56,6 +75,7 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
 
   void finish(CURLcode code) override {
     const auto receiver = receiver_;
+    flush_.reset();
     if (code == CURLE_OK) {
       if (status() >= 400) hide_token();
       const std::chrono::seconds retry_after(
@@ -172,6 +192,26 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
     set(CURLOPT_CUSTOMREQUEST, std::string(request_.method).c_str());
   }
 
+  // To read the answer to one more request, libcurl must work through all that came before it.
+  void flush_soon() {
+    needs_flush_ = true;
+    if (flush_) return;
+    flush_ = endpoint_->loop.after(kFlushAfter, [this] {
+      needs_flush_ = false;
+      const auto flushed = [this](const Result<Response>& /*response*/) {
+        flush_.reset();
+        if (needs_flush_) flush_soon();
+      };
+      flush_ = std::make_unique<Exchange>(multi_, endpoint_, Request{.path = "/version"},
+                                          Receiver{.on_done = flushed});
+    });
+  }
+
+  bool may_be_stranded() const {
+    return body_.size() >= kMayHaveRunOver && strands_frames() &&
+           info<long>(CURLINFO_HTTP_VERSION) == CURL_HTTP_VERSION_2_0;
+  }
+
   static size_t on_header(char* /*line*/, size_t /*one*/, size_t size, void* exchange) {
     auto& self = *static_cast<Exchange*>(exchange);
     if (self.status() == 200) self.multi_->has_data(self.easy_);
@@ -182,11 +222,13 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
     auto& self = *static_cast<Exchange*>(exchange);
     if (self.body_.size() + size > kMaxResponseBytes) return 0;
     self.body_.append(bytes, size);
+    if (self.may_be_stranded()) self.flush_soon();
     if (self.receiver_->on_data && self.status() == 200) self.multi_->has_data(self.easy_);
     return size;
   }
 
   std::shared_ptr<CurlMulti> multi_;
+  std::shared_ptr<const Endpoint> endpoint_;
   Request request_;
   std::string token_;
   std::shared_ptr<Receiver> receiver_;
@@ -197,22 +239,23 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
   bool proxied_ = false;
   std::string authority_;
   std::string body_;
+  bool needs_flush_ = false;
+  Handle flush_;
 };
 
 class CurlTransport final : public Transport {
  public:
   CurlTransport(Loop& loop, Credentials credentials)
-      : loop_(loop),
-        credentials_(std::move(credentials)),
-        server_(ServerUrl::parse(credentials_.server).value_or(ServerUrl{})),
-        token_read_at_(loop.now().steady) {}
+      : endpoint_(std::make_shared<Endpoint>(loop, std::move(credentials))),
+        token_read_at_(loop.now().steady) {
+    endpoint_->server = ServerUrl::parse(endpoint_->credentials.server).value_or(ServerUrl{});
+  }
 
   Handle send(Request request, Receiver receiver) override {
     refresh_token();
     std::shared_ptr<CurlMulti>& multi = lanes_[static_cast<size_t>(request.lane)];
-    if (!multi) multi = std::make_shared<CurlMulti>(loop_);
-    return std::make_unique<Exchange>(multi, credentials_, server_, std::move(request),
-                                      std::move(receiver));
+    if (!multi) multi = std::make_shared<CurlMulti>(endpoint_->loop);
+    return std::make_unique<Exchange>(multi, endpoint_, std::move(request), std::move(receiver));
   }
 
   // libcurl goes on reusing a dead connection for as long as its multi handle lives.
@@ -220,14 +263,14 @@ class CurlTransport final : public Transport {
 
  private:
   void refresh_token() {
-    if (credentials_.token_file.empty() || loop_.now().steady - token_read_at_ < 1min) return;
-    token_read_at_ = loop_.now().steady;
-    credentials_.token = read_token(credentials_.token_file).value_or(credentials_.token);
+    Credentials& credentials = endpoint_->credentials;
+    const SteadyTime now = endpoint_->loop.now().steady;
+    if (credentials.token_file.empty() || now - token_read_at_ < 1min) return;
+    token_read_at_ = now;
+    credentials.token = read_token(credentials.token_file).value_or(credentials.token);
   }
 
-  Loop& loop_;
-  Credentials credentials_;
-  ServerUrl server_;
+  std::shared_ptr<Endpoint> endpoint_;
   SteadyTime token_read_at_;
   std::array<std::shared_ptr<CurlMulti>, 3> lanes_;
 };

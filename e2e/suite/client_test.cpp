@@ -1,5 +1,8 @@
 // Our Kubernetes client against a real API server.
+#include <thread>
+
 #include "common/kube/cache.h"
+#include "common/kube/url.h"
 #include "e2e/suite/harness/fixture.h"
 
 namespace kferry::e2e {
@@ -39,6 +42,30 @@ TEST_F(Client, ListsInPagesAndThenFollowsChanges) {
   late.remove();
   eventually("the cache has the deletion", [&] { return notes.find(late.key) == nullptr; });
   EXPECT_EQ(notes.all().size(), kNotes);
+}
+
+// The answers pile up while the loop is busy, and nothing else stirs the connection afterwards.
+TEST_F(Client, ReadsLargeAnswersThatArriveTogetherToTheirEnds) {
+  std::vector<std::string> paths;
+  for (size_t size = 15'000; size < 50'000; size += 3'000) {
+    const Ref large = hub.create(note(fmt::format("of-{}", size))
+                                     .with("data.text", Json(std::string(size, 'x'))));
+    paths.push_back(kube::path_of(kConfigMap, large.key));
+    paths.push_back(fmt::format("{}?fieldSelector=metadata.name%3D{}",
+                                kube::path_of(kConfigMap, {.ns = large.key.ns}), large.key.name));
+  }
+  kube::Client client(loop(), hub.credentials());
+  for (size_t round = 0; round < 4 * paths.size(); ++round) {
+    std::vector<kube::Handle> calls;
+    size_t answers = 0;
+    for (size_t i = 0; i < 2 + round / paths.size(); ++i) {
+      calls.push_back(client.call({.path = paths[(round + i) % paths.size()]},
+                                  [&](const Result<Json>& answer) { answers += answer ? 1 : 0; }));
+    }
+    loop().poll();
+    std::this_thread::sleep_for(10ms);
+    eventually("every call is answered", [&] { return answers == calls.size(); });
+  }
 }
 
 TEST_F(Client, TellsRefusalsApart) {
