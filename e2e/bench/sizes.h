@@ -27,7 +27,7 @@ struct Sizes {
   int64_t churn_seconds = 600;
   int64_t simulated_workers = 100;
   int64_t simulated_jobs = 1'000'000;
-  int64_t simulated_active = 10'000;
+  int64_t simulated_active = 2'000;
 };
 
 }  // namespace kferry::bench
