@@ -107,6 +107,8 @@ void Process::enter(std::function<void()> callback) {
 // These take the place of common/kube/log.cpp, so that lines have the story's time and a name.
 namespace kferry::log {
 
+void configure(Level /*level*/, Format /*format*/) {}
+
 bool enabled(Level /*level*/) { return simulation::narrator != nullptr; }
 
 void write(Level level, std::string_view message) {
