@@ -56,9 +56,11 @@ TEST_F(Client, ReadsLargeAnswersThatArriveTogetherToTheirEnds) {
   }
   kube::Client client(loop(), hub.credentials());
   for (size_t round = 0; round < 4 * paths.size(); ++round) {
+    const size_t count = 2 + round / paths.size();
     std::vector<kube::Handle> calls;
+    calls.reserve(count);
     size_t answers = 0;
-    for (size_t i = 0; i < 2 + round / paths.size(); ++i) {
+    for (size_t i = 0; i < count; ++i) {
       calls.push_back(client.call({.path = paths[(round + i) % paths.size()]},
                                   [&](const Result<Json>& answer) { answers += answer ? 1 : 0; }));
     }
