@@ -48,8 +48,8 @@ TEST_F(Client, ListsInPagesAndThenFollowsChanges) {
 TEST_F(Client, ReadsLargeAnswersThatArriveTogetherToTheirEnds) {
   std::vector<std::string> paths;
   for (size_t size = 15'000; size < 50'000; size += 3'000) {
-    const Ref large = hub.create(note(fmt::format("of-{}", size))
-                                     .with("data.text", Json(std::string(size, 'x'))));
+    const Ref large = hub.create(
+        note(fmt::format("of-{}", size)).with("data.text", Json(std::string(size, 'x'))));
     paths.push_back(kube::path_of(kConfigMap, large.key));
     paths.push_back(fmt::format("{}?fieldSelector=metadata.name%3D{}",
                                 kube::path_of(kConfigMap, {.ns = large.key.ns}), large.key.name));
