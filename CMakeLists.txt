@@ -58,6 +58,14 @@ find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_path(KFERRY_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 
+# The daemons make and drop many small objects, which jemalloc does faster than glibc. Linking it
+# replaces malloc, as AddressSanitizer must do itself.
+find_library(KFERRY_JEMALLOC jemalloc REQUIRED)
+add_library(allocator INTERFACE)
+if(NOT KFERRY_SANITIZE)
+  target_link_libraries(allocator INTERFACE ${KFERRY_JEMALLOC})
+endif()
+
 # Three precompiled headers serve the whole tree: the standard library alone, with Asio, and with
 # GoogleTest. A target can share one only if it is compiled with the same definitions.
 link_libraries(spdlog::spdlog fmt::fmt Threads::Threads)

@@ -1,5 +1,7 @@
 #include "e2e/bench/simulated/account.h"
 
+#include <jemalloc/jemalloc.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
@@ -26,8 +28,7 @@ int64_t thread_nanoseconds() {
 void* allocate(size_t size) {
   auto* receipt = static_cast<Receipt*>(std::malloc(sizeof(Receipt) + size));
   if (receipt == nullptr) throw std::bad_alloc();
-  const size_t chunk = std::max<size_t>(32, (size + sizeof(size_t) + 15) / 16 * 16);
-  receipt->charged = charging ? static_cast<int64_t>(chunk) : 0;
+  receipt->charged = charging ? static_cast<int64_t>(nallocx(std::max<size_t>(size, 1), 0)) : 0;
   ledger.heap_bytes += receipt->charged;
   ledger.peak_heap_bytes = std::max(ledger.peak_heap_bytes, ledger.heap_bytes);
   return receipt + 1;

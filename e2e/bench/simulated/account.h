@@ -19,7 +19,7 @@ struct Account {
   };
 
   int64_t cpu_nanoseconds = 0;
-  // What came from operator new, rounded as glibc's malloc rounds it.
+  // What came from operator new, rounded as jemalloc rounds it.
   int64_t heap_bytes = 0;
   int64_t peak_heap_bytes = 0;
 };
