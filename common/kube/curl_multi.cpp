@@ -7,6 +7,17 @@ namespace kferry::kube {
 
 using Descriptor = boost::asio::posix::stream_descriptor;
 
+namespace {
+
+size_t unread_bytes(Descriptor& descriptor) {
+  Descriptor::bytes_readable bytes;
+  boost::system::error_code error;
+  descriptor.io_control(bytes, error);
+  return error ? 0 : bytes.get();
+}
+
+}  // namespace
+
 // libcurl owns the file descriptor; Asio only waits on it.
 struct CurlMulti::Socket {
   Socket(boost::asio::io_context& context, curl_socket_t fd) : descriptor(context, fd) {}
@@ -17,9 +28,12 @@ struct CurlMulti::Socket {
   Descriptor descriptor;
   int wanted = 0;   // CURL_POLL_IN and CURL_POLL_OUT
   int awaited = 0;  // The same, for the waits that Asio holds.
+  Handle gathering;
+  bool behind = false;  // The last read left bytes, which must not wait a second time.
 };
 
-CurlMulti::CurlMulti(Loop& loop) : loop_(loop), handle_(curl_multi_init()) {
+CurlMulti::CurlMulti(Loop& loop, std::shared_ptr<const ReadPace> pace)
+    : loop_(loop), pace_(std::move(pace)), handle_(curl_multi_init()) {
   curl_multi_setopt(handle_, CURLMOPT_SOCKETFUNCTION, on_socket);
   curl_multi_setopt(handle_, CURLMOPT_SOCKETDATA, this);
   curl_multi_setopt(handle_, CURLMOPT_TIMERFUNCTION, on_timer);
@@ -76,19 +90,39 @@ int CurlMulti::on_timer(CURLM* /*handle*/, long milliseconds, void* multi) {
 void CurlMulti::await(const std::shared_ptr<Socket>& socket, int direction) {
   if ((socket->wanted & direction) == 0 || (socket->awaited & direction) != 0) return;
   socket->awaited |= direction;
+  socket->descriptor.async_wait(
+      direction == CURL_POLL_IN ? Descriptor::wait_read : Descriptor::wait_write,
+      [this, weak = std::weak_ptr(socket), direction](boost::system::error_code /*error*/) {
+        if (!weak.expired()) on_ready(weak, direction);
+      });
+}
+
+void CurlMulti::on_ready(const std::weak_ptr<Socket>& weak, int direction) {
+  Socket& socket = *weak.lock();
+  const bool may_gather = direction == CURL_POLL_IN && !socket.behind;
+  const Duration wait = may_gather ? pace_->wait(loop_.now().steady) : 0ms;
+  // A whole TLS record is worth a read of its own, which keeps a list at full speed.
+  if (wait == 0ms || unread_bytes(socket.descriptor) >= CURL_MAX_WRITE_SIZE) {
+    serve(weak, direction);
+  } else {
+    socket.gathering = loop_.after(wait, [this, weak] { serve(weak, CURL_POLL_IN); });
+  }
+}
+
+// The socket is held weakly and never across act(): libcurl may close it there and get the same
+// number for another, which Asio can only register once this one is released.
+void CurlMulti::serve(const std::weak_ptr<Socket>& weak, int direction) {
+  const auto self = shared_from_this();
   const bool reading = direction == CURL_POLL_IN;
-  // The socket is held weakly and never across act(): libcurl may close it there and get the same
-  // number for another, which Asio can only register once this one is released.
-  auto ready = [this, weak = std::weak_ptr(socket), direction, reading,
-                fd = socket->descriptor.native_handle()](boost::system::error_code /*error*/) {
-    if (weak.expired()) return;
-    const auto self = shared_from_this();
-    weak.lock()->awaited &= ~direction;
-    act(fd, reading ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
-    if (const auto still_open = weak.lock()) await(still_open, direction);
-  };
-  socket->descriptor.async_wait(reading ? Descriptor::wait_read : Descriptor::wait_write,
-                                std::move(ready));
+  weak.lock()->awaited &= ~direction;
+  const curl_socket_t fd = weak.lock()->descriptor.native_handle();
+  act(fd, reading ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
+  const std::shared_ptr<Socket> socket = weak.lock();
+  if (!socket) return;
+  if (reading) {
+    socket->behind = pace_->wait(loop_.now().steady) > 0ms && unread_bytes(socket->descriptor) > 0;
+  }
+  await(socket, direction);
 }
 
 void CurlMulti::act(curl_socket_t fd, int events) {

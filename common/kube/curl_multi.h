@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "common/kube/loop.h"
+#include "common/kube/read_pace.h"
 
 namespace kferry::kube {
 
@@ -23,7 +24,7 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
     virtual void finish(CURLcode code) = 0;
   };
 
-  explicit CurlMulti(Loop& loop);
+  CurlMulti(Loop& loop, std::shared_ptr<const ReadPace> pace);
   ~CurlMulti();
   CurlMulti(const CurlMulti&) = delete;
   CurlMulti& operator=(const CurlMulti&) = delete;
@@ -39,9 +40,12 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
   static int on_socket(CURL* easy, curl_socket_t fd, int what, void* multi, void* socket);
   static int on_timer(CURLM* handle, long milliseconds, void* multi);
   void await(const std::shared_ptr<Socket>& socket, int direction);
+  void on_ready(const std::weak_ptr<Socket>& weak, int direction);
+  void serve(const std::weak_ptr<Socket>& weak, int direction);
   void act(curl_socket_t fd, int events);
 
   Loop& loop_;
+  std::shared_ptr<const ReadPace> pace_;
   CURLM* handle_;
   Handle timer_;
   std::map<curl_socket_t, std::shared_ptr<Socket>> sockets_;

@@ -34,6 +34,7 @@ struct Endpoint {
   Loop& loop;
   Credentials credentials;
   ServerUrl server;
+  std::shared_ptr<ReadPace> pace = std::make_shared<ReadPace>();
 };
 
 class Exchange final : public Pending, public CurlMulti::Transfer {
@@ -77,6 +78,7 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
     const auto receiver = receiver_;
     flush_.reset();
     if (code == CURLE_OK) {
+      if (request_.method != "GET") report_answer_time();
       if (status() >= 400) hide_token();
       const std::chrono::seconds retry_after(
           std::min<curl_off_t>(info<curl_off_t>(CURLINFO_RETRY_AFTER), 3600));
@@ -90,6 +92,13 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
   }
 
  private:
+  void report_answer_time() const {
+    const std::chrono::microseconds took(info<curl_off_t>(CURLINFO_TOTAL_TIME_T) -
+                                         info<curl_off_t>(CURLINFO_PRETRANSFER_TIME_T));
+    endpoint_->pace->write_answered(std::chrono::floor<Duration>(took),
+                                    endpoint_->loop.now().steady);
+  }
+
   std::string explain(CURLcode code) const {
     const std::string_view detail = error_.data();
     // libcurl goes on to quote the URL, which may be from the environment and hold a password.
@@ -254,7 +263,7 @@ class CurlTransport final : public Transport {
   Handle send(Request request, Receiver receiver) override {
     refresh_token();
     std::shared_ptr<CurlMulti>& multi = lanes_[static_cast<size_t>(request.lane)];
-    if (!multi) multi = std::make_shared<CurlMulti>(endpoint_->loop);
+    if (!multi) multi = std::make_shared<CurlMulti>(endpoint_->loop, endpoint_->pace);
     return std::make_unique<Exchange>(multi, endpoint_, std::move(request), std::move(receiver));
   }
 
