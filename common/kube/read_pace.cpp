@@ -7,7 +7,7 @@ namespace kferry::kube {
 namespace {
 
 constexpr Duration kShortestReadGap = 8ms;
-constexpr Duration kLongestReadGap = 32ms;
+constexpr Duration kLongestReadGap = 64ms;
 // Older answers say nothing about the server's queue. Also caps what one slow answer counts for.
 constexpr Duration kAnswersMatterFor = 1s;
 
@@ -23,8 +23,8 @@ void ReadPace::write_answered(Duration took, SteadyTime now) {
 
 Duration ReadPace::wait(SteadyTime now) const {
   if (now - last_answer_ > kAnswersMatterFor || usual_ <= fastest_) return {};
-  const auto quarter_of_queueing = static_cast<uint64_t>((usual_ - fastest_).count() / 4);
-  const Duration gap = std::min(Duration(std::bit_floor(quarter_of_queueing)), kLongestReadGap);
+  const auto half_of_queueing = static_cast<uint64_t>((usual_ - fastest_).count() / 2);
+  const Duration gap = std::min(Duration(std::bit_floor(half_of_queueing)), kLongestReadGap);
   if (gap < kShortestReadGap) return {};
   return std::chrono::ceil<Duration>(gap - now.time_since_epoch() % gap);
 }

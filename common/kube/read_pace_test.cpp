@@ -20,22 +20,22 @@ TEST(ReadPace, ReadsAtOnceBeforeAnyWrite) {
   EXPECT_EQ(ReadPace().wait(kOnTheBeat), 0ms);
 }
 
-TEST(ReadPace, ReadsAnIdleServerAtOnce) { EXPECT_EQ(paced_by(3ms, 30ms).wait(kOnTheBeat), 0ms); }
+TEST(ReadPace, ReadsAnIdleServerAtOnce) { EXPECT_EQ(paced_by(3ms, 15ms).wait(kOnTheBeat), 0ms); }
 
 TEST(ReadPace, ReadsADistantServerAtOnce) {
   EXPECT_EQ(paced_by(300ms, 310ms).wait(kOnTheBeat), 0ms);
 }
 
-TEST(ReadPace, WaitsAtMostAQuarterOfWhatWritesQueue) {
-  EXPECT_EQ(paced_by(3ms, 40ms).wait(kOnTheBeat), 8ms);
-  EXPECT_EQ(paced_by(3ms, 100ms).wait(kOnTheBeat), 16ms);
-  EXPECT_EQ(paced_by(300ms, 400ms).wait(kOnTheBeat), 16ms);
-  EXPECT_EQ(paced_by(3ms, 1h).wait(kOnTheBeat), 32ms);
+TEST(ReadPace, WaitsAtMostHalfOfWhatWritesQueue) {
+  EXPECT_EQ(paced_by(3ms, 25ms).wait(kOnTheBeat), 8ms);
+  EXPECT_EQ(paced_by(3ms, 100ms).wait(kOnTheBeat), 32ms);
+  EXPECT_EQ(paced_by(300ms, 400ms).wait(kOnTheBeat), 32ms);
+  EXPECT_EQ(paced_by(3ms, 1h).wait(kOnTheBeat), 64ms);
 }
 
 TEST(ReadPace, ServersOfDifferentSpeedsShareAWakeUp) {
-  EXPECT_EQ(paced_by(3ms, 100ms).wait(kOnTheBeat + 27ms), 5ms);
-  EXPECT_EQ(paced_by(3ms, 900ms).wait(kOnTheBeat + 27ms), 5ms);
+  EXPECT_EQ(paced_by(3ms, 100ms).wait(kOnTheBeat + 59ms), 5ms);
+  EXPECT_EQ(paced_by(3ms, 900ms).wait(kOnTheBeat + 59ms), 5ms);
 }
 
 TEST(ReadPace, ForgetsAQueueAfterASecondWithoutWrites) {
@@ -48,7 +48,7 @@ TEST(ReadPace, ForgetsAQueueAfterASecondWithoutWrites) {
 
 TEST(ReadPace, ReadsAtOnceWhenTheQueueHasDrained) {
   ReadPace pace = paced_by(3ms, 900ms);
-  for (int i = 0; i < 30; ++i) pace.write_answered(4ms, kOnTheBeat);
+  for (int i = 0; i < 40; ++i) pace.write_answered(4ms, kOnTheBeat);
   EXPECT_EQ(pace.wait(kOnTheBeat), 0ms);
 }
 
