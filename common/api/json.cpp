@@ -18,11 +18,24 @@ const T& held_or_empty(const Variant& value) {
   return held != nullptr ? *held : kEmpty;
 }
 
+// The order of std::string. Most keys differ in their first byte, which spares a call of memcmp.
+int compare_keys(std::string_view a, std::string_view b) {
+  if (a.empty() || b.empty() || a.front() == b.front()) return a.compare(b);
+  return static_cast<unsigned char>(a.front()) - static_cast<unsigned char>(b.front());
+}
+
+bool keys_ascend(std::span<const Json::Member> members) {
+  return std::ranges::adjacent_find(members, [](const Json::Member& a, const Json::Member& b) {
+           return compare_keys(a.first, b.first) >= 0;
+         }) == members.end();
+}
+
 template <typename Members>
 auto position_of(Members& members, std::string_view key) {
-  return std::lower_bound(
-      members.begin(), members.end(), key,
-      [](const Json::Member& member, std::string_view wanted) { return member.first < wanted; });
+  return std::lower_bound(members.begin(), members.end(), key,
+                          [](const Json::Member& member, std::string_view wanted) {
+                            return compare_keys(member.first, wanted) < 0;
+                          });
 }
 
 std::string_view take_segment(std::string_view& path) {
@@ -53,26 +66,32 @@ Json& Json::operator=(Json&& other) noexcept {
 }
 
 Json Json::object(Object members) {
-  const auto out_of_order = [](const Member& a, const Member& b) { return a.first >= b.first; };
-  if (std::adjacent_find(members.begin(), members.end(), out_of_order) != members.end()) {
-    std::vector<Member*> order;
-    order.reserve(members.size());
-    for (Member& member : members) order.push_back(&member);
-    std::sort(order.begin(), order.end(), [](const Member* a, const Member* b) {
-      const int by_key = a->first.compare(b->first);
-      return by_key != 0 ? by_key < 0 : a > b;
-    });
-    Object sorted;
-    sorted.reserve(members.size());
-    for (Member* member : order) {
-      if (sorted.empty() || sorted.back().first != member->first) {
-        sorted.push_back(std::move(*member));
-      }
-    }
-    members = std::move(sorted);
-  }
+  if (!keys_ascend(members)) return object_taking(members);
   Json json;
-  json.value_ = std::move(members);
+  json.value_.emplace<Object>(std::move(members));
+  return json;
+}
+
+Json Json::object_taking(std::span<Member> members) {
+  Json json;
+  Object& sorted = json.value_.emplace<Object>();
+  sorted.reserve(members.size());
+  if (keys_ascend(members)) {
+    std::ranges::move(members, std::back_inserter(sorted));
+    return json;
+  }
+  std::vector<Member*> order;
+  order.reserve(members.size());
+  for (Member& member : members) order.push_back(&member);
+  std::sort(order.begin(), order.end(), [](const Member* a, const Member* b) {
+    const int by_key = compare_keys(a->first, b->first);
+    return by_key != 0 ? by_key < 0 : a > b;
+  });
+  for (Member* member : order) {
+    if (sorted.empty() || sorted.back().first != member->first) {
+      sorted.push_back(std::move(*member));
+    }
+  }
   return json;
 }
 

@@ -39,12 +39,14 @@ class Json {
   Json(int64_t value) : value_(value) {}
   Json(double value) : value_(value) {}
   Json(const char* value) : value_(std::string(value)) {}
-  Json(std::string_view value) : value_(std::string(value)) {}
+  Json(std::string_view value) : value_(std::in_place_type<std::string>, value) {}
   Json(std::string value) : value_(std::move(value)) {}
   Json(Array items) : value_(std::move(items)) {}
 
   // Of members with the same key, the last one counts.
   static Json object(Object members = {});
+  // The same, with the members moved out of where they are.
+  static Json object_taking(std::span<Member> members);
   static Json array(Array items = {});
   static Json of(const StringMap& map);
   static Json of(std::span<const std::string> strings);

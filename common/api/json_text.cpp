@@ -49,11 +49,17 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     return std::isfinite(real) && add(real);
   }
   bool String(const char* text, SizeType size, bool /*copy*/) {
-    return skipped_ > 0 || add(string_of({text, size}));
+    const std::string_view value(text, size);
+    return has_escapes_ ? add(well_formed(value)) : add(value);
   }
   bool Key(const char* text, SizeType size, bool /*copy*/) {
     if (skipped_ > 0) return true;
-    stack_.emplace_back(string_of({text, size}), nullptr);
+    const std::string_view key(text, size);
+    if (has_escapes_) {
+      stack_.emplace_back(well_formed(key), nullptr);
+    } else {
+      stack_.emplace_back(key, nullptr);
+    }
     has_key_ = true;
     return true;
   }
@@ -62,8 +68,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
 
   bool EndObject(SizeType count) {
     if (skipped_ > 0) return close_skipped();
-    return close(count, Json::object({std::make_move_iterator(stack_.end() - count),
-                                      std::make_move_iterator(stack_.end())}));
+    return close(count, Json::object_taking(std::span(stack_).last(count)));
   }
 
   bool EndArray(SizeType count) {
@@ -79,15 +84,17 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   Json take() { return std::move(stack_.back().second); }
 
  private:
-  std::string string_of(std::string_view text) const {
-    return has_escapes_ ? well_formed(text) : std::string(text);
+  // The top of the stack holds null, so the value is made in its place and not assigned.
+  template <typename T>
+  void fill(T value) {
+    std::construct_at(&stack_.back().second, std::move(value));
   }
 
   template <typename T>
   bool add(T value) {
     if (skipped_ > 0) return true;
     if (!std::exchange(has_key_, false)) stack_.emplace_back();
-    stack_.back().second = std::move(value);
+    fill(std::move(value));
     return true;
   }
 
@@ -112,7 +119,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   bool close(SizeType count, Json container) {
     open_.pop_back();
     stack_.erase(stack_.end() - count, stack_.end());
-    stack_.back().second = std::move(container);
+    fill(std::move(container));
     return true;
   }
 
