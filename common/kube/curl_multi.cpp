@@ -1,5 +1,9 @@
 #include "common/kube/curl_multi.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 
@@ -7,33 +11,53 @@ namespace kferry::kube {
 
 using Descriptor = boost::asio::posix::stream_descriptor;
 
-namespace {
-
-size_t unread_bytes(Descriptor& descriptor) {
-  Descriptor::bytes_readable bytes;
-  boost::system::error_code error;
-  descriptor.io_control(bytes, error);
-  return error ? 0 : bytes.get();
-}
-
-}  // namespace
-
-// libcurl owns the file descriptor; Asio only waits on it.
+// libcurl owns the file descriptor, and gets it back with the options that it had. Asio only waits
+// on it.
 struct CurlMulti::Socket {
   Socket(boost::asio::io_context& context, curl_socket_t fd) : descriptor(context, fd) {}
-  ~Socket() { descriptor.release(); }
+  ~Socket() {
+    stop_gathering();
+    cork(false);
+    descriptor.release();
+  }
   Socket(const Socket&) = delete;
   Socket& operator=(const Socket&) = delete;
+
+  // Until the timer ends, the kernel reports only the connection's end or a whole TLS record's
+  // worth of bytes, which keeps a list at full speed.
+  void gather_until(Handle timer) {
+    set_option(SOL_SOCKET, SO_RCVLOWAT, CURL_MAX_WRITE_SIZE);
+    gathering = std::move(timer);
+  }
+
+  void stop_gathering() {
+    if (std::exchange(gathering, nullptr)) set_option(SOL_SOCKET, SO_RCVLOWAT, 1);
+  }
+
+  void cork(bool on) {
+    if (std::exchange(corked, on) != on) set_option(IPPROTO_TCP, TCP_CORK, on ? 1 : 0);
+  }
+
+  bool has_unread_bytes() {
+    Descriptor::bytes_readable bytes;
+    boost::system::error_code error;
+    descriptor.io_control(bytes, error);
+    return !error && bytes.get() > 0;
+  }
+
+  // The options only save work, so a refusal does no harm.
+  void set_option(int level, int name, int value) {
+    setsockopt(descriptor.native_handle(), level, name, &value, sizeof value);
+  }
 
   Descriptor descriptor;
   int wanted = 0;   // CURL_POLL_IN and CURL_POLL_OUT
   int awaited = 0;  // The same, for the waits that Asio holds.
   Handle gathering;
-  bool behind = false;  // The last read left bytes, which must not wait a second time.
+  bool corked = false;
 };
 
-CurlMulti::CurlMulti(Loop& loop, std::shared_ptr<const ReadPace> pace)
-    : loop_(loop), pace_(std::move(pace)), handle_(curl_multi_init()) {
+CurlMulti::CurlMulti(Loop& loop) : loop_(loop), handle_(curl_multi_init()) {
   curl_multi_setopt(handle_, CURLMOPT_SOCKETFUNCTION, on_socket);
   curl_multi_setopt(handle_, CURLMOPT_SOCKETDATA, this);
   curl_multi_setopt(handle_, CURLMOPT_TIMERFUNCTION, on_timer);
@@ -50,6 +74,7 @@ CurlMulti::~CurlMulti() {
 
 void CurlMulti::add(CURL* easy, Transfer& transfer) {
   transfers_[easy] = &transfer;
+  has_unsent_ = true;
   curl_multi_add_handle(handle_, easy);
 }
 
@@ -93,20 +118,10 @@ void CurlMulti::await(const std::shared_ptr<Socket>& socket, int direction) {
   socket->descriptor.async_wait(
       direction == CURL_POLL_IN ? Descriptor::wait_read : Descriptor::wait_write,
       [this, weak = std::weak_ptr(socket), direction](boost::system::error_code /*error*/) {
-        if (!weak.expired()) on_ready(weak, direction);
+        if (weak.expired()) return;
+        weak.lock()->awaited &= ~direction;
+        serve(weak, direction);
       });
-}
-
-void CurlMulti::on_ready(const std::weak_ptr<Socket>& weak, int direction) {
-  Socket& socket = *weak.lock();
-  const bool may_gather = direction == CURL_POLL_IN && !socket.behind;
-  const Duration wait = may_gather ? pace_->wait(loop_.now().steady) : 0ms;
-  // A whole TLS record is worth a read of its own, which keeps a list at full speed.
-  if (wait == 0ms || unread_bytes(socket.descriptor) >= CURL_MAX_WRITE_SIZE) {
-    serve(weak, direction);
-  } else {
-    socket.gathering = loop_.after(wait, [this, weak] { serve(weak, CURL_POLL_IN); });
-  }
 }
 
 // The socket is held weakly and never across act(): libcurl may close it there and get the same
@@ -114,20 +129,32 @@ void CurlMulti::on_ready(const std::weak_ptr<Socket>& weak, int direction) {
 void CurlMulti::serve(const std::weak_ptr<Socket>& weak, int direction) {
   const auto self = shared_from_this();
   const bool reading = direction == CURL_POLL_IN;
-  weak.lock()->awaited &= ~direction;
+  if (reading) weak.lock()->stop_gathering();
   const curl_socket_t fd = weak.lock()->descriptor.native_handle();
   act(fd, reading ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
   const std::shared_ptr<Socket> socket = weak.lock();
   if (!socket) return;
-  if (reading) {
-    socket->behind = pace_->wait(loop_.now().steady) > 0ms && unread_bytes(socket->descriptor) > 0;
-  }
+  if (reading) gather(socket);
   await(socket, direction);
 }
 
+void CurlMulti::gather(const std::shared_ptr<Socket>& socket) {
+  const Duration wait = loop_.read_pace().wait(loop_.now().steady);
+  // Bytes that the last read left must not wait a second time.
+  if (wait == 0ms || socket->has_unread_bytes()) return;
+  socket->gather_until(loop_.after(wait, [this, weak = std::weak_ptr(socket)] {
+    weak.lock()->stop_gathering();
+    if (weak.lock()->has_unread_bytes()) serve(weak, CURL_POLL_IN);
+  }));
+}
+
 void CurlMulti::act(curl_socket_t fd, int events) {
+  // libcurl sends each request's headers and body apart. Corked, all leave in one packet.
+  const bool sends = std::exchange(has_unsent_, false);
+  for (const auto& [number, socket] : sockets_) socket->cork(sends);
   int count = 0;
   curl_multi_socket_action(handle_, fd, events, &count);
+  for (const auto& [number, socket] : sockets_) socket->cork(false);
   while (!with_data_.empty()) {
     CURL* easy = with_data_.front();
     with_data_.pop_front();

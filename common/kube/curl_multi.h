@@ -9,7 +9,6 @@
 #include <memory>
 
 #include "common/kube/loop.h"
-#include "common/kube/read_pace.h"
 
 namespace kferry::kube {
 
@@ -24,7 +23,7 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
     virtual void finish(CURLcode code) = 0;
   };
 
-  CurlMulti(Loop& loop, std::shared_ptr<const ReadPace> pace);
+  explicit CurlMulti(Loop& loop);
   ~CurlMulti();
   CurlMulti(const CurlMulti&) = delete;
   CurlMulti& operator=(const CurlMulti&) = delete;
@@ -40,17 +39,17 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
   static int on_socket(CURL* easy, curl_socket_t fd, int what, void* multi, void* socket);
   static int on_timer(CURLM* handle, long milliseconds, void* multi);
   void await(const std::shared_ptr<Socket>& socket, int direction);
-  void on_ready(const std::weak_ptr<Socket>& weak, int direction);
   void serve(const std::weak_ptr<Socket>& weak, int direction);
+  void gather(const std::shared_ptr<Socket>& socket);
   void act(curl_socket_t fd, int events);
 
   Loop& loop_;
-  std::shared_ptr<const ReadPace> pace_;
   CURLM* handle_;
   Handle timer_;
   std::map<curl_socket_t, std::shared_ptr<Socket>> sockets_;
   std::map<CURL*, Transfer*> transfers_;
   std::deque<CURL*> with_data_;
+  bool has_unsent_ = false;
 };
 
 }  // namespace kferry::kube

@@ -26,21 +26,24 @@ bool strands_frames() {
   return is_old;
 }
 
-// The headers go through the same buffer, so this leaves room for them.
-constexpr size_t kMayHaveRunOver = CURL_MAX_WRITE_SIZE / 2;
+// A stream's buffer holds the events that gather between two reads of a busy server.
+constexpr size_t kStreamBufferBytes = size_t{128} << 10;
+constexpr size_t kCallBufferBytes = CURL_MAX_WRITE_SIZE;
+// The headers go through the same buffer.
+constexpr size_t kRoomForHeaders = size_t{8} << 10;
 constexpr Duration kFlushAfter = 20ms;
 
 struct Endpoint {
   Loop& loop;
   Credentials credentials;
   ServerUrl server;
-  std::shared_ptr<ReadPace> pace = std::make_shared<ReadPace>();
+  Duration fastest_write = Duration::max();
 };
 
 class Exchange final : public Pending, public CurlMulti::Transfer {
  public:
-  Exchange(std::shared_ptr<CurlMulti> multi, std::shared_ptr<const Endpoint> endpoint,
-           Request request, Receiver receiver)
+  Exchange(std::shared_ptr<CurlMulti> multi, std::shared_ptr<Endpoint> endpoint, Request request,
+           Receiver receiver)
       : multi_(std::move(multi)),
         endpoint_(std::move(endpoint)),
         request_(std::move(request)),
@@ -51,6 +54,8 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
     set_trust(credentials);
     set_message(credentials);
     set(CURLOPT_ERRORBUFFER, error_.data());
+    set(CURLOPT_BUFFERSIZE, static_cast<long>(buffer_bytes()));
+    set(CURLOPT_UPLOAD_BUFFERSIZE, long{kCallBufferBytes});
     set(CURLOPT_WRITEFUNCTION, on_body);
     set(CURLOPT_WRITEDATA, this);
     if (receiver_->on_data) {
@@ -93,10 +98,11 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
 
  private:
   void report_answer_time() const {
-    const std::chrono::microseconds took(info<curl_off_t>(CURLINFO_TOTAL_TIME_T) -
-                                         info<curl_off_t>(CURLINFO_PRETRANSFER_TIME_T));
-    endpoint_->pace->write_answered(std::chrono::floor<Duration>(took),
-                                    endpoint_->loop.now().steady);
+    const auto took = std::chrono::floor<Duration>(std::chrono::microseconds(
+        info<curl_off_t>(CURLINFO_TOTAL_TIME_T) - info<curl_off_t>(CURLINFO_PRETRANSFER_TIME_T)));
+    endpoint_->fastest_write = std::min(endpoint_->fastest_write, took);
+    Loop& loop = endpoint_->loop;
+    loop.read_pace().write_answered(took - endpoint_->fastest_write, loop.now().steady);
   }
 
   std::string explain(CURLcode code) const {
@@ -126,7 +132,7 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
   }
 
   void set_blob(CURLoption option, const std::string& pem) {
-    curl_blob blob{const_cast<char*>(pem.data()), pem.size(), CURL_BLOB_COPY};
+    curl_blob blob{const_cast<char*>(pem.data()), pem.size(), CURL_BLOB_NOCOPY};
     if (!pem.empty()) set(option, &blob);
   }
 
@@ -216,8 +222,10 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
     });
   }
 
+  size_t buffer_bytes() const { return receiver_->on_data ? kStreamBufferBytes : kCallBufferBytes; }
+
   bool may_be_stranded() const {
-    return body_.size() >= kMayHaveRunOver && strands_frames() &&
+    return body_.size() + kRoomForHeaders >= buffer_bytes() && strands_frames() &&
            info<long>(CURLINFO_HTTP_VERSION) == CURL_HTTP_VERSION_2_0;
   }
 
@@ -237,7 +245,7 @@ class Exchange final : public Pending, public CurlMulti::Transfer {
   }
 
   std::shared_ptr<CurlMulti> multi_;
-  std::shared_ptr<const Endpoint> endpoint_;
+  std::shared_ptr<Endpoint> endpoint_;
   Request request_;
   std::string token_;
   std::shared_ptr<Receiver> receiver_;
@@ -263,7 +271,7 @@ class CurlTransport final : public Transport {
   Handle send(Request request, Receiver receiver) override {
     refresh_token();
     std::shared_ptr<CurlMulti>& multi = lanes_[static_cast<size_t>(request.lane)];
-    if (!multi) multi = std::make_shared<CurlMulti>(endpoint_->loop, endpoint_->pace);
+    if (!multi) multi = std::make_shared<CurlMulti>(endpoint_->loop);
     return std::make_unique<Exchange>(multi, endpoint_, std::move(request), std::move(receiver));
   }
 

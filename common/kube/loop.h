@@ -6,6 +6,7 @@
 
 #include "common/kube/clock.h"
 #include "common/kube/kubeconfig.h"
+#include "common/kube/read_pace.h"
 #include "common/kube/transport.h"
 
 namespace boost::asio {
@@ -35,8 +36,10 @@ class Loop : public Clock {
   void poll();
 
   boost::asio::io_context& context() { return *context_; }
+  ReadPace& read_pace() { return read_pace_; }
 
  private:
+  ReadPace read_pace_;
   std::unique_ptr<boost::asio::io_context> context_;
 };
 

@@ -1,8 +1,8 @@
-// Decides how long bytes from one API server may gather before they are read.
+// Decides how long bytes from the API servers may gather before they are read.
 //
-// Waking up and entering libcurl costs more than the event that is read. While writes queue in the
-// server, a wait that is short beside theirs delays little and lets one read take many events. A
-// server that is idle, or merely far away, is read at once.
+// Waking up and entering libcurl costs more than the event that is read. While a program's writes
+// queue in the servers, a wait that is shorter than theirs delays little and lets one read take
+// many events. Servers that are idle, or merely far away, are read at once.
 #pragma once
 
 #include "common/api/time.h"
@@ -11,15 +11,15 @@ namespace kferry::kube {
 
 class ReadPace {
  public:
-  void write_answered(Duration took, SteadyTime now);
+  // `queued` is how much longer the write took than its server's fastest.
+  void write_answered(Duration queued, SteadyTime now);
 
   // The time to the next read. Reads fall on multiples of a power of two, so that one wake-up
-  // serves every connection to every busy server.
+  // serves every connection.
   Duration wait(SteadyTime now) const;
 
  private:
-  Duration fastest_ = Duration::max();
-  std::chrono::duration<double, std::milli> usual_{};
+  std::chrono::duration<double, std::milli> usually_queued_{};
   SteadyTime last_answer_;
 };
 

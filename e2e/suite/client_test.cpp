@@ -70,6 +70,39 @@ TEST_F(Client, ReadsLargeAnswersThatArriveTogetherToTheirEnds) {
   }
 }
 
+// Another loop makes the changes, so they pile up in front of the watches. The sizes lie around
+// libcurl's buffers, and each is tried with reads at once and with reads that let bytes gather.
+TEST_F(Client, ReadsEventsThatArriveTogetherToTheirEnds) {
+  const Ref changing = hub.create(note("changing"));
+  kube::Loop reading;
+  kube::Cluster watched(reading, hub.credentials(), "hub", "kferry-e2e");
+  const kube::Scope scope{.kind = &kConfigMap, .ns = test_namespace(), .label = "note"};
+  const kube::Cache<Note> first(watched, scope);
+  const kube::Cache<Note> second(watched, scope);
+  const auto both_show = [&](const std::string& text) {
+    // Well before the probe of a silent connection would stir it.
+    bool is_late = false;
+    const kube::Handle limit =
+        reading.after(kube::Client::kProbeAfter - 1s, [&] { is_late = true; });
+    reading.run_until([&] {
+      return is_late || (watched.live() && first.find(changing.key)->text == text &&
+                         second.find(changing.key)->text == text);
+    });
+    return !is_late;
+  };
+  ASSERT_TRUE(both_show("old"));
+
+  for (const Duration queued : {0ms, 1000ms}) {
+    for (size_t size = 100; size < 300'000; size += size / 2) {
+      for (int i = 0; i < 20; ++i) reading.read_pace().write_answered(queued, reading.now().steady);
+      for (const char letter : {'a', 'b', 'c'}) {
+        changing.patch("data: {text: " + std::string(size, letter) + "}");
+      }
+      ASSERT_TRUE(both_show(std::string(size, 'c'))) << size << " bytes";
+    }
+  }
+}
+
 TEST_F(Client, TellsRefusalsApart) {
   const auto failure = [](const Result<Json>& answer) {
     return answer ? std::nullopt : std::optional(answer.error().kind);
