@@ -39,6 +39,14 @@ double Cost::all_writes() const {
   return sum;
 }
 
+double Cost::timed_writes() const {
+  double sum = 0;
+  for (const auto& [name, count] : writes) {
+    sum += name.contains("queues/status") || name.contains("clusters/status") ? count : 0;
+  }
+  return sum;
+}
+
 double Cost::cpu_of(std::string_view program) const {
   double sum = 0;
   for (const auto& [name, time] : cpu) sum += name.ends_with(program) ? time : 0;

@@ -11,6 +11,8 @@ using Counts = std::map<std::string, double>;
 struct Cost {
   Cost operator-(const Cost& earlier) const;
   double all_writes() const;
+  // The status of queues and workers, which is written by the clock and not by the Job.
+  double timed_writes() const;
   // In all three clusters.
   double cpu_of(std::string_view program) const;
   // Adds the writes and the CPU, itemised, in sections of their own.

@@ -1,9 +1,11 @@
 // How kferry's cost grows with Jobs, workers and time.
 #include <algorithm>
+#include <cmath>
 
 #include "e2e/bench/exposition.h"
 #include "e2e/bench/manifests.h"
 #include "e2e/bench/trial.h"
+#include "manager/clusters/summary.h"
 
 namespace kferry::bench {
 namespace {
@@ -18,11 +20,20 @@ Cost cost_of_running(Trial& trial, int64_t jobs) {
   return trial.meter.settled() - before;
 }
 
-double seconds_spent_listing(Sandbox& sandbox) {
-  double seconds = 0;
+// A worker's summary trails for longer than the meter waits, and must not be charged to what is
+// next.
+Cost settled_with_summaries(Trial& trial) {
+  trial.meter.settled();
+  trial.sandbox.pause(clusters::Summary::kInterval);
+  return trial.meter.settled();
+}
+
+// By resource.
+Counts seconds_spent_listing(Sandbox& sandbox) {
+  Counts seconds;
   for (const Sample& each : samples_of(sandbox.scrape(sandbox.hub().credentials),
                                        "apiserver_request_duration_seconds_sum")) {
-    if (each.label("verb") == "LIST") seconds += each.value;
+    if (each.label("verb") == "LIST") seconds[std::string(each.label("resource"))] += each.value;
   }
   return seconds;
 }
@@ -74,22 +85,27 @@ void measure_growth(Trial& trial) {
 void measure_restart(Trial& trial) {
   const std::string section = fmt::format("Restart with {} pending Jobs", trial.sizes.backlog);
   trial.fill_backlog(trial.sizes.backlog);
-  const Cost before = trial.meter.settled();
+  const Cost before = settled_with_summaries(trial);
   trial.sandbox.control({"daemon", "hub", "stop"});
-  const double listed = seconds_spent_listing(trial.sandbox);
+  Counts listed = seconds_spent_listing(trial.sandbox);
   const Instant began = instant();
   trial.sandbox.control({"daemon", "hub", "start"});
   const double seconds = milliseconds(began, instant()) / 1000;
-  const double listing = seconds_spent_listing(trial.sandbox) - listed;
+  // The pages of one list come in turn, so the lists took at least as long as the slowest.
+  double listing = 0;
+  for (const auto& [resource, spent] : seconds_spent_listing(trial.sandbox)) {
+    listing = std::max(listing, spent - listed[resource]);
+  }
 
   // A manager that has not yet looked at every Job writes nothing either.
   for (double used = 0; std::exchange(used, trial.meter.cpu().at(kManager)) + 50 < used;) {
     trial.sandbox.pause(Meter::kQuiet);
   }
-  const Cost after = trial.meter.settled();
+  const Cost after = settled_with_summaries(trial);
   Figures& figures = trial.figures;
-  figures.add(section, "Start to ready, with the lists (s)", seconds, 10);
-  figures.add(section, "API server's time on those lists (s)", listing);
+  figures.add(section, "Start to ready, with the lists (s)", seconds);
+  figures.add(section, "API server's time on the slowest list (s)", listing);
+  figures.add(section, "Lists' arrival to ready, at most (s)", seconds - listing, 10);
   figures.add(section, "Manager's CPU until it is idle (s)", after.cpu.at(kManager) / 1000);
   figures.add(section, "Manager's peak memory (MiB)", trial.meter.memory_of_daemon("hub").peak_mib);
   const Cost cost = after - before;
@@ -103,10 +119,10 @@ void measure_workers(Trial& trial) {
   const Sizes& sizes = trial.sizes;
   const std::string section = fmt::format("{} workers", sizes.workers);
   Figures& figures = trial.figures;
-  const double with_two = per(cost_of_running(trial, sizes.through).all_writes(), sizes.through);
+  const Cost with_two = cost_of_running(trial, sizes.through);
 
   widen_to(trial, sizes.workers);
-  trial.meter.settled();
+  settled_with_summaries(trial);
   const double cpu_before = trial.meter.cpu().at(kManager);
   trial.sandbox.pause(sizes.idle_seconds * 1s);
   const double idle_cpu = trial.meter.cpu().at(kManager) - cpu_before;
@@ -114,10 +130,17 @@ void measure_workers(Trial& trial) {
               1);
   figures.add(section, "Idle manager's memory (MiB)",
               trial.meter.memory_of_daemon("hub").resident_mib, 100);
-  figures.add(section, "Writes per Job with two workers", with_two);
 
   const Cost cost = cost_of_running(trial, sizes.through);
-  figures.add(section, "Writes per Job", per(cost.all_writes(), sizes.through), with_two);
+  // Rounded, because a worker saves a write whenever the hub deletes the Workload first.
+  const auto own_writes = [&](const Cost& of) {
+    return std::round(per(of.all_writes() - of.timed_writes(), sizes.through));
+  };
+  figures.add(section, "Writes per Job with two workers",
+              per(with_two.all_writes(), sizes.through));
+  figures.add(section, "Writes per Job", per(cost.all_writes(), sizes.through));
+  figures.add(section, "Writes per Job without timed status", own_writes(cost),
+              own_writes(with_two));
   cost.itemise(figures, section, sizes.through);
 }
 
