@@ -59,13 +59,14 @@ void Books::update(const Key& key, std::shared_ptr<const Workload> workload) {
       workload->status.reserved() && !workload->status.evicted();
   Queue* const held_in = entry.queue;
   const std::unique_ptr<Holder> held = withdraw(entry);
-  const std::optional<Doom>& doom = entry.decision.doom;
-  const bool doom_stands = doom && workload && is_same_reservation(*entry.workload, *workload);
-  if (doom && workload && workload->status.evicted() && !doom_stands &&
+  const Doom* const doom = entry.decision.doom.get();
+  const bool doom_stands =
+      doom != nullptr && workload && is_same_reservation(*entry.workload, *workload);
+  if (doom != nullptr && workload && workload->status.evicted() && !doom_stands &&
       doom->reason != name_of(PreemptionReason::InClusterQueue)) {
     entry.yielded_to.push_back(doom->preemptor_uid);
   }
-  entry.decision = {.doom = doom_stands ? std::move(entry.decision.doom) : std::nullopt};
+  entry.decision = {.doom = doom_stands ? std::move(entry.decision.doom) : nullptr};
   file_under_local(entry, workload.get());
   entry.workload = std::move(workload);
   if (entry.workload) {
@@ -248,7 +249,7 @@ void Books::admit(Entry& entry, Admission admission) {
 void Books::doom(Entry& entry, std::optional<Doom> doom) {
   book(entry, -1);
   entry.holder->leaving = doom.has_value();
-  entry.decision.doom = std::move(doom);
+  entry.decision.doom = doom ? std::make_unique<const Doom>(std::move(*doom)) : nullptr;
   book(entry, +1);
   note_change(entry);
 }
@@ -346,8 +347,9 @@ void Books::note_room_freed() {
 }
 
 void Books::explain(Entry& entry, const Explanation& why) {
-  if (entry.decision.wait == why) return;
-  entry.decision.wait = why;
+  if (entry.decision.wait && *entry.decision.wait == why) return;
+  if (!last_told_ || *last_told_ != why) last_told_ = std::make_shared<const Explanation>(why);
+  entry.decision.wait = last_told_;
   note_change(entry);
 }
 

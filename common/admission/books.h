@@ -144,6 +144,7 @@ class Books {
   std::map<const Node*, Tree> trees_;
   std::set<Key> to_mend_;
   uint64_t reservations_ = 0;
+  std::shared_ptr<const Explanation> last_told_;
   Changes changes_;
   // Counts the calls of take_changes(), so that each thing is noted once between two of them.
   uint64_t batch_ = 1;

@@ -1,6 +1,7 @@
 // What the scheduler has decided about Workloads, until their status shows it.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <set>
 #include <vector>
@@ -24,8 +25,9 @@ struct Decision {
   // Its admission is not ours, and what it takes has been given to others. An earlier leader's
   // write has landed late.
   bool is_stray = false;
-  std::optional<Explanation> wait;
-  std::optional<Doom> doom;
+  // Held by pointer, since a long line shares one answer and few Workloads are doomed.
+  std::shared_ptr<const Explanation> wait;
+  std::unique_ptr<const Doom> doom;
   // While it stands in line, what it asks for.
   const Demand* demand = nullptr;
 };
