@@ -38,6 +38,14 @@ Counts seconds_spent_listing(Sandbox& sandbox) {
   return seconds;
 }
 
+// Its file, with the history that is not yet compacted.
+double etcd_mib(Sandbox& sandbox) {
+  const std::vector<Sample> sizes =
+      samples_of(sandbox.scrape(sandbox.hub().credentials), "apiserver_storage_size_bytes");
+  if (sizes.empty()) throw std::runtime_error("the API server does not tell the size of etcd");
+  return sizes.front().value / (1 << 20);
+}
+
 // The further ones are other names for the sandbox's two.
 void widen_to(Trial& trial, int64_t count) {
   Sandbox::Site& hub = trial.sandbox.hub();
@@ -77,6 +85,7 @@ void measure_growth(Trial& trial) {
     add("writes per Job", per(cost.all_writes(), sizes.through));
     add("manager's memory (MiB)", mib.back());
     add("memory per pending Job (KiB)", per((mib.back() - empty_mib) * 1024, pending), 8);
+    add("hub's etcd (MiB)", etcd_mib(trial.sandbox));
   }
   trial.figures.add(kSection, "Growth of CPU per Job (%)", (cpu[1] / cpu[0] - 1) * 100, 30);
   trial.figures.add(kSection, "Growth of memory (times)", mib[1] / mib[0], 10);
