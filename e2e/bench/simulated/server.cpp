@@ -116,6 +116,8 @@ void Server::watch(const std::string& path, Watcher watcher) {
   for (const Step& step : collection.recent) {
     if (step.version > from) watcher(line_for(target, step));
   }
+  // A collection that never changes would keep its ended watches.
+  std::erase_if(collection.watches, [](const auto& watch) { return !watch.second({}); });
   collection.watches.emplace_back(std::move(target), std::move(watcher));
 }
 
