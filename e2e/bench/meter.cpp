@@ -12,12 +12,6 @@ namespace {
 constexpr std::array<std::string_view, 5> kReadingVerbs{"GET", "LIST", "WATCH", "WATCHLIST",
                                                         "CONNECT"};
 
-Counts difference(Counts later, const Counts& earlier) {
-  for (const auto& [name, count] : earlier) later[name] -= count;
-  std::erase_if(later, [](const auto& each) { return each.second == 0; });
-  return later;
-}
-
 double cpu_milliseconds(std::optional<pid_t> pid, const std::string& name) {
   clockid_t clock{};
   timespec time{};
@@ -28,6 +22,12 @@ double cpu_milliseconds(std::optional<pid_t> pid, const std::string& name) {
 }
 
 }  // namespace
+
+Counts difference(Counts later, const Counts& earlier) {
+  for (const auto& [name, count] : earlier) later[name] -= count;
+  std::erase_if(later, [](const auto& each) { return each.second == 0; });
+  return later;
+}
 
 Cost Cost::operator-(const Cost& earlier) const {
   return {difference(writes, earlier.writes), difference(cpu, earlier.cpu)};

@@ -8,6 +8,9 @@ namespace kferry::bench {
 
 using Counts = std::map<std::string, double>;
 
+// Without those that have not changed.
+Counts difference(Counts later, const Counts& earlier);
+
 struct Cost {
   Cost operator-(const Cost& earlier) const;
   double all_writes() const;

@@ -96,14 +96,14 @@ void measure_restart(Trial& trial) {
   trial.fill_backlog(trial.sizes.backlog);
   const Cost before = settled_with_summaries(trial);
   trial.sandbox.control({"daemon", "hub", "stop"});
-  Counts listed = seconds_spent_listing(trial.sandbox);
+  const Counts listed = seconds_spent_listing(trial.sandbox);
   const Instant began = instant();
   trial.sandbox.control({"daemon", "hub", "start"});
   const double seconds = milliseconds(began, instant()) / 1000;
   // The pages of one list come in turn, so the lists took at least as long as the slowest.
   double listing = 0;
-  for (const auto& [resource, spent] : seconds_spent_listing(trial.sandbox)) {
-    listing = std::max(listing, spent - listed[resource]);
+  for (const auto& [resource, spent] : difference(seconds_spent_listing(trial.sandbox), listed)) {
+    listing = std::max(listing, spent);
   }
 
   // A manager that has not yet looked at every Job writes nothing either.
