@@ -86,6 +86,22 @@ webhooks:
     matchConditions:
       - name: orphans-its-pods
         expression: request.?options.?propagationPolicy.orValue('') == 'Orphan'
+  {{- $external := list }}
+  {{- range $kinds }}{{ if and .dispatched (not .queued) }}{{ $external = append $external . }}{{ end }}{{ end }}
+  {{- with $external }}
+  # Another controller starts and stops these kinds, and its edits cannot be told from others.
+  - name: external.kferry.io
+    {{- include "kferry.webhook" $ | nindent 4 }}
+    rules:
+      {{- range . }}
+      - {apiGroups: [{{ quote .group }}], apiVersions: [{{ quote .version }}], resources: [{{ quote .plural }}], operations: [UPDATE]}
+      {{- end }}
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    matchConditions:
+      - name: is-by-a-person
+        expression: "!request.userInfo.username.startsWith('system:')"
+  {{- end }}
   {{- if hasKey $kinds "pods." }}
   - name: gated-pods.kferry.io
     {{- include "kferry.webhook" . | nindent 4 }}

@@ -59,7 +59,7 @@ Meta decode_meta(const Json& object) {
 
 Owner Owner::decode(const Json& reference) {
   return {reference["apiVersion"].str(), reference["kind"].str(), reference["name"].str(),
-          reference["uid"].str(), reference["blockOwnerDeletion"].flag()};
+          reference["uid"].str()};
 }
 
 bool Owner::is(const Kind& other) const {

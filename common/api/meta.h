@@ -92,7 +92,6 @@ struct Owner {
   std::string kind;
   std::string name;
   std::string uid;
-  bool blocks_deletion = false;
 
   static Owner decode(const Json& reference);
   // As a reference that neither controls nor blocks a deletion.

@@ -121,6 +121,8 @@ constexpr std::string_view kLedSince = "kferry.io/led-since";
 namespace finalizer {
 constexpr std::string_view kInUse = "kueue.x-k8s.io/resource-in-use";
 constexpr std::string_view kManagedPod = "kueue.x-k8s.io/managed";
+// On a hub's job of any kind but Pod, while its copy or its stand-in may be running.
+constexpr std::string_view kDispatched = "kferry.io/dispatched";
 }  // namespace finalizer
 
 namespace gate {

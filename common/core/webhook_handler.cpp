@@ -157,6 +157,17 @@ const jobs::Job* WebhookHandler::stored_job(const webhook::Review& review) const
   return caches_.jobs.find(review.ns, {review.api_version, review.kind, meta.key.name, meta.uid});
 }
 
+const Workload* WebhookHandler::workload_of(const jobs::Job& job) const {
+  // Another controller has named it.
+  if (job.adapter->traits.is_external()) {
+    for (const Workload* each : caches_.workloads.all(job.meta.key.ns)) {
+      if (each->is_owned_by(job.meta.uid)) return each;
+    }
+  }
+  const std::vector<Key> keys = caches_.jobs.workloads_of(job);
+  return keys.empty() ? nullptr : caches_.workloads.find(keys.front());
+}
+
 // A copy of a Pod has its volumes, one of which the API server has usually given a random name.
 const jobs::Job* WebhookHandler::original_of(const webhook::Review& review) const {
   if (!webhook::is_gated_without_queue(review)) return nullptr;
@@ -198,9 +209,7 @@ std::optional<Result<Json>> WebhookHandler::review_object(const webhook::Review&
   if (const std::optional<Result<void>> verdict = guard_quota(review))
     return *verdict ? Result<Json>(review.object) : std::unexpected(verdict->error());
   const jobs::Job* stored = stored_job(review);
-  const std::vector<Key> keys =
-      stored != nullptr ? caches_.jobs.workloads_of(*stored) : std::vector<Key>();
-  const Workload* workload = keys.empty() ? nullptr : caches_.workloads.find(keys.front());
+  const Workload* workload = stored != nullptr ? workload_of(*stored) : nullptr;
   std::optional<Result<Json>> answer = review.object;
   if (!review.object.is_null() && review.subresource.empty()) {
     caches_.jobs.expect({.api_version = review.api_version, .kind = review.kind},

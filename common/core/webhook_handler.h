@@ -37,6 +37,7 @@ class WebhookHandler {
   std::optional<Result<void>> guard_quota(const webhook::Review& review) const;
   const Workload* workload_of_set(const webhook::Review& review) const;
   const jobs::Job* stored_job(const webhook::Review& review) const;
+  const Workload* workload_of(const jobs::Job& job) const;
   const jobs::Job* original_of(const webhook::Review& review) const;
 
   Caches& caches_;

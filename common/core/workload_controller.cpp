@@ -1,6 +1,7 @@
 #include "common/core/workload_controller.h"
 
 #include "common/api/names.h"
+#include "common/jobs/progress.h"
 #include "common/webhook/rules.h"
 
 namespace kferry::core {
@@ -77,6 +78,7 @@ void WorkloadController::on_write_result(const Key& key, const Action& action,
   }
   const Workload* workload = caches_.workloads.find(key);
   const std::vector<const jobs::Job*> jobs = caches_.jobs.naming(key);
+  if (!jobs.empty() && jobs::may_be_too_early(action, *jobs.front())) return;
   const std::string message = fmt::format(
       "Cannot {}: {}", action.intent,
       was_pruned ? fmt::format("the patch {} changes nothing; its CRD may lack the field",

@@ -17,7 +17,7 @@ const FormAdapter& Job::form_adapter() const {
 
 Json FormAdapter::owner_metadata(const Job& job, const Workload* /*adopted*/) const {
   Json reference = controller_reference(job.kind(), job.meta);
-  // It is added once the kind's CRD cannot be new.
+  // For up to 30 s after a CRD is installed, the API server refuses that for its kind.
   if (job.adapter->traits.description != nullptr) reference.erase("blockOwnerDeletion");
   Json metadata;
   metadata.edit("ownerReferences").push(std::move(reference));
@@ -52,8 +52,12 @@ Plan FormAdapter::stop(const Job& job, const Workload* workload, const StopCause
 
 Plan FormAdapter::clean_up(const Job& job, const Workload* /*workload*/, bool runs_elsewhere,
                            const std::set<std::string>& /*pods_elsewhere*/) const {
+  if (runs_elsewhere) return {};
+  // A PodOwner's one copy comes and goes with its first group.
+  if (job.group_index == 0 && job.meta.has_finalizer(finalizer::kDispatched))
+    return plan_of(drop_finalizer(job.kind(), job.meta, finalizer::kDispatched));
   const std::string_view finalizer = job.adapter->traits.finalizer;
-  if (is_alive(job) || runs_elsewhere || !job.meta.has_finalizer(finalizer)) return {};
+  if (is_alive(job) || !job.meta.has_finalizer(finalizer)) return {};
   return plan_of(drop_finalizer(job.kind(), job.meta, finalizer));
 }
 

@@ -108,6 +108,11 @@ bool has_progress_of(const Job& original, const Job& successor) {
   return stored.with(theirs) == stored.with({});
 }
 
+bool may_be_too_early(const Action& write, const Job& job) {
+  return write.kind == &kinds::kJob && write.verb == Action::Verb::Patch &&
+         write.body.at("spec.template").is_object() && (!job.shows_suspended || job.active);
+}
+
 void show_suspension(Json& status, bool suspended, WallTime now) {
   if (condition_is_true(status["conditions"], "Suspended") == suspended) return;
   std::erase_if(status.edit("conditions").edit_items(),

@@ -63,6 +63,11 @@ bool is_suspended_and_counted(const Job& successor);
 bool has_progress_of(const Job& original, const Job& successor);
 Action suspend_successor(const Job& successor);
 
+// Whether a refusal of this write says nothing yet. The first patch releases of Kubernetes 1.36 let
+// a Job's template change only once its controller has seen to the suspension, which then brings
+// another try.
+bool may_be_too_early(const Action& write, const Job& job);
+
 // Sets the condition Suspended in a Job's status, as the Job controller would.
 void show_suspension(Json& status, bool suspended, WallTime now);
 

@@ -18,11 +18,15 @@ Result<void> check_spec_edit(const Review& review, const jobs::Job& before, std:
                              bool runs_under_kueue) {
   const jobs::Job after = before.adapter->decode(review.object);
   std::optional<std::string> field = jobs::first_fixed_field_edited(before, after);
+  if (!field && before.adapter->traits.is_external() &&
+      jobs::record_of_fields(before) != jobs::record_of_fields(after))
+    field = "its labels and annotations";
   // Kueue would stop a copy that no longer equals its Workload.
   if (!field && runs_under_kueue && before.pod_sets != after.pod_sets)
     field = "without kferry's agent there, its Pods' number, images and tolerations";
   if (!field) return {};
-  const std::string_view suspend = before.adapter->suspend_path();
+  const std::string_view suspend =
+      before.adapter->traits.is_external() ? "" : before.adapter->suspend_path();
   return invalid(
       "{} cannot be changed while the {} runs on {}{}", *field, before.kind().name, place,
       suspend.empty() ? "" : fmt::format(". Set {} to true, edit it, and set that back", suspend));

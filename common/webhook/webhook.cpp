@@ -156,6 +156,9 @@ Result<Json> review_update(Json object, const jobs::Adapter& adapter, const Json
   const bool joins = before.meta.label(label::kQueueName).empty();
   const bool is_queued = !label_of(object, label::kQueueName).empty();
   const bool is_pod_owner = before.form == jobs::Form::PodOwner;
+  // Without the label it leaves our caches, and nobody would drop the finalizer.
+  if (!is_queued && before.meta.has_finalizer(finalizer::kDispatched))
+    std::erase(object.edit_at("metadata.finalizers").edit_items(), Json(finalizer::kDispatched));
   // It has Pods from before it was queued, which nothing can hold any more.
   if (is_pod_owner && before.started) {
     if (joins && is_queued)

@@ -16,9 +16,6 @@ using scheduler::Listers;
 constexpr Duration kRuntimeTimeout = 3s;
 // etcd takes 1.5 MiB, and the status must have room.
 constexpr size_t kMaxSpecBytes = size_t{1400} << 10;
-// For up to 30 s after a CRD is installed, the API server lets nothing block a deletion of its
-// kind.
-constexpr Duration kAgeToBlockDeletion = 35s;
 
 Json priority_fields(const Kind& kind, const PriorityClass& priority) {
   const Json reference =
@@ -85,17 +82,6 @@ void sync_pods(Draft& draft, const jobs::WorkloadSync& wanted) {
   draft.set(condition::kWaitingForReplacementPods, true, reason, *wanted.missing_pods);
 }
 
-// So that a deletion in the foreground waits for the job's copy, as it would for its Pods.
-void block_deletion_of(const jobs::Job& job, Draft& draft) {
-  const std::optional<Owner>& owner = draft.seen.meta.controller;
-  if (!owner || owner->blocks_deletion || job.prebuilt || job.meta.deleting ||
-      draft.status.dispatch.phase != DispatchPhase::Placed ||
-      draft.wait_until(job.meta.created + kAgeToBlockDeletion))
-    return;
-  draft.patch.edit_at("metadata.ownerReferences") =
-      Json::Array(1, controller_reference(job.kind(), job.meta));
-}
-
 }  // namespace
 
 Result<void> check_topology_requests(const jobs::Job& job, const Config& config) {
@@ -156,7 +142,6 @@ JobSync sync_with_job(Draft& draft, const jobs::Job& job) {
   if (draft.status.finished() || draft.seen.meta.deleting) return {};
   const jobs::WorkloadSync wanted = job.form_adapter().sync(job, draft.seen);
   sync_pods(draft, wanted);
-  if (job.adapter->traits.description != nullptr) block_deletion_of(job, draft);
   if (is_editable(draft.seen, job)) {
     sync_queue_name(draft, job);
     sync_admission_gates(draft, job);

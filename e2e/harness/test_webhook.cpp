@@ -25,7 +25,8 @@ rules:
 
 }  // namespace
 
-TestWebhook::TestWebhook(TestCluster& cluster, Reviewer reviewer) : reviewer_(std::move(reviewer)) {
+TestWebhook::TestWebhook(TestCluster& cluster, Reviewer reviewer, Writers writers)
+    : reviewer_(std::move(reviewer)) {
   const auto answer = [this](const serve::HttpRequest& http) -> std::optional<serve::HttpResponse> {
     const Json request = Json::parse(http.body).value_or(Json())["request"];
     std::optional<Json> response = review(request);
@@ -43,6 +44,7 @@ TestWebhook::TestWebhook(TestCluster& cluster, Reviewer reviewer) : reviewer_(st
   server_->use_certificate(certificates.serving, certificates.serving_key).value();
 
   Json webhook = yaml(kRegistration);
+  if (writers == Writers::All) webhook.erase("matchConditions");
   webhook.edit_at("namespaceSelector.matchLabels").edit("kubernetes.io/metadata.name") =
       test_namespace();
   webhook.edit_at("clientConfig.url") = fmt::format("https://{}:{}/", hosts[0], server_->port());

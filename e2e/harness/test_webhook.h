@@ -19,9 +19,12 @@ class TestWebhook {
   // Maps an AdmissionReview's request to its response. Without one, it is asked again shortly.
   using Reviewer = std::function<std::optional<Json>(const Json& request)>;
 
-  // Returns once it is in force. It sees the kferry daemons' and the hub's writes to Jobs, Pods and
-  // Workloads. The namespace must exist.
-  TestWebhook(TestCluster& cluster, Reviewer reviewer);
+  // The first are the kferry daemons and the hub's account.
+  enum class Writers { Kferry, All };
+
+  // Returns once it is in force. It sees writes to Jobs, Pods and Workloads. The namespace must
+  // exist.
+  TestWebhook(TestCluster& cluster, Reviewer reviewer, Writers writers = Writers::Kferry);
   ~TestWebhook();
   TestWebhook(const TestWebhook&) = delete;
   TestWebhook& operator=(const TestWebhook&) = delete;

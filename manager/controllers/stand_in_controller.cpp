@@ -4,6 +4,7 @@
 
 #include "common/api/names.h"
 #include "common/jobs/edits.h"
+#include "common/jobs/progress.h"
 #include "common/workload/job_workload.h"
 #include "manager/dispatch/stand_in.h"
 
@@ -21,15 +22,8 @@ StandInController::StandInController(kube::Cluster& hub, core::Controllers& core
                                      const Config& config)
     : core_(core),
       stand_ins_(hub, config, core::JobCaches::Selection::StandIns),
-      reconciler_(hub,
-                  {.decide = [this](const Key& key) { return decide(key); },
-                   .on_result =
-                       [this](const Key& key, const Action& action, const Result<Json>& answer) {
-                         const bool refused = !answer && answer.error().kind == Failure::Rejected;
-                         if (refused && action.verb != Action::Verb::Delete &&
-                             action.intent != jobs::kPassOnEdit)
-                           refuse(key, Rejection::of(answer.error()));
-                       }}) {
+      reconciler_(hub, {.decide = [this](const Key& key) { return decide(key); },
+                        .on_result = std::bind_front(&StandInController::on_write_result, this)}) {
   stand_ins_.on_touch([this](const Key& workload) {
     reconciler_.add(workload);
     core_.enqueue(workload);
@@ -67,6 +61,16 @@ bool StandInController::has_pods(const Workload& workload) const {
 std::optional<Rejection> StandInController::refusal(const Workload& workload) const {
   const auto found = refusals_.find(workload.meta.key);
   return found != refusals_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void StandInController::on_write_result(const Key& key, const Action& action,
+                                        const Result<Json>& answer) {
+  if (answer || answer.error().kind != Failure::Rejected || action.verb == Action::Verb::Delete ||
+      action.intent == jobs::kPassOnEdit)
+    return;
+  const jobs::Job* stand_in = find(key);
+  if (stand_in == nullptr || !jobs::may_be_too_early(action, *stand_in))
+    refuse(key, Rejection::of(answer.error()));
 }
 
 void StandInController::refuse(const Key& key, Rejection rejection) {

@@ -18,6 +18,7 @@ class StandInController {
  private:
   void enqueue(const Key& workload);
   Plan decide(const Key& key);
+  void on_write_result(const Key& key, const Action& action, const Result<Json>& answer);
   void refuse(const Key& key, Rejection rejection);
 
   core::Controllers& core_;

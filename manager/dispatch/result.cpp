@@ -36,6 +36,32 @@ void update_pods(const Pass& pass, workload::DispatchResult& result) {
   }
 }
 
+// Keeps a deleted job Terminating until its copy has stopped. The finalizer comes and goes with a
+// write that is made anyway, if there is one; else FormAdapter::clean_up() drops it.
+void update_finalizer(const Pass& pass, std::vector<Action>& actions) {
+  const jobs::Job& job = *pass.seen.job;
+  const jobs::Job* copy = pass.progress.copy;
+  const jobs::Adapter::Traits& traits = job.adapter->traits;
+  // A Pod has a finalizer from its creation.
+  if (copy == nullptr || !traits.finalizer.empty() || traits.is_external() || job.group_index != 0)
+    return;
+  const auto is_next = [&](Action::Verb verb) {
+    return !actions.empty() && actions.front().verb == verb && actions.front().kind == &job.kind();
+  };
+  std::vector<std::string> finalizers = job.meta.finalizers;
+  const bool had_it = std::erase(finalizers, finalizer::kDispatched) > 0;
+  if (copy->outcome) {
+    // The API server takes metadata with the status of a Job, though not of a custom kind.
+    if (!had_it || &job.kind() != &kinds::kJob || !is_next(Action::Verb::PatchStatus)) return;
+  } else {
+    if (had_it || !pass.is_wanted() || !pass.status.admitted()) return;
+    finalizers.emplace_back(finalizer::kDispatched);
+    if (!is_next(Action::Verb::Patch))
+      actions.assign(1, patch(job.kind(), job.meta, {}, "add the finalizer"));
+  }
+  actions.front().body.edit_at("metadata.finalizers") = Json::of(finalizers);
+}
+
 // Its own controller may do so too, once it sees the mirrored status.
 void finish_with_worker(Pass& pass) {
   const Workload* copy = pass.seen.placed.workload_of(pass.draft.seen, pass.state.attempt);
@@ -90,6 +116,7 @@ workload::DispatchResult result_of(Pass& pass) {
   } else if (pass.adapter.ends_with_workload()) {
     finish_with_worker(pass);
   }
+  update_finalizer(pass, result.for_job.actions);
   result.on_hold = why_on_hold(pass);
   return result;
 }

@@ -15,8 +15,10 @@ class Sweep : public FederationTest {
 
   void forget_everything() {
     hub.kill();
-    for (const Json& each : hub.server.list(kinds::kWorkload))
-      hub.server.change(kinds::kWorkload, key_of(each), "metadata: {finalizers: null}");
+    for (const Kind* kind : {&kinds::kWorkload, &kinds::kJob}) {
+      for (const Json& each : hub.server.list(*kind))
+        hub.server.change(*kind, key_of(each), "metadata: {finalizers: null}");
+    }
     for (const Json& each : hub.server.list(kinds::kJob))
       hub.server.remove(kinds::kJob, key_of(each));
     hub.start();

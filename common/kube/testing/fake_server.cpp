@@ -223,6 +223,10 @@ kube::Response FakeServer::patch(const Target& target, Json changes, bool whole)
     merge_patch(after, changes);
   } else if (!changes["status"].is_null()) {
     merge_patch(after.edit("status"), changes["status"]);
+    // Only a custom resource's status leaves the metadata alone.
+    if (const Json& finalizers = changes.at("metadata.finalizers");
+        finalizers.is_array() && after["kind"].str() == kinds::kJob.name)
+      after.edit_at("metadata.finalizers") = finalizers;
   }
   return update(target.collection, target.key, std::move(after));
 }

@@ -25,7 +25,8 @@ class Sweep : public Fixture {
   // The manager must be down, so that it finds the hub as if it had been restored without them.
   static void lose(const std::vector<Ref>& all) {
     for (const Ref& each : all) {
-      each.workload().patch("metadata: {finalizers: null}");
+      for (const Ref& object : {each.workload(), each})
+        object.patch("metadata: {finalizers: null}");
       each.remove();
     }
     for (const Ref& each : all) eventually(each.workload(), gone());

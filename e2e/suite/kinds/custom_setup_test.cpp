@@ -72,6 +72,13 @@ TEST_F(CustomKinds, InMultiKueuesExternalFrameworksAreDispatchedGivenAWorkload) 
   });
   copy.update_status([](Json& status) { status = yaml("mapped: 40"); });
   eventually(survey, reports("mapped: 40"));
+  for (const char* edit : {"spec: {region: south}", "metadata: {labels: {tide: high}}"}) {
+    const Result<Json> answer = survey.try_patch(edit);
+    ASSERT_FALSE(answer) << edit;
+    EXPECT_TRUE(
+        answer.error().message.contains("cannot be changed while the Survey runs on worker-1"))
+        << answer.error().message;
+  }
   // To start it is for that controller.
   always(survey, suspended());
   always(copy, suspended());

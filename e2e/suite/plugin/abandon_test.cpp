@@ -164,7 +164,7 @@ TEST_F(PluginAbandon, StatusReportsTheRunningJobsThatARestoredHubDoesNotKnow) {
   for (const Ref& each : work) eventually(each, counter("status.ready", 1));
   manager.stop();
   for (const Ref& each : work) {
-    each.workload().patch("metadata: {finalizers: null}");
+    for (const Ref& object : {each.workload(), each}) object.patch("metadata: {finalizers: null}");
     each.remove();
   }
   for (const Ref& each : work) eventually(each.workload(), gone());

@@ -74,7 +74,10 @@ Result<void> CaseRun::take_next_step() {
   const Result<Ref> done = take_step(other_, own, manifest);
   if (!done) return within("only the plain twin took the step", done.error());
   const bool deletes = own.verb == Verb::Delete || own.verb == Verb::DeletePod;
-  if (deletes && (done->kind == &kinds::kPod || own.argument == "Foreground")) outlasting_ = *done;
+  // A Deployment has no copy: its Pods do.
+  const bool has_copy = federated() && done->kind != &kinds::kDeployment;
+  if (deletes && (has_copy || done->kind == &kinds::kPod || own.argument == "Foreground"))
+    outlasting_ = *done;
   return {};
 }
 
