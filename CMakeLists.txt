@@ -142,7 +142,7 @@ function(kferry_program name)
 endfunction()
 
 foreach(folder IN ITEMS common/base common/api common/config common/fit common/scheduler common/jobs common/workload
-                        common/webhook common/kube common/serve common/core common/metrics common/daemon manager worker-agent
+                        common/webhook common/kube common/serve common/aggregated common/core common/metrics common/daemon manager worker-agent
                         e2e/sandbox/node e2e/suite e2e/bench e2e/kueue-compat e2e/simulation e2e/fuzz)
   add_subdirectory(${folder})
 endforeach()

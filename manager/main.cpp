@@ -3,6 +3,7 @@
 #include "common/kube/loop/log.h"
 #include "manager/controllers/manager.h"
 #include "manager/metrics/dispatch_metrics.h"
+#include "manager/proxy/proxy.h"
 
 int main(int argc, char** argv) {
   using namespace kferry;
@@ -18,6 +19,7 @@ int main(int argc, char** argv) {
              }
              return std::make_shared<manager::Manager>(hub, core, config);
            },
-       .measure = metrics::measure_dispatch},
+       .measure = metrics::measure_dispatch,
+       .extend_api = proxy::add_to},
       argc, argv);
 }

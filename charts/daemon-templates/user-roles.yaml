@@ -22,6 +22,9 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads, workloads/status, localqueues, localqueues/status]
     verbs: [{{ $read }}]
+  - apiGroups: [visibility.kueue.x-k8s.io]
+    resources: [localqueues/pendingworkloads]
+    verbs: [get]
   {{- range $kinds }}
   - apiGroups: [{{ .group }}]
     resources: [{{ .plural }}, {{ .plural }}/status]
@@ -43,6 +46,17 @@ rules:
   - apiGroups: [kferry.io]
     resources: [dispatchpolicies]
     verbs: [{{ $read }}]
+  - apiGroups: [visibility.kueue.x-k8s.io]
+    resources: [clusterqueues/pendingworkloads]
+    verbs: [get]
+{{- if eq .Chart.Name "kferry-manager" }}
+---
+{{ include "kferry.userRole" (dict "root" . "name" "proxy-user" "into" (list "view" "edit" "admin")) }}
+rules:
+  - apiGroups: [hub.kferry.io]
+    resources: [workloads/proxy]
+    verbs: [create, get]
+{{- end }}
 ---
 # Not for a namespace's admin, who could take any queue's quota with a LocalQueue or a Workload.
 {{ include "kferry.userRole" (dict "root" . "name" "queue-editor" "into" (list "batch-admin")) }}

@@ -34,9 +34,15 @@ policy: {}
 # The manager may read them in every namespace.
 propagate: []
 
+# The aggregated API, on the webhook's port: queue positions, and the Pods of jobs that are on workers.
+api:
+  enabled: true
+  # Whether the rights to Pods in a namespace are enough. If not, it also takes view, edit or admin.
+  forAllUsers: true
+
 external:
   # Where a daemon that runs outside the cluster serves its webhook, such as https://127.0.0.1:9443.
-  # If set, there is no Deployment and no Service.
+  # If set, there is no Deployment.
   webhookURL: ""
 
 # One leads, and all serve the webhook. If null: 2, or 1 if `config` turns leader election off.

@@ -21,9 +21,13 @@ queue:
 # The hub may read and write them in the namespaces that are open to it.
 propagate: []
 
+# The aggregated API, on the webhook's port: queue positions.
+api:
+  enabled: true
+
 external:
   # Where a daemon that runs outside the cluster serves its webhook, such as https://127.0.0.1:9443.
-  # If set, there is no Deployment and no Service.
+  # If set, there is no Deployment.
   webhookURL: ""
 
 # One leads, and all serve the webhook. If null: 2, or 1 if `config` turns leader election off.
@@ -82,6 +86,8 @@ hubAccess:
   # Lets it read Workloads and jobs in every namespace, kube-system too, with one watch for each kind.
   # If null it may not, and an upgrade that would take this right away asks you to decide.
   clusterWide: null
+  # Lets the hub exec into, and forward ports of, any Pod in the open namespaces, so that its users can.
+  exec: false
 
 # They are served at config.metrics.bindAddress, which is :8443 unless it says otherwise.
 metrics:

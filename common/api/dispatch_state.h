@@ -32,6 +32,7 @@ BOOST_DEFINE_ENUM_CLASS(DispatchCause,
   CannotWrite,      // Placed, Stopping: the worker fails to create, update or stop the copy.
   LeftToFinish,     // Placed: its worker is being drained, and it could not start again.
   BlocksDrain,      // Placed: its worker is being drained, and no other cluster could take it.
+  AwaitsMove,       // Placed: it is to move to a worker that has no room yet.
   Timeout)          // Rejected, OnHub: the workers did not reject it, but stayed full.
 // clang-format on
 

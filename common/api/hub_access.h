@@ -3,6 +3,8 @@
 // ACCOUNT-copies to follow and stop them. The second outlasts the first until the copies are gone.
 #pragma once
 
+#include <array>
+
 #include "common/api/plan.h"
 #include "common/api/queues.h"
 
@@ -21,6 +23,15 @@ constexpr std::string_view kChartsHubAccount = "kferry-hub";
 std::string namespace_role_of(std::string_view account);
 std::string copies_role_of(std::string_view account);
 bool is_labelled_closed(const Meta& ns);
+
+// What operators make their Pods through. The hub reads these to tell whose a Pod is.
+inline constexpr std::array<Kind, 6> kOwnersOfPods{
+    kinds::kJob,
+    kinds::kStatefulSet,
+    kinds::kDeployment,
+    Kind{"apps", "v1", "ReplicaSet", "replicasets"},
+    Kind{"jobset.x-k8s.io", "v1alpha2", "JobSet", "jobsets"},
+    Kind{"ray.io", "v1", "RayCluster", "rayclusters"}};
 
 struct HubAccess {
   // Who makes the RoleBindings. An account from `join` cannot count on there being an agent.

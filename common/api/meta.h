@@ -65,6 +65,11 @@ inline constexpr Kind kPriorityClass{"scheduling.k8s.io", "v1", "PriorityClass",
 inline constexpr Kind kWebhookConfiguration{"admissionregistration.k8s.io", "v1",
                                             "MutatingWebhookConfiguration",
                                             "mutatingwebhookconfigurations"};
+inline constexpr Kind kApiService{"apiregistration.k8s.io", "v1", "APIService", "apiservices"};
+// These two are served by the daemons, and only as subresources.
+inline constexpr Kind kPendingWorkloadsSummary{"visibility.kueue.x-k8s.io", "v1beta2",
+                                               "PendingWorkloadsSummary", "localqueues"};
+inline constexpr Kind kWorkloadProxy{"hub.kferry.io", "v1alpha1", "WorkloadProxy", "workloads"};
 }  // namespace kinds
 
 struct Key {

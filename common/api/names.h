@@ -114,6 +114,12 @@ constexpr std::string_view kRecharge = "kferry.io/recharge";
 constexpr std::string_view kCreates = "kferry.io/creates";
 // On a federated LeaderWorkerSet, in place of the annotation that its copy gets.
 constexpr std::string_view kExclusiveTopology = "kferry.io/exclusive-topology";
+// On a job, and from there on its Workload: the user who created it, as the webhook was told.
+constexpr std::string_view kSubmitter = "kferry.io/submitter";
+// On a job: the worker that it is to move to. The manager removes it when it has, or cannot.
+constexpr std::string_view kMoveTo = "kferry.io/move-to";
+// On a daemon's APIService: when a replica last began to serve it.
+constexpr std::string_view kServedSince = "kferry.io/served-since";
 // On a daemon's own Lease: since when some replica has always been there to renew it.
 constexpr std::string_view kLedSince = "kferry.io/led-since";
 }  // namespace annotation

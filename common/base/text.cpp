@@ -71,6 +71,15 @@ std::optional<std::string> base64_decode(std::string_view text) {
   return bytes;
 }
 
+std::string url_unescape(std::string_view text) {
+  // To libcurl, a length of 0 means that the text ends with a null.
+  if (text.empty()) return "";
+  int size = 0;
+  const std::unique_ptr<char, void (*)(void*)> bytes(
+      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl_free);
+  return {bytes.get(), static_cast<size_t>(size)};
+}
+
 std::string url_escape(std::string_view text) {
   const std::string terminated(text);
   const std::unique_ptr<char, void (*)(void*)> escaped(

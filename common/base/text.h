@@ -18,6 +18,7 @@ std::optional<std::string> base64_decode(std::string_view text);
 
 // Percent-encodes everything but letters, digits and "-._~".
 std::string url_escape(std::string_view text);
+std::string url_unescape(std::string_view text);
 
 // Control characters and malformed UTF-8 written as escapes, for logs and terminals.
 std::string printable(std::string_view text);

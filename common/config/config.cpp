@@ -112,6 +112,14 @@ void read_node_fit(Value block, Config& config) {
   });
 }
 
+void read_streams(Value block, StreamLimits& limits) {
+  constexpr int64_t kMost = 100'000;
+  block.fields({
+      {"perUser", [&](Value v) { limits.per_user = v.integer(1, kMost); }},
+      {"total", [&](Value v) { limits.total = v.integer(1, kMost); }},
+  });
+}
+
 void read_ours(Value block, Config& config) {
   const auto read_node_affinity = [&](Value v) { config.deschedule_for_node_affinity = v.flag(); };
   const auto read_pod_scheduled = [&](Value v) {
@@ -120,6 +128,7 @@ void read_ours(Value block, Config& config) {
   };
   block.fields({
       {"mirror", [&](Value v) { v.fields({{"podScheduled", read_pod_scheduled}}); }},
+      {"streams", [&](Value v) { read_streams(v, config.streams); }},
       {"kinds", read_with_kinds},
       {"plurals", read_with_kinds},
       {"credentials", [&](Value v) { read_credentials(v, config.credentials); }},

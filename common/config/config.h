@@ -99,6 +99,14 @@ struct MetricsConfig {
   bool operator==(const MetricsConfig&) const = default;
 };
 
+// Of the requests for jobs' Pods that one replica has under way.
+struct StreamLimits {
+  int64_t per_user = 128;
+  int64_t total = 1024;
+
+  bool operator==(const StreamLimits&) const = default;
+};
+
 struct Config {
   std::string own_namespace;
   ListenAddress webhook{.port = 9443};
@@ -108,6 +116,7 @@ struct Config {
   std::string liveness_path = "/healthz";
   std::string readiness_path = "/readyz";
   MetricsConfig metrics;
+  StreamLimits streams;
 
   ElectionConfig election;
 

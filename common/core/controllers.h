@@ -42,6 +42,10 @@ class Controllers {
     on_capacity_changed_ = std::move(listener);
   }
 
+  std::vector<scheduler::PendingWorkload> pending_in(const std::string& cluster_queue) {
+    return scheduler_.pending_in(cluster_queue);
+  }
+
   const scheduler::Listers& listers() const { return scheduler_.listers(); }
   kube::Cache<Workload>& workloads() { return caches_.workloads; }
   kube::Cache<AdmissionCheck>& checks() { return caches_.checks; }

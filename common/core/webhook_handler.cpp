@@ -201,8 +201,8 @@ std::optional<Result<Json>> WebhookHandler::mutate(const webhook::Review& review
   if (!TRY(*is_copy)) return review_object(review);
   const Json set = webhook::with_lasting_claims(
       review, [&](const Key& key) { return caches_.volume_claims.find(key); });
-  return review_object(
-      {review.api_version, review.kind, review.ns, set, review.old_object, review.deferred});
+  return review_object({review.api_version, review.kind, review.ns, set, review.old_object,
+                        review.deferred, review.subresource, review.is_dry_run, review.user});
 }
 
 std::optional<Result<Json>> WebhookHandler::review_object(const webhook::Review& review) {

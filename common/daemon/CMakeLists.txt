@@ -1,1 +1,1 @@
-kferry_library(daemon USES metrics CLI11::CLI11 TEST_USES metrics-testing core-testing)
+kferry_library(daemon USES metrics aggregated CLI11::CLI11 TEST_USES metrics-testing core-testing)

@@ -3,6 +3,8 @@
 #include <cstdio>
 #include <random>
 
+#include "common/aggregated/server.h"
+#include "common/aggregated/visibility.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/daemon/flags.h"
@@ -73,8 +75,12 @@ class Daemon {
         config_(std::move(config)),
         telemetry_(program, config_, loop, loop.meter()),
         endpoint_(loop, credentials, telemetry_),
-        replica_(telemetry_.measured_program(), loop, config_, std::move(credentials),
-                 identity_of(config_.webhook)) {
+        replica_(telemetry_.measured_program(), loop, config_, credentials,
+                 identity_of(config_.webhook)),
+        api_(std::move(credentials)) {
+    api_.add(aggregated::make_visibility(api_.loop(), loop,
+                                         std::bind_front(&Daemon::find_pending, this)));
+    if (program.extend_api) program.extend_api(api_, config_);
     replica_.set_scheduler_profiles(profiles);
     if (!config_.scheduler_config_path.empty()) reload_profiles_later();
   }
@@ -87,6 +93,7 @@ class Daemon {
         telemetry_.measured([this](const HttpRequest& request) { return admit(request); }));
     if (!webhook) return within("webhook", webhook.error());
     webhook_ = std::move(*webhook);
+    api_.start(*webhook_);
     auto metrics = TRY(within("metrics.bindAddress", endpoint_.listen(config_)));
     metrics_ = std::move(metrics);
     std::vector<HttpServer*> tls_servers{webhook_.get()};
@@ -110,6 +117,18 @@ class Daemon {
     if (core == nullptr) return HttpResponse{503, printable(replica_.problem()) + "\n"};
     return serve::answer_review(
         request, [&](const webhook::Review& review) { return core->mutate(review); });
+  }
+
+  Result<aggregated::PendingWorkloads> find_pending(const Key& queue) const {
+    core::Controllers* core = replica_.core();
+    if (core == nullptr) return std::unexpected(Error{Failure::Unavailable, replica_.problem()});
+    const scheduler::Listers& listers = core->listers();
+    const ClusterQueue* behind =
+        queue.ns.empty() ? listers.cluster_queues.find(queue) : listers.queue_behind(queue);
+    if (behind != nullptr) return core->pending_in(behind->meta.key.name);
+    return std::unexpected(
+        Error{Failure::NotFound, fmt::format("queue {}{} doesn't exist", queue.text(),
+                                             queue.ns.empty() ? "" : " or its ClusterQueue")});
   }
 
   std::string why_not_ready() {
@@ -140,6 +159,7 @@ class Daemon {
   Telemetry telemetry_;
   metrics::Endpoint endpoint_;
   Replica replica_;
+  aggregated::Server api_;
   std::string logged_problem_;
   kube::Handle reload_timer_;
   std::unique_ptr<HttpServer> webhook_;

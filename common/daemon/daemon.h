@@ -4,6 +4,10 @@
 #include "common/core/controllers.h"
 #include "common/metrics/scrape.h"
 
+namespace kferry::aggregated {
+class Server;
+}
+
 namespace kferry::daemon {
 
 struct Program {
@@ -16,6 +20,8 @@ struct Program {
   // Optional, and likewise: what measures them.
   std::function<std::shared_ptr<metrics::Source>(kube::Cluster&, core::Controllers&, const Config&)>
       measure;
+  // Optional: adds to the aggregated API, which every replica serves.
+  std::function<void(aggregated::Server&, const Config&)> extend_api;
 };
 
 // Returns the exit status: 0 after SIGTERM, 1 if it cannot start, 2 for bad flags.

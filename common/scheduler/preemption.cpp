@@ -124,11 +124,14 @@ std::string preemption_message(const Meta& preemptor, const QuotaNode& its_queue
                                "reclamation within the cohort", "Fair Sharing within the cohort",
                                "reclamation within the cohort while borrowing"};
   const std::string_view job_uid = preemptor.label(label::kJobUid);
+  // The hub's users know it only by this.
+  const std::string_view on_hub = preemptor.annotation(annotation::kHubUid);
   return fmt::format(
       "Preempted to accommodate a workload (UID: {}, JobUID: {}) due to {}; preemptor path: {}; "
-      "preemptee path: {}",
+      "preemptee path: {}{}{}",
       preemptor.uid, job_uid.empty() ? "UNKNOWN" : job_uid,
-      kCauses[static_cast<size_t>(victim.reason)], its_queue.path(), victim.queue->path());
+      kCauses[static_cast<size_t>(victim.reason)], its_queue.path(), victim.queue->path(),
+      on_hub.empty() ? "" : "; preemptor's UID on its hub: ", on_hub);
 }
 
 }  // namespace kferry::scheduler

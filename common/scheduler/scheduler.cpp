@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/scheduler/eligibility.h"
 #include "common/scheduler/scheduling_cycle.h"
 
 namespace kferry::scheduler {
@@ -235,6 +236,24 @@ const QueueUsage& Scheduler::cluster_queue_usage(const std::string& name) {
   sync();
   const auto found = cache_->cluster_queues().find(name);
   return found != cache_->cluster_queues().end() ? found->second.usage : kEmpty;
+}
+
+std::vector<PendingWorkload> Scheduler::pending_in(const std::string& cluster_queue) {
+  sync();
+  std::vector<PendingWorkload> pending;
+  for (const auto& [key, state] : cache_->local_queues()) {
+    const LocalQueue* local = listers_.local_queues.find(key);
+    if (local == nullptr || local->cluster_queue != cluster_queue ||
+        local->stop != StopPolicy::None)
+      continue;
+    for (const WorkloadInfo* info : state.workloads) {
+      if (!info->is_pending || !admission_gates_of(*info->workload).empty()) continue;
+      const QueuePosition& at = info->position;
+      pending.push_back(
+          {info->workload, {at.priority, at.since, at.arrival, &info->workload->meta.key}});
+    }
+  }
+  return pending;
 }
 
 std::map<std::string, Usage> Scheduler::reserved_by_queue() const {

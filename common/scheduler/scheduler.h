@@ -9,6 +9,7 @@
 #include <set>
 
 #include "common/scheduler/decision.h"
+#include "common/scheduler/pending_queue.h"
 #include "common/scheduler/usage.h"
 
 namespace kferry::scheduler {
@@ -26,6 +27,12 @@ class PassObserver {
   virtual void pass_ends(bool admitted_some) = 0;
   // Before it is written, which it may never be.
   virtual void preemption_decided(const Key& victim, const PendingPreemption& preemption) = 0;
+};
+
+// It may be read on any thread.
+struct PendingWorkload {
+  std::shared_ptr<const Workload> workload;
+  QueuePosition position;
 };
 
 class Scheduler {
@@ -78,6 +85,8 @@ class Scheduler {
   // What a Workload that is not here would be told if it came, unless waiting could help it.
   std::optional<std::string> why_refused(const Workload& workload);
   const QueueUsage& cluster_queue_usage(const std::string& name);
+  // Those that wait for its quota, whether they fit or not. Sorting them is left to the caller.
+  std::vector<PendingWorkload> pending_in(const std::string& cluster_queue);
   // What each ClusterQueue with reservations holds.
   std::map<std::string, Usage> reserved_by_queue() const;
   // Whether some reservation, written or only decided, is in this flavor.

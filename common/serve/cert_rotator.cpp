@@ -1,7 +1,6 @@
 #include "common/serve/cert_rotator.h"
 
-#include <set>
-
+#include "common/api/names.h"
 #include "common/base/text.h"
 #include "common/kube/credentials/url.h"
 #include "common/kube/loop/log.h"
@@ -9,11 +8,17 @@
 namespace kferry::serve {
 namespace {
 
-Result<std::vector<std::string>> registered_hosts(const Json& webhooks) {
+std::string host_of(const Json& service) {
+  return fmt::format("{}.{}.svc", service["name"].str(), service["namespace"].str());
+}
+
+Result<std::vector<std::string>> registered_hosts(const Json& webhooks,
+                                                  std::span<const Document* const> api_services) {
   std::set<std::string> hosts;
+  for (const Document* each : api_services) hosts.insert(host_of(each->json.at("spec.service")));
   for (const Json& webhook : webhooks.items()) {
     if (const Json& service = webhook.at("clientConfig.service"); service.is_object()) {
-      hosts.insert(fmt::format("{}.{}.svc", service["name"].str(), service["namespace"].str()));
+      hosts.insert(host_of(service));
       continue;
     }
     kube::ServerUrl url = TRY(
@@ -42,8 +47,10 @@ Result<Certificates> issued_by_another(const Secret& secret) {
 }  // namespace
 
 Result<Plan> decide_cert_rotation(const Secret& secret, const Document& webhook_config,
-                                  Issuer issuer, WallTime now) {
-  const std::vector<std::string> hosts = TRY(registered_hosts(webhook_config.json["webhooks"]));
+                                  Issuer issuer, WallTime now,
+                                  std::span<const Document* const> api_services) {
+  const std::vector<std::string> hosts =
+      TRY(registered_hosts(webhook_config.json["webhooks"], api_services));
   const Certificates stored = certificates_in(secret);
   const Certificates wanted =
       TRY(issuer == Issuer::Self ? renew(stored, hosts, now) : issued_by_another(secret));
@@ -77,9 +84,14 @@ CertRotator::CertRotator(kube::Cluster& cluster, Key secret, Issuer issuer, std:
       servers_(std::move(servers)),
       secrets_(cluster, {.kind = &kinds::kSecret, .ns = secret_key_.ns, .name = secret_key_.name}),
       webhook_configs_(cluster, {.kind = &kinds::kWebhookConfiguration, .name = name_}),
+      api_services_(cluster, {.kind = &kinds::kApiService,
+                              .label = "app.kubernetes.io/name",
+                              .label_value = name_,
+                              .may_be_forbidden = true}),
       reconciler_(cluster, {.decide = [this](const Key& /*only*/) { return decide(); }}) {
   secrets_.on_change([this](const auto& /*change*/) { reconciler_.add({}); });
   webhook_configs_.on_change([this](const auto& /*change*/) { reconciler_.add({}); });
+  api_services_.on_change([this](const auto& /*change*/) { reconciler_.add({}); });
   reconciler_.add({});
 }
 
@@ -102,7 +114,8 @@ Result<Plan> CertRotator::try_to_decide() {
   if (webhook_config == nullptr) {
     return invalid("MutatingWebhookConfiguration {0} is missing; install the chart {0}", name_);
   }
-  Result<Plan> plan = decide_cert_rotation(*secret, *webhook_config, issuer_, cluster_.now().wall);
+  Result<Plan> plan = decide_cert_rotation(*secret, *webhook_config, issuer_, cluster_.now().wall,
+                                           api_services_.all());
   if (!plan || !plan->actions.empty()) return plan;
   if (const Certificates stored = certificates_in(*secret); stored.serving != served_) {
     for (HttpServer* server : servers_)
@@ -110,7 +123,26 @@ Result<Plan> CertRotator::try_to_decide() {
     served_ = stored.serving;
   }
   problem_.clear();
+  plan->actions = update_api_services(*secret);
   return plan;
+}
+
+// Each is also written once when we begin to serve. The API server then asks for its discovery at
+// once, where it would otherwise take it for unavailable for up to a minute more.
+std::vector<Action> CertRotator::update_api_services(const Secret& secret) {
+  std::vector<Action> actions;
+  const std::string bundle = base64_encode(secret.value("ca.crt"));
+  for (const Document* each : api_services_.all()) {
+    const bool is_new = announced_.insert(each->meta.uid).second;
+    if (!is_new && each->json.at("spec.caBundle").str() == bundle) continue;
+    Json changes;
+    changes.edit_at("spec.caBundle") = bundle;
+    changes.edit_at("metadata.annotations").edit(annotation::kServedSince) =
+        format_micro_time(cluster_.now().wall);
+    actions.push_back({Action::Verb::Patch, &kinds::kApiService, each->meta.key, std::move(changes),
+                       "write the caBundle"});
+  }
+  return actions;
 }
 
 }  // namespace kferry::serve

@@ -1,5 +1,8 @@
-// Keeps the webhook's Secret, the caBundle and the serving certificate in agreement.
+// Keeps the Secret, the serving certificate, and the caBundles of the webhook and the APIServices
+// in agreement.
 #pragma once
+
+#include <set>
 
 #include "common/api/federation.h"
 #include "common/api/queues.h"
@@ -16,7 +19,8 @@ enum class Issuer { Self, Other };
 // The Secret is written first, so that a replica which loses the race adopts the winner's keys.
 // An empty plan means that the three agree once the server has the Secret's certificate.
 Result<Plan> decide_cert_rotation(const Secret& secret, const Document& webhook_config,
-                                  Issuer issuer, WallTime now);
+                                  Issuer issuer, WallTime now,
+                                  std::span<const Document* const> api_services = {});
 
 class CertRotator {
  public:
@@ -31,6 +35,7 @@ class CertRotator {
  private:
   Plan decide();
   Result<Plan> try_to_decide();
+  std::vector<Action> update_api_services(const Secret& secret);
 
   kube::Cluster& cluster_;
   Key secret_key_;
@@ -39,7 +44,9 @@ class CertRotator {
   std::vector<HttpServer*> servers_;
   kube::Cache<Secret> secrets_;
   kube::Cache<Document> webhook_configs_;
+  kube::Cache<Document> api_services_;
   kube::Reconciler reconciler_;
+  std::set<std::string> announced_;
   std::string served_;
   std::string problem_ = "the webhook's certificate is not in place yet";
 };

@@ -6,6 +6,7 @@
 #include <openssl/x509v3.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -172,6 +173,33 @@ Result<Certificates> renew(Certificates current, std::span<const std::string> ho
   // Errors left in the thread's queue would be blamed on the next TLS connection.
   ERR_clear_error();
   return renewed;
+}
+
+std::optional<std::string> verified_client_name(std::span<const std::string> chain,
+                                                const std::string& authorities_pem) {
+  const std::unique_ptr<X509_STORE, Free<X509_STORE_free>> trusted(X509_STORE_new());
+  for (const Certificate& each : read_certificates(authorities_pem))
+    X509_STORE_add_cert(trusted.get(), each.get());
+  const auto free_all = [](STACK_OF(X509) * all) { sk_X509_pop_free(all, X509_free); };
+  const std::unique_ptr<STACK_OF(X509), decltype(free_all)> shown(sk_X509_new_null());
+  for (const std::string& der : chain) {
+    const auto* bytes = reinterpret_cast<const unsigned char*>(der.data());
+    if (X509* each = d2i_X509(nullptr, &bytes, std::ssize(der))) sk_X509_push(shown.get(), each);
+  }
+  X509* own = sk_X509_value(shown.get(), 0);
+  const std::unique_ptr<X509_STORE_CTX, Free<X509_STORE_CTX_free>> check(X509_STORE_CTX_new());
+  // As for the API server, an authority need not be a root.
+  X509_STORE_set_flags(trusted.get(), X509_V_FLAG_PARTIAL_CHAIN);
+  const bool is_trusted = own != nullptr &&
+                          X509_STORE_CTX_init(check.get(), trusted.get(), own, shown.get()) == 1 &&
+                          X509_STORE_CTX_set_purpose(check.get(), X509_PURPOSE_SSL_CLIENT) == 1 &&
+                          X509_verify_cert(check.get()) == 1;
+  ERR_clear_error();
+  if (!is_trusted) return {};
+  std::array<char, 256> name{};
+  const int size = X509_NAME_get_text_by_NID(X509_get_subject_name(own), NID_commonName,
+                                             name.data(), name.size());
+  return std::string(name.data(), static_cast<size_t>(std::max(size, 0)));
 }
 
 }  // namespace kferry::serve

@@ -1,4 +1,4 @@
-// Issues and renews the webhook's serving certificate, under an authority of our own.
+// Issues and renews the serving certificate, under an authority of our own, and verifies clients'.
 #pragma once
 
 #include <span>
@@ -26,5 +26,10 @@ constexpr Duration kServingLifetime = 24h * 365;
 // Keeps what is intact, valid for all hosts and not in the last third of its life, and replaces
 // the rest. Hosts are DNS names or IP addresses.
 Result<Certificates> renew(Certificates current, std::span<const std::string> hosts, WallTime now);
+
+// The common name in a TLS client's certificate, if one of the authorities vouches for it now.
+// `chain` is as HttpRequest::certificates.
+std::optional<std::string> verified_client_name(std::span<const std::string> chain,
+                                                const std::string& authorities_pem);
 
 }  // namespace kferry::serve

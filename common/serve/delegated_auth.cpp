@@ -17,9 +17,7 @@ constexpr Kind kAccessReview{"authorization.k8s.io", "v1", "SubjectAccessReview"
 // Empty if the request has none.
 std::string_view token_in(const HttpRequest& request) {
   constexpr std::string_view kScheme = "bearer ";
-  const auto [first, last] = request.headers.equal_range("authorization");
-  if (first == last) return {};
-  const std::string_view authorization = first->second;
+  const std::string_view authorization = request.header("authorization");
   if (lowercase(authorization.substr(0, kScheme.size())) != kScheme) return {};
   const std::string_view token = authorization.substr(kScheme.size());
   return std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; }) ? token : "";

@@ -1,25 +1,38 @@
-// The only translation unit that includes Beast, which is slow to compile.
+// Both servers, in one file since Beast is slow to compile.
 #include "common/serve/http_server.h"
 
 #include <boost/asio/awaitable.hpp>
+#include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 #include <list>
+#include <ranges>
 
 #include "common/base/text.h"
+#include "common/serve/stream_server.h"
 
 namespace kferry::serve {
+
+struct StreamServer::Shared {
+  kube::Loop& loop;
+  Handler handler;
+  bool is_stopping = false;
+  std::list<boost::asio::cancellation_signal> sessions;
+};
+
 namespace {
 
 namespace asio = boost::asio;
@@ -31,10 +44,50 @@ using boost::system::error_code;
 
 constexpr size_t kMaxConnections = 512;
 constexpr size_t kReadBytes = 16384;
+constexpr uint32_t kMaxHeaderBytes = 128 << 10;
 constexpr Duration kRequestDeadline = 15s;
 // Longer than the API server keeps an idle connection, so that it is the one to close.
 constexpr Duration kIdleDeadline = 120s;
 constexpr Duration kAskAgain = 10ms;
+
+// One connection.
+struct Session final : kube::Connection {
+  Session(tcp::socket socket, std::shared_ptr<asio::ssl::context> its_certificate)
+      : tcp(std::move(socket)), certificate(std::move(its_certificate)) {
+    if (certificate) tls.emplace(*tcp, *certificate);
+  }
+
+  // These two are only for TLS.
+  kube::Task<size_t> read(std::span<char> into) override {
+    if (buffer.size() > 0) {
+      const size_t size = asio::buffer_copy(asio::buffer(into.data(), into.size()), buffer.data());
+      buffer.consume(size);
+      co_return size;
+    }
+    error_code error;
+    co_return co_await tls->async_read_some(asio::buffer(into.data(), into.size()),
+                                            asio::redirect_error(use_awaitable, error));
+  }
+
+  kube::Task<bool> write(std::string_view bytes) override {
+    error_code error;
+    co_await asio::async_write(*tls, asio::buffer(bytes),
+                               asio::redirect_error(use_awaitable, error));
+    co_return !error;
+  }
+
+  // It is made anew in place for another loop, under TLS that goes on.
+  std::optional<beast::tcp_stream> tcp;
+  std::shared_ptr<asio::ssl::context> certificate;
+  std::optional<asio::ssl::stream<beast::tcp_stream&>> tls;
+  beast::flat_buffer buffer;
+};
+
+struct Asked {
+  HttpRequest request;
+  unsigned version = 11;
+  bool keeps_alive = false;
+};
 
 // Shared with the coroutines, which end on a later turn of the loop than the server does.
 struct Shared {
@@ -42,7 +95,9 @@ struct Shared {
   HttpServer::Tls tls;
   HttpServer::Handler handler;  // Empty once the server is gone.
   std::shared_ptr<asio::ssl::context> certificate;
-  std::list<beast::tcp_stream> connections;
+  std::list<std::shared_ptr<Session>> sessions;
+  std::string other_prefix;
+  std::weak_ptr<StreamServer::Shared> other;
 };
 
 asio::awaitable<void> sleep_for(Duration time) {
@@ -50,13 +105,36 @@ asio::awaitable<void> sleep_for(Duration time) {
   co_await timer.async_wait(use_awaitable);
 }
 
-HttpRequest request_of(http::request<http::string_body>& message) {
+std::vector<std::string> certificates_of(SSL* tls) {
+  std::vector<std::string> all;
+  const auto add = [&](X509* certificate) {
+    std::string& der = all.emplace_back(static_cast<size_t>(i2d_X509(certificate, nullptr)), '\0');
+    auto* end = reinterpret_cast<unsigned char*>(der.data());
+    i2d_X509(certificate, &end);
+  };
+  if (X509* own = SSL_get0_peer_certificate(tls)) add(own);
+  const auto* others = SSL_get_peer_cert_chain(tls);
+  for (int i = 0; i < sk_X509_num(others); ++i) add(sk_X509_value(others, i));
+  return all;
+}
+
+HttpRequest request_of(http::request<http::string_body>& message, Session& session) {
   const std::string target(message.target());
+  const size_t mark = std::min(target.find('?'), target.size());
   HttpRequest request{.method = std::string(message.method_string()),
-                      .path = target.substr(0, target.find('?')),
+                      .path = target.substr(0, mark),
                       .body = std::move(message.body())};
   for (const auto& field : message)
     request.headers.emplace(lowercase(field.name_string()), field.value());
+  std::string query = target.substr(std::min(mark + 1, target.size()));
+  std::ranges::replace(query, '+', ' ');
+  for (const auto& part : std::views::split(query, '&')) {
+    const std::string_view pair(part);
+    const size_t equals = std::min(pair.find('='), pair.size());
+    request.query.emplace(url_unescape(pair.substr(0, equals)),
+                          url_unescape(pair.substr(std::min(equals + 1, pair.size()))));
+  }
+  if (session.tls) request.certificates = certificates_of(session.tls->native_handle());
   return request;
 }
 
@@ -77,53 +155,117 @@ HttpResponse refusal_for(error_code error) {
   return {413, fmt::format("the body is larger than {} MiB\n", HttpServer::kMaxBodyBytes >> 20)};
 }
 
-// `stream` is the connection itself, or TLS on top of it.
-template <typename Stream>
-asio::awaitable<void> serve_requests(Shared& server, beast::tcp_stream& connection,
-                                     Stream& stream) {
-  beast::flat_buffer buffer;
-  error_code error;
-  while (!error) {
-    // A request's time begins with its first byte.
-    if (buffer.size() == 0)
-      buffer.commit(co_await stream.async_read_some(buffer.prepare(kReadBytes), use_awaitable));
-    connection.expires_after(kRequestDeadline);
-    http::request_parser<http::string_body> parser;
-    parser.body_limit(HttpServer::kMaxBodyBytes);
-    co_await http::async_read(stream, buffer, parser, asio::redirect_error(use_awaitable, error));
-    std::optional<HttpResponse> response;
-    if (!error) {
-      response = co_await ask_handler(server, request_of(parser.get()));
-    } else if (error.category() == make_error_code(http::error::bad_method).category()) {
-      response = refusal_for(error);
-    }
-    if (!response) co_return;
-
-    http::response<http::string_body> message;
-    message.version(parser.get().version());
-    message.result(response->status);
-    message.set(http::field::content_type, response->content_type);
-    message.keep_alive(!error && parser.keep_alive());
-    message.body() = std::move(response->body);
-    message.prepare_payload();
-    co_await http::async_write(stream, message, use_awaitable);
-    if (!error && !message.keep_alive()) co_return;
-    connection.expires_after(kIdleDeadline);
-  }
-  // Closing with bytes unread would reset the connection, and the refusal could be lost.
-  connection.expires_after(1s);
-  for (;;) co_await stream.async_read_some(buffer.prepare(kReadBytes), use_awaitable);
+// Closing with bytes unread would reset the connection, and what was sent last could be lost.
+asio::awaitable<void> linger(Session& session) {
+  session.tcp->socket().shutdown(tcp::socket::shutdown_send);
+  session.tcp->expires_after(1s);
+  for (;;) co_await session.tcp->async_read_some(session.buffer.prepare(kReadBytes), use_awaitable);
 }
 
-// I/O errors and deadlines are thrown by Asio, and end the connection.
-asio::awaitable<void> serve_connection(Shared& server, beast::tcp_stream& connection) {
-  connection.socket().set_option(tcp::no_delay(true));
-  connection.expires_after(kRequestDeadline);
-  const std::shared_ptr<asio::ssl::context> certificate = server.certificate;
-  if (!certificate) co_return co_await serve_requests(server, connection, connection);
-  asio::ssl::stream<beast::tcp_stream&> tls(connection, *certificate);
-  co_await tls.async_handshake(asio::ssl::stream_base::server, use_awaitable);
-  co_await serve_requests(server, connection, tls);
+// In all of these, `stream` is the connection itself or TLS on top of it. I/O errors and deadlines
+// are thrown by Asio, and end the connection.
+template <typename Stream>
+asio::awaitable<void> respond(Session& session, Stream& stream, const Asked& asked,
+                              HttpResponse response) {
+  http::response<http::string_body> message;
+  message.version(asked.version);
+  message.result(response.status);
+  message.set(http::field::content_type, response.content_type);
+  message.keep_alive(asked.keeps_alive);
+  message.body() = std::move(response.body);
+  message.prepare_payload();
+  session.tcp->expires_after(kRequestDeadline);
+  co_await http::async_write(stream, message, use_awaitable);
+  session.tcp->expires_after(kIdleDeadline);
+}
+
+template <typename Stream>
+asio::awaitable<Asked> read_request(Session& session, Stream& stream) {
+  beast::flat_buffer& buffer = session.buffer;
+  // A request's time begins with its first byte.
+  if (buffer.size() == 0)
+    buffer.commit(co_await stream.async_read_some(buffer.prepare(kReadBytes), use_awaitable));
+  session.tcp->expires_after(kRequestDeadline);
+  http::request_parser<http::string_body> parser;
+  parser.body_limit(HttpServer::kMaxBodyBytes);
+  // The API server sends a header for each group of its user.
+  parser.header_limit(kMaxHeaderBytes);
+  error_code error;
+  co_await http::async_read(stream, buffer, parser, asio::redirect_error(use_awaitable, error));
+  if (!error)
+    co_return Asked{request_of(parser.get(), session), parser.get().version(), parser.keep_alive()};
+  if (error.category() == make_error_code(http::error::bad_method).category()) {
+    co_await respond(session, stream, {}, refusal_for(error));
+    co_await linger(session);
+  }
+  throw boost::system::system_error(error);
+}
+
+asio::awaitable<void> serve_streams(StreamServer::Shared& server, Session& session, Asked asked) {
+  session.tcp->socket().set_option(tcp::socket::keep_alive(true));
+  for (;; asked = co_await read_request(session, *session.tls)) {
+    session.tcp->expires_never();
+    std::optional<HttpResponse> response = co_await server.handler(&asked.request, &session);
+    if (!response) co_return co_await linger(session);
+    co_await respond(session, *session.tls, asked, std::move(*response));
+    if (!asked.keeps_alive) co_return;
+  }
+}
+
+// On the thread of the stream server.
+void take_over(const std::shared_ptr<StreamServer::Shared>& server,
+               const std::shared_ptr<Session>& session, Asked asked) {
+  if (server->is_stopping) return;
+  const auto signal = server->sessions.emplace(server->sessions.end());
+  asio::co_spawn(server->loop.context(), serve_streams(*server, *session, std::move(asked)),
+                 asio::bind_cancellation_slot(
+                     signal->slot(), [server, session, signal](const std::exception_ptr& /*end*/) {
+                       // Asio still uses the slot when this returns.
+                       asio::post(server->loop.context(),
+                                  [server, signal] { server->sessions.erase(signal); });
+                     }));
+}
+
+void move_to(const std::shared_ptr<StreamServer::Shared>& other,
+             const std::shared_ptr<Session>& session, Asked asked) {
+  const tcp protocol = session->tcp->socket().local_endpoint().protocol();
+  const tcp::socket::native_handle_type fd = session->tcp->socket().release();
+  session->tcp.emplace(other->loop.context(), protocol, fd);
+  asio::post(other->loop.context(), [other, session, asked = std::move(asked)]() mutable {
+    take_over(other, session, std::move(asked));
+  });
+}
+
+// Gives the request from which on the connection is for the stream server, if one comes.
+template <typename Stream>
+asio::awaitable<std::optional<Asked>> serve_requests(Shared& server, Session& session,
+                                                     Stream& stream) {
+  for (;;) {
+    Asked asked = co_await read_request(session, stream);
+    if (!server.other.expired() && asked.request.path.starts_with(server.other_prefix))
+      co_return asked;
+    std::optional<HttpResponse> response = co_await ask_handler(server, std::move(asked.request));
+    if (!response) co_return std::nullopt;
+    co_await respond(session, stream, asked, std::move(*response));
+    if (!asked.keeps_alive) co_return std::nullopt;
+  }
+}
+
+asio::awaitable<void> serve_connection(Shared& server, std::shared_ptr<Session>& session) {
+  session->tcp->socket().set_option(tcp::no_delay(true));
+  session->tcp->expires_after(kRequestDeadline);
+  if (!session->tls) {
+    co_await serve_requests(server, *session, *session->tcp);
+    co_return;
+  }
+  // Whose certificate it is, a handler finds out.
+  if (!server.other.expired())
+    SSL_set_verify(session->tls->native_handle(), SSL_VERIFY_PEER,
+                   [](int /*is_trusted*/, X509_STORE_CTX* /*chain*/) { return 1; });
+  co_await session->tls->async_handshake(asio::ssl::stream_base::server, use_awaitable);
+  std::optional<Asked> asked = co_await serve_requests(server, *session, *session->tls);
+  if (const auto other = server.other.lock(); asked && other)
+    move_to(other, std::exchange(session, nullptr), std::move(*asked));
 }
 
 // NOLINTEND(cppcoreguidelines-avoid-reference-coroutine-parameters)
@@ -138,11 +280,13 @@ asio::awaitable<void> accept_connections(std::shared_ptr<Shared> server) {
     if (error) {
       // Out of file descriptors, most likely. Accepting again at once would spin.
       co_await sleep_for(100ms);
-    } else if (can_serve && server->connections.size() < kMaxConnections) {
-      const auto entry = server->connections.emplace(server->connections.end(), std::move(socket));
+    } else if (can_serve && server->sessions.size() < kMaxConnections) {
+      const auto entry = server->sessions.insert(
+          server->sessions.end(),
+          std::make_shared<Session>(std::move(socket), server->certificate));
       asio::co_spawn(
           server->acceptor.get_executor(), serve_connection(*server, *entry),
-          [server, entry](const std::exception_ptr& /*end*/) { server->connections.erase(entry); });
+          [server, entry](const std::exception_ptr& /*end*/) { server->sessions.erase(entry); });
     }
   }
 }
@@ -158,13 +302,19 @@ class Server final : public HttpServer {
     // The descriptor is released even if closing reports an error.
     error_code ignored;
     shared_->acceptor.close(ignored);
-    for (beast::tcp_stream& connection : shared_->connections) connection.close();
+    for (const std::shared_ptr<Session>& session : shared_->sessions) {
+      if (session) session->tcp->close();
+    }
   }
 
   Result<void> use_certificate(std::string_view chain_pem, std::string_view key_pem) override {
     try {
       auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
       SSL_CTX_set_min_proto_version(context->native_handle(), TLS1_2_VERSION);
+      // A resumed session would lack the client's chain.
+      SSL_CTX_set_session_cache_mode(context->native_handle(), SSL_SESS_CACHE_OFF);
+      SSL_CTX_set_options(context->native_handle(), SSL_OP_NO_TICKET);
+      SSL_CTX_set_num_tickets(context->native_handle(), 0);
       context->use_certificate_chain(asio::buffer(chain_pem));
       context->use_private_key(asio::buffer(key_pem), asio::ssl::context::pem);
       shared_->certificate = std::move(context);
@@ -175,6 +325,11 @@ class Server final : public HttpServer {
   }
 
   uint16_t port() const override { return shared_->acceptor.local_endpoint().port(); }
+
+  void hand_over(std::string prefix, StreamServer& other) override {
+    shared_->other_prefix = std::move(prefix);
+    shared_->other = other.shared;
+  }
 
  private:
   std::shared_ptr<Shared> shared_;
@@ -199,6 +354,29 @@ tcp::acceptor bind(asio::io_context& context, const ListenAddress& address) {
 }
 
 }  // namespace
+
+std::string_view HttpRequest::header(std::string_view name) const {
+  const auto [first, last] = headers.equal_range(name);
+  return first != last ? first->second : std::string_view();
+}
+
+std::string_view HttpRequest::parameter(std::string_view name) const {
+  const auto [first, last] = query.equal_range(name);
+  return first != last ? first->second : std::string_view();
+}
+
+StreamServer::StreamServer(kube::Loop& loop, Handler handler)
+    : shared(std::make_shared<Shared>(loop, std::move(handler))) {}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only a bug throws, and ending the program is right.
+StreamServer::~StreamServer() {
+  shared->is_stopping = true;
+  // A coroutine that has yet to begin would not hear of it.
+  shared->loop.poll();
+  for (asio::cancellation_signal& each : shared->sessions)
+    each.emit(asio::cancellation_type::terminal);
+  shared->loop.run_until([this] { return shared->sessions.empty(); });
+}
 
 Result<std::unique_ptr<HttpServer>> HttpServer::listen(kube::Loop& loop,
                                                        const ListenAddress& address, Tls tls,

@@ -17,7 +17,15 @@ struct HttpRequest {
   std::string body;
   // For how long the handler has put off answering.
   Duration deferred{};
-  std::multimap<std::string, std::string, std::less<>> headers;  // By their names in lower case.
+  kube::Headers headers;
+  std::multimap<std::string, std::string, std::less<>> query;  // Decoded.
+  // What the client has shown over TLS, in DER, its own first. It holds that one's key, and nothing
+  // else has been verified.
+  std::vector<std::string> certificates;
+
+  // The first of that name, or else empty.
+  std::string_view header(std::string_view name) const;
+  std::string_view parameter(std::string_view name) const;
 };
 
 struct HttpResponse {
@@ -25,6 +33,8 @@ struct HttpResponse {
   std::string body;
   std::string_view content_type = "text/plain; charset=utf-8";
 };
+
+class StreamServer;
 
 class HttpServer {
  public:
@@ -43,6 +53,9 @@ class HttpServer {
   // For new connections; open ones keep the certificate that they began with.
   virtual Result<void> use_certificate(std::string_view chain_pem, std::string_view key_pem) = 0;
   virtual uint16_t port() const = 0;
+  // A connection belongs to `other`, and to its loop, from its first request whose path has the
+  // prefix. Only under TLS.
+  virtual void hand_over(std::string prefix, StreamServer& other) = 0;
 };
 
 }  // namespace kferry::serve

@@ -77,6 +77,35 @@ Result<void> check_admission_gates(const Json& object, const Json& before) {
   return {};
 }
 
+Result<void> check_move_request(const jobs::Job& before, const jobs::Job& after) {
+  const std::string_view to = after.meta.annotation(annotation::kMoveTo);
+  if (to.empty() || to == before.meta.annotation(annotation::kMoveTo)) return {};
+  if (!is_dns_name(to))
+    return invalid("annotation {} is {}, which no worker can be named", annotation::kMoveTo,
+                   quoted_briefly(to));
+  if (!after.adapter->traits.restartable)
+    return invalid("a {} cannot move, since it cannot start twice", after.kind().name);
+  if (after.managed_by == jobs::ManagedBy::ThisCluster)
+    return invalid("it cannot move, since it was not created for a federated queue");
+  if (!may_run_on(after.meta, to))
+    return invalid("it cannot move to {}, which its annotation {} does not name", to,
+                   annotation::kClusters);
+  return {};
+}
+
+void record_submitter(Json& object, const Review& review) {
+  const Json& before = review.old_object["metadata"];
+  const bool joins =
+      review.old_object.is_null() || (before["labels"][label::kQueueName].empty() &&
+                                      !object.at("metadata.labels")[label::kQueueName].empty());
+  const Json submitter = joins ? Json(review.user) : before["annotations"][annotation::kSubmitter];
+  if (!submitter.empty()) {
+    object.edit_at("metadata.annotations").edit(annotation::kSubmitter) = submitter;
+  } else if (object.at("metadata.annotations").is_object()) {
+    object.edit_at("metadata.annotations").erase(annotation::kSubmitter);
+  }
+}
+
 Result<void> check_annotations(const Json& object, const Json& before) {
   // What it had before it joined a queue has never been checked.
   const Json none;

@@ -17,6 +17,11 @@ Result<void> check_annotations(const Json& object, const Json& before);
 // Only those for admission-gated-by, which a Workload may have too.
 Result<void> check_admission_gates(const Json& object, const Json& before);
 
+// For an edit that asks a job to move.
+Result<void> check_move_request(const jobs::Job& before, const jobs::Job& after);
+// Whoever queues a job is its submitter, for good and whatever they write.
+void record_submitter(Json& object, const Review& review);
+
 // In cohort_moves.cpp. For an update of either kind, or the deletion of a Cohort. `reserved` is by
 // ClusterQueue.
 Result<void> check_move(const Review& review, const scheduler::Listers& listers,

@@ -79,6 +79,7 @@ Result<void> check_update(const jobs::Job& before, const jobs::Job& after) {
   };
   if (before.outcome || before.meta.deleting) return {};
   TRY(before.adapter->check_edit(before, after));
+  TRY(check_move_request(before, after));
   if (changed(label::kPriorityClass) && after.meta.label(label::kPriorityClass).empty()) {
     return invalid("label {} cannot be removed", label::kPriorityClass);
   }
@@ -86,9 +87,6 @@ Result<void> check_update(const jobs::Job& before, const jobs::Job& after) {
   for (const std::string_view name :
        {label::kQueueName, label::kMaxExecTime, annotation::kPrebuiltWorkload}) {
     if (changed(name)) return invalid("{} cannot be changed while the job is running", name);
-  }
-  if (changed(label::kPriorityClass) && before.meta.label(label::kPriorityClass).empty()) {
-    return invalid("label {} cannot be added while the job is running", label::kPriorityClass);
   }
   return {};
 }
@@ -230,9 +228,19 @@ std::optional<Result<Json>> review_job(Json object, const jobs::Adapter& adapter
                                        const Review& review, const WebhookContext& context) {
   TRY(check_labels(object));
   TRY(check_annotations(object, review.old_object));
-  if (!review.old_object.is_null())
+  record_submitter(object, review);
+  if (!review.old_object.is_null()) {
+    // Its Workload would keep the priority that it has.
+    const std::string_view priority = label_of(object, label::kPriorityClass);
+    if (context.workload != nullptr && !priority.empty() &&
+        priority != label_of(review.old_object, label::kPriorityClass) &&
+        context.listers.workload_priority_classes.named(priority) == nullptr) {
+      if (review.deferred < kWaitForQueue) return {};
+      return invalid("WorkloadPriorityClass {} doesn't exist", priority);
+    }
     return review_update(std::move(object), adapter, as_admitted(review, context.workload), review,
                          context);
+  }
   if (object.at("metadata.annotations").is_object()) {
     object.edit_at("metadata.annotations").erase(annotation::kQueuedThrough);
     object.edit_at("metadata.annotations").erase(annotation::kAddedByAdmission);

@@ -109,9 +109,10 @@ Result<Json> workload_for(const jobs::Job& job, const Listers& listers, const Co
   for (const std::string& key : config.label_keys_to_copy) {
     if (job.meta.labels.contains(key)) metadata.edit("labels").edit(key) = job.meta.label(key);
   }
-  if (const std::string_view gates = job.meta.annotation(annotation::kAdmissionGatedBy);
-      !gates.empty())
-    metadata.edit("annotations").edit(annotation::kAdmissionGatedBy) = gates;
+  for (const std::string_view name : {annotation::kAdmissionGatedBy, annotation::kSubmitter}) {
+    if (!job.meta.annotation(name).empty())
+      metadata.edit("annotations").edit(name) = job.meta.annotation(name);
+  }
   std::vector<std::string> created;
   for (const Reference& each : jobs::components_of(job))
     created.push_back(fmt::format("{}/{}", each.kind->name, each.name));

@@ -160,7 +160,7 @@ void apply_decision(Draft& draft, const scheduler::Decision& decision,
   }
 }
 
-void enforce_checks(Draft& draft) {
+void enforce_checks(Draft& draft, std::string_view cause) {
   if (!draft.status.reserved() || draft.status.evicted() || !draft.seen.spec.active) return;
   if (const std::string rejected = describe_checks(draft.status, CheckState::State::Rejected);
       !rejected.empty()) {
@@ -174,6 +174,7 @@ void enforce_checks(Draft& draft) {
   const std::string retried = describe_checks(draft.status, CheckState::State::Retry);
   if (retried.empty()) return;
   evict(draft, {.reason = "AdmissionCheck",
+                .cause = std::string(cause),
                 .message = "An admission check asked for a retry: " + retried});
 }
 

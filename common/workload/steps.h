@@ -16,7 +16,8 @@ void apply_decision(Draft& draft, const scheduler::Decision& decision,
 
 // Evicts for deactivation, a stopped queue or an admission check.
 void enforce(Draft& draft, const scheduler::Listers& listers);
-void enforce_checks(Draft& draft);
+// `cause` is why a check has asked for a retry, if that is known.
+void enforce_checks(Draft& draft, std::string_view cause = "");
 
 // Asks for `spec.active: false`, which takes a write of the status and then one of the spec.
 void deactivate(Draft& draft, std::string_view cause, std::string_view message);

@@ -111,10 +111,14 @@ rules:
   - apiGroups: [apps]
     resources: [statefulsets]
     verbs: [create, get]
-  # Only for `kubectl kferry logs` through the hub's Secret.
-  - apiGroups: [""]
-    resources: [pods/log]
-    verbs: [get]
+  # To show the hub's users their jobs' Pods. For exec and port-forward, add create and get on
+  # pods/exec and pods/portforward.
+  - {apiGroups: [""], resources: [events], verbs: [list]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  # To tell whose a Pod is.
+  - {apiGroups: [apps], resources: [deployments, replicasets], verbs: [get]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
+  - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/api/names.h"
+#include "common/jobs/group.h"
 #include "manager/dispatch/rejection.h"
 #include "manager/remote/copy_objects.h"
 
@@ -111,6 +113,61 @@ void observe_placed(const Hub& hub, const Workers& workers, const workload::Draf
     seen.can_run_elsewhere = can_run_elsewhere(hub, workers, draft, config, seen);
 }
 
+// By a dry run of the copy's creation.
+Verdict ask_worker(const Hub& hub, RemoteReconciler& worker, const EffectivePolicy& policy,
+                   Workload assumed, const Admission& admission, const jobs::Job& job) {
+  assumed.status.admission = admission;
+  const remote::Options options{
+      .require_node_fit = policy.policy != nullptr && policy.policy->require_node_fit,
+      .flavors = remote::constraints_of(assumed, admission, hub.core.listers())};
+  return worker.dry_runs().verdict_on(
+      remote::workload_copy(
+          {&assumed, &job, worker.view(assumed.meta.key), {}, options, hub.config.origin}),
+      worker.rejections().digest_of(federated_queue_of(assumed)));
+}
+
+dispatch::Move observe_move(const Hub& hub, const Workers& workers, const workload::Draft& draft,
+                            const EffectivePolicy& policy, const dispatch::Observation& seen) {
+  using enum dispatch::Move::State;
+  const Workload& workload = draft.seen;
+  const std::string to(seen.job->meta.annotation(annotation::kMoveTo));
+  const auto impossible = [&](std::string why) {
+    return dispatch::Move{to, Impossible, std::move(why)};
+  };
+  if (to == draft.status.dispatch.cluster) return {to};
+  if (policy.config == nullptr || std::ranges::count(policy.config->clusters, to) == 0)
+    return impossible("that is not one of its queue's workers");
+  const dispatch::Worker worker = observe_worker(hub, workers, to, draft, seen);
+  if (worker.untried) return {to};
+  if (worker.excluded) return impossible(worker.excluded->message);
+  if (!worker.connected) return impossible("the hub cannot reach it");
+  if (worker.list_error) return impossible(worker.list_error->message);
+  if (!draft.status.admitted() || !draft.status.reserved() || draft.status.evicted()) return {to};
+
+  const Admission& admission = *draft.status.admission;
+  const auto constraints = remote::constraints_of(workload, admission, seen.listers);
+  if (!constraints) return impossible("one of its flavors is missing on the hub");
+  RemoteReconciler& reconciler = *workers.connected(to);
+  // One that has fallen back is charged another queue's flavors, and names that queue.
+  Workload assumed = workload;
+  Json spec = workload.spec.document();
+  spec.edit("queueName") = assumed.spec.queue_name = federated_queue_of(workload).name;
+  assumed.spec.text = spec.dump();
+  const bool is_on_hub = draft.status.dispatch.phase == DispatchPhase::OnHub;
+  Admission asked = admission;
+  for (PodSetAssignment& each : asked.pod_sets) {
+    if (is_on_hub) each.flavors.clear();
+  }
+  const auto flavors =
+      is_on_hub ? clusters::FlavorChoice() : clusters::FlavorChoice::of(constraints->charged);
+  const Verdict verdict = ask_worker(hub, reconciler, policy, assumed, asked, *seen.job);
+  if (verdict.answer == Answer::Rejected) return impossible(verdict.message);
+  if (!reconciler.quota_estimate().could_ever_hold(assumed, asked, flavors))
+    return impossible("its queue there is missing or inactive, or has too little quota");
+  if (verdict.answer != Answer::Admitted) return {to};
+  return {to, reconciler.quota_estimate().has_room_for(assumed, asked, flavors) ? Possible : Full};
+}
+
 // A hub that was restored from a backup cannot tell, and the job may have gone there since.
 std::string unverified_worker(const Hub& hub, const Workload& workload, const jobs::Job& job,
                               const EffectivePolicy& policy) {
@@ -181,6 +238,10 @@ std::optional<dispatch::Observation> observe_dispatch(const Hub& hub, const Work
   if (job != nullptr && !job->outcome)
     seen.unverified_worker = unverified_worker(hub, workload, *job, policy);
   if (!state.cluster.empty()) observe_placed(hub, workers, draft, policy.config, seen);
+  // The job's other groups follow its first.
+  if (job != nullptr && !job->meta.annotation(annotation::kMoveTo).empty() && !seen.first_group &&
+      job->adapter->traits.restartable && !is_external && jobs::is_alive(*job))
+    seen.move = observe_move(hub, workers, draft, policy, seen);
   if (!needs_other_workers(draft, seen)) return seen;
   if (state.attempt > 0)
     seen.copies_outside_config =
@@ -212,12 +273,8 @@ std::optional<scheduler::NoWorker> why_no_worker(const Hub& hub, const Workers& 
       (job != nullptr && !unverified_worker(hub, workload, *job, policy).empty()))
     return none;
 
-  Workload assumed = workload;
-  assumed.status.admission = admission;
-  const remote::Options options{
-      .require_node_fit = policy.policy != nullptr && policy.policy->require_node_fit,
-      .flavors = remote::constraints_of(workload, admission, listers)};
-  const auto flavors = clusters::FlavorChoice::of(options.flavors->charged);
+  const auto flavors =
+      clusters::FlavorChoice::of(remote::constraints_of(workload, admission, listers)->charged);
   std::vector<Verdict> verdicts;
   for (const std::string& name : policy.config->clusters) {
     RemoteReconciler* reconciler = workers.connected(name);
@@ -227,9 +284,8 @@ std::optional<scheduler::NoWorker> why_no_worker(const Hub& hub, const Workers& 
         !reconciler->quota_estimate().could_ever_hold(workload, admission, flavors))
       continue;
     if (job == nullptr) return {};
-    const Verdict& verdict = verdicts.emplace_back(reconciler->dry_runs().verdict_on(
-        remote::workload_copy({&assumed, job, view, {}, options, hub.config.origin}),
-        reconciler->rejections().digest_of(federated_queue_of(workload))));
+    const Verdict& verdict =
+        verdicts.emplace_back(ask_worker(hub, *reconciler, policy, workload, admission, *job));
     if (verdict.answer == Answer::Admitted) return {};
     // One whose answer has failed must not keep the others from being asked about the next flavor.
     if (verdict.answer == Answer::Awaited && verdict.message.empty())

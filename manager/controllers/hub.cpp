@@ -72,6 +72,9 @@ std::optional<Rejection> Hub::why_excluded(const std::string& worker, const jobs
     if (dispatch::place_of(*first_group) == worker) return {};
     return {{NotAllowed, "its first group is not there"}};
   }
+  const std::string_view target = job != nullptr ? job->meta.annotation(annotation::kMoveTo) : "";
+  if (!target.empty() && target != worker)
+    return {{NotAllowed, "the job is being moved to another worker"}};
   const MultiKueueCluster* stored = clusters.cluster(worker);
   if (stored == nullptr || !stored->is_cordoned()) return {};
   return {{Cordoned, stored->is_drained() ? "it is cordoned and being drained" : "it is cordoned"}};

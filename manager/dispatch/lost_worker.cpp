@@ -52,7 +52,7 @@ void give_up(Pass& pass, const std::string& why) {
     leave_to_deletion_record(pass);
     return;
   }
-  retry(pass, "Admitting remote lost: " + why);
+  retry(pass, "WorkerLost", "Admitting remote lost: " + why);
   end_attempt(pass, DispatchCause::GivenUp, why);
 }
 

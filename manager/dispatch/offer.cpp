@@ -185,6 +185,13 @@ void reconcile_offered(Pass& pass) {
   verdicts.reserve(pass.seen.workers.size());
   for (const Worker& worker : pass.seen.workers)
     verdicts.push_back(verdict_of(worker, pass.draft.seen, attempt, pass.seen.now));
+  // The others must not count as having rejected it for the sake of a move that fails.
+  if (const std::optional<Move>& move = pass.seen.move) {
+    const auto target = std::ranges::find(verdicts, move->to, &Verdict::cluster);
+    if (target != verdicts.end() && target->answer == Answer::Rejected)
+      pass.move_obstacle = target->message;
+    if (!pass.move_obstacle.empty()) return;
+  }
   nominate(pass, verdicts);
   discard_unasked(pass.status, verdicts);
   if (const std::optional<size_t> winner = first_to_admit(verdicts)) {

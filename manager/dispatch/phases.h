@@ -19,6 +19,8 @@ struct Pass {
   remote::Progress progress;
   // The attempt can end only once Observation::deletion_record is stored.
   bool needs_deletion_record = false;
+  // If set, why the job cannot move as it was asked to.
+  std::string move_obstacle = seen.move ? seen.move->obstacle : "";
 
   remote::Attempt attempt() const { return {draft.seen, seen.job, seen.placed}; }
   bool is_wanted() const { return remote::wants_to_run(draft.seen.meta, status, seen.job); }
@@ -58,11 +60,16 @@ void set_delayed_topology(WorkloadStatus& status, PodSetAssignment::Delayed stat
 void reconcile_placed(Pass& pass);
 void reconcile_stopping(Pass& pass);
 void reconcile_lost(Pass& pass);
-// Evicts the Workload, so that it is tried again.
-void retry(Pass& pass, const std::string& why);
+// Evicts the Workload, so that it is tried again. `cause` is one word, which is counted.
+void retry(Pass& pass, const std::string& cause, const std::string& why);
 // The Workload becomes Pending. A job that cannot start twice ends instead, unless it never
 // started.
 void end_attempt(Pass& pass, DispatchCause cause, const std::string& why);
+
+// In move.cpp. For a job that runs. Returns whether it has been evicted.
+bool evict_to_move(Pass& pass);
+// The write that takes the job's annotation off, once it has moved or cannot.
+Plan conclude_move(const Pass& pass);
 
 // In lost_worker.cpp. Returns false, and does nothing, if the hub can see the worker's copies.
 bool wait_if_out_of_sight(Pass& pass);

@@ -1,4 +1,7 @@
 // The phases Placed, Stopping and Lost.
+#include <algorithm>
+#include <array>
+
 #include "common/api/last_failure.h"
 #include "common/api/names.h"
 #include "common/workload/steps.h"
@@ -94,22 +97,39 @@ Drain drain_of(const Observation& seen) {
   return seen.placed.draining_by_force || seen.can_run_elsewhere ? Drain::Evicts : Drain::IsBlocked;
 }
 
-std::string why_it_cannot_go_on(const Pass& pass, const Attempt& attempt) {
+struct Obstacle {
+  std::string cause;
+  std::string message;
+};
+
+std::optional<Obstacle> why_it_cannot_go_on(const Pass& pass, const Attempt& attempt) {
   const std::string& worker = attempt.worker.name;
-  if (const Rejection* refusal = attempt.refusal())
-    return fmt::format("{} could not run the job: {}", worker, refusal->message);
+  if (const Rejection* refusal = attempt.refusal()) {
+    return {{std::string(name_of(refusal->reason)) + "OnWorker",
+             fmt::format("{} could not run the job: {}", worker, refusal->message)}};
+  }
   const Workload* copy = attempt.workload;
   if (copy != nullptr && copy->status.evicted()) {
     const Condition& evicted = *copy->status.conditions.find(condition::kEvicted);
-    return fmt::format("The workload was evicted on \"{}\" ({}): {}", worker, evicted.reason,
-                       bounded(evicted.message, kLongestQuote));
+    // It becomes a metric's label, and a worker may say anything.
+    constexpr std::array<std::string_view, 5> kKnown{"Preempted", "Deactivated", "AdmissionCheck",
+                                                     "ClusterQueueStopped", "LocalQueueStopped"};
+    const auto known = std::ranges::find_if(
+        kKnown, [&](std::string_view each) { return evicted.reason.starts_with(each); });
+    return {{fmt::format("{}OnWorker", known != kKnown.end() ? *known : "Evicted"),
+             fmt::format("The workload was evicted on \"{}\" ({}): {}", worker, evicted.reason,
+                         bounded(evicted.message, kLongestQuote))}};
   }
   const bool workload_is_gone =
       copy == nullptr || copy->meta.deleting || !copy->status.admission ||
       copy->status.conditions.reason(condition::kFinished) == "OwnerNotFound";
-  if (workload_is_gone || pass.adapter.is_copy_gone(attempt))
-    return fmt::format("Admitting remote no longer exists: the copy on \"{}\" was removed", worker);
-  return drain_of(pass.seen) == Drain::Evicts ? worker + " is being drained" : "";
+  if (workload_is_gone || pass.adapter.is_copy_gone(attempt)) {
+    return {
+        {"CopyRemoved",
+         fmt::format("Admitting remote no longer exists: the copy on \"{}\" was removed", worker)}};
+  }
+  if (drain_of(pass.seen) != Drain::Evicts) return {};
+  return {{"WorkerDrained", worker + " is being drained"}};
 }
 
 void update_cause(Pass& pass, const Attempt& attempt) {
@@ -127,6 +147,10 @@ void update_cause(Pass& pass, const Attempt& attempt) {
   } else if (drain == Drain::LeavesToFinish) {
     state.enter(state.phase, LeftToFinish,
                 "the worker is being drained, but a Pod without an owner is left to finish");
+  } else if (const std::optional<Move>& move = pass.seen.move;
+             move && move->state == Move::State::Full) {
+    state.enter(state.phase, AwaitsMove,
+                fmt::format("it moves to {} as soon as that has room", move->to));
   } else if (state.cause != None && (attempt.job != nullptr || state.cause != CannotWrite)) {
     state.enter(state.phase);
   }
@@ -183,14 +207,14 @@ void wait_for_copy_to_stop(Pass& pass, const Attempt& attempt) {
 
 }  // namespace
 
-void retry(Pass& pass, const std::string& why) {
+void retry(Pass& pass, const std::string& cause, const std::string& why) {
   if (!pass.is_wanted()) return;
   if (CheckState* check = pass.check()) {
     check->set(CheckState::State::Retry, why, pass.draft.now);
-    workload::enforce_checks(pass.draft);
+    workload::enforce_checks(pass.draft, cause);
   }
   // The check may have been deleted from under the running job.
-  workload::evict(pass.draft, {.reason = "AdmissionCheck", .message = why});
+  workload::evict(pass.draft, {.reason = "AdmissionCheck", .cause = cause, .message = why});
 }
 
 void end_attempt(Pass& pass, DispatchCause cause, const std::string& why) {
@@ -218,10 +242,12 @@ void reconcile_placed(Pass& pass) {
   } else if (ran_out_of_time(attempt)) {
     workload::deactivate_for_execution_time(pass.draft);
     keep_running(pass, attempt);
-  } else if (const std::string problem = why_it_cannot_go_on(pass, attempt); !problem.empty()) {
+  } else if (const std::optional<Obstacle> problem = why_it_cannot_go_on(pass, attempt)) {
     if (attempt.refusal() != nullptr)
-      pass.draft.record_event(Event::Type::Warning, "MultiKueue", problem);
-    retry(pass, problem);
+      pass.draft.record_event(Event::Type::Warning, "MultiKueue", problem->message);
+    retry(pass, problem->cause, problem->message);
+    wait_for_copy_to_stop(pass, attempt);
+  } else if (evict_to_move(pass)) {
     wait_for_copy_to_stop(pass, attempt);
   } else {
     keep_running(pass, attempt);

@@ -41,6 +41,16 @@ struct Worker : remote::WorkerView {
   SteadyTime answered_at;  // For any job.
 };
 
+// What the job's annotation kferry.io/move-to asks for.
+struct Move {
+  // The first is while the worker has yet to say, or the job has no place to leave.
+  enum class State { Undecided, Impossible, Full, Possible };
+
+  std::string to;
+  State state = State::Undecided;
+  std::string obstacle;  // If it is impossible.
+};
+
 // All that the dispatch of one Workload depends on, as plain data.
 struct Observation {
   const scheduler::Listers& listers;
@@ -72,6 +82,8 @@ struct Observation {
   // The write that stores the DeletionRecord of its attempt, if that is yet to be stored. Only
   // worked out if its worker is not plainly there.
   std::optional<Action> deletion_record;
+
+  std::optional<Move> move;
 
   // The job that runs in its place on the hub, or the Pods that one has left behind.
   const jobs::Job* stand_in = nullptr;

@@ -117,6 +117,7 @@ workload::DispatchResult result_of(Pass& pass) {
     finish_with_worker(pass);
   }
   update_finalizer(pass, result.for_job.actions);
+  if (result.for_job.actions.empty()) result.for_job = conclude_move(pass);
   result.on_hold = why_on_hold(pass);
   return result;
 }

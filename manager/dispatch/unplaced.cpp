@@ -72,6 +72,7 @@ void reconcile_rejected(Pass& pass) {
 
 void reconcile_on_hub(Pass& pass) {
   if (runs_on_hub(pass.draft.seen, pass.seen.job)) watch_stand_in(pass);
+  if (pass.is_wanted()) evict_to_move(pass);
   if (awaits_earlier_run(pass) || pass.state.phase != DispatchPhase::OnHub) return;
   const bool has_lost_its_quota = !pass.status.admission && may_change_queue(pass);
   if (has_lost_its_quota || pass.has_federated_quota()) pass.state.enter(DispatchPhase::Pending);

@@ -7,6 +7,7 @@
 #include "common/kube/loop/log.h"
 #include "manager/kubectl/commands/commands.h"
 #include "manager/kubectl/commands/completion.h"
+#include "manager/kubectl/output/jsonpath.h"
 #include "manager/kubectl/output/terminal.h"
 
 namespace kferry::kubectl {
@@ -25,6 +26,12 @@ void add_flag(CLI::App& app, const Flag& flag, Options& options) {
     app.add_flag(names, options.**on, help);
     return;
   }
+  if (const auto* list = std::get_if<std::vector<std::string> Options::*>(&flag.target)) {
+    app.add_option(names, options.**list, help)
+        ->type_name(std::string(flag.value_name))
+        ->allow_extra_args(false);
+    return;
+  }
   std::string& value = options.*std::get<std::string Options::*>(flag.target);
   if (flag.takes_word() && !flag.choices.empty()) help += ": " + join(flag.choices, ", ");
   CLI::Option* option =
@@ -32,7 +39,13 @@ void add_flag(CLI::App& app, const Flag& flag, Options& options) {
           ? app.add_option(names, value, help)->type_name(std::string(flag.value_name))
           : app.add_flag(fmt::format("{}{{{}}}", names, flag.bare_value), value, help);
   option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  if (!flag.choices.empty()) option->check(CLI::IsMember(flag.choices).description(""));
+  if (flag.choices.empty()) return;
+  option->check([&flag](std::string given) {
+    if (!given.starts_with(kJsonPath) || std::ranges::count(flag.choices, kJsonPath) == 0)
+      return CLI::IsMember(flag.choices)(given);
+    const Result<std::string> filled = fill_template(given.substr(kJsonPath.size()), Json());
+    return filled ? "" : "jsonpath: " + filled.error().message;
+  });
 }
 
 void add_command(CLI::App& app, const Command& command, Options& options) {
@@ -62,6 +75,10 @@ int run(std::vector<std::string> words) {
     return 0;
   }
   Options options;
+  if (const auto dashes = std::ranges::find(words, "--"); dashes != words.end()) {
+    options.command.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+  }
   CLI::App app{"Shows where kferry's jobs are and why they wait, and looks after its workers.",
                "kubectl kferry"};
   app.get_formatter()->column_width(kHelpColumn);
@@ -85,6 +102,8 @@ int run(std::vector<std::string> words) {
   }
   const auto command =
       std::ranges::find(kCommands, app.get_subcommands().front()->get_name(), &Command::name);
+  if (command->run != run_exec)
+    std::ranges::move(options.command, std::back_inserter(options.arguments));
   const Result<std::unique_ptr<Session>> session = Session::open(options);
   const Result<void> outcome = session ? command->run(**session) : std::unexpected(session.error());
   if (!outcome) print_stderr("error: " + outcome.error().message);

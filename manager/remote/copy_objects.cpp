@@ -20,7 +20,7 @@ Json copy_of(const Kind& kind, const Meta& original, Json spec, const Observatio
   for (const std::string_view name :
        {annotation::kAbandonedAttempt, annotation::kAwaitsProgress, annotation::kChargedFlavors,
         annotation::kAddedByAdmission, annotation::kCreatedSuspended, annotation::kPaused,
-        annotation::kRecharge})
+        annotation::kRecharge, annotation::kMoveTo, annotation::kSubmitter})
     annotations.erase(std::string(name));
   annotations[std::string(annotation::kHubUid)] = seen.hub->meta.uid;
   annotations[std::string(annotation::kAttempt)] =

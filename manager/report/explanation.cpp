@@ -4,7 +4,6 @@
 
 #include "common/api/names.h"
 #include "common/api/worker_summary.h"
-#include "common/scheduler/eligibility.h"
 
 namespace kferry::report {
 namespace {
@@ -61,35 +60,41 @@ Json encode_failure(const LastFailure& failure) {
 
 }  // namespace
 
-std::optional<Position> position_of(const Workload& workload, const std::map<Key, Workload>& others,
-                                    std::span<const LocalQueue> local_queues,
-                                    const Config& config) {
-  std::map<Key, std::string> behind;
-  for (const LocalQueue& each : local_queues) behind[each.meta.key] = each.cluster_queue;
-  const auto pending_queue_of = [&](const Workload& each) -> std::pair<std::string, bool> {
-    if (is_on_offer(each)) return {each.status.admission->cluster_queue, true};
-    const auto queue = behind.find({each.meta.key.ns, each.spec.queue_name});
-    const bool waits = !each.status.admission && scheduler::wants_quota(each) &&
-                       scheduler::admission_gates_of(each).empty() && queue != behind.end();
-    return {waits ? queue->second : "", false};
+std::optional<Position> position_in(const Json& summary, const Workload& workload,
+                                    const std::map<Key, Workload>& others) {
+  const Json::Array& items = summary["items"].items();
+  const auto own = std::ranges::find(items, workload.meta.key, key_of);
+  if (own == items.end()) return {};
+  const auto place_of = [](const Json& item) {
+    return item["positionInClusterQueue"].integer() + 1;
   };
-  const auto rank = [&](const Workload& each) {
-    return std::tuple(-each.spec.priority, scheduler::queued_since(each, config), each.meta.key);
-  };
-  const auto line = pending_queue_of(workload);
-  if (line.first.empty()) return {};
-  Position position{.place = 1, .length = 1};
-  const Workload* ahead = nullptr;
-  for (const auto& [key, other] : others) {
-    if (key == workload.meta.key || pending_queue_of(other) != line) continue;
-    ++position.length;
-    if (rank(workload) < rank(other)) continue;
-    ++position.place;
-    if (ahead == nullptr || rank(*ahead) < rank(other)) ahead = &other;
+  // Kueue does not say how many there are.
+  Position position{place_of(*own),
+                    summary["pendingInClusterQueue"].integer(place_of(items.back()))};
+  if (own != items.begin() && place_of(*(own - 1)) + 1 == position.place) {
+    if (const auto ahead = others.find(key_of(*(own - 1))); ahead != others.end())
+      position.behind = job_name(ahead->second);
   }
-  if (ahead != nullptr && ahead->meta.key.ns == workload.meta.key.ns)
-    position.behind = job_name(*ahead);
   return position;
+}
+
+bool was_preempted(const Workload& workload) {
+  const std::vector<EvictionCount>& evictions = workload.status.evictions;
+  const Condition* evicted = workload.status.conditions.find(condition::kEvicted);
+  const bool ever = std::ranges::any_of(evictions, [](const EvictionCount& each) {
+    return each.reason == "Preempted" || each.cause == "PreemptedOnWorker";
+  });
+  return ever && evicted != nullptr && evicted->message.contains("UID: ");
+}
+
+// Kueue's API has no field for it. The message has its UID, which tells nothing to those who may
+// not list it.
+const Workload* preemptor_of(const Workload& workload, const std::map<Key, Workload>& others) {
+  const std::string& message = workload.status.conditions.find(condition::kEvicted)->message;
+  for (const auto& [key, other] : others) {
+    if (key != workload.meta.key && message.contains(other.meta.uid)) return &other;
+  }
+  return nullptr;
 }
 
 std::vector<PastEvent> history_of(std::vector<Document> events) {
@@ -141,17 +146,20 @@ Explanation Explanation::of(const Workload& workload, JobView view, const Relate
   return it;
 }
 
-Json Explanation::encode() const {
-  Json json = job.encode();
+Json Explanation::encode(WallTime now) const {
+  Json json = job.encode(now);
   json.edit("pods") = pods;
   json.edit("requests") = kferry::encode(requests);
   json.edit("shortages") = Json::of(shortages);
   json.set_nonempty("fellBackFrom", fell_back_from);
   if (last_failure) json.edit("lastFailure") = encode_failure(*last_failure);
   if (position) {
-    json.edit("position") = Json::object({{"place", position->place},
-                                          {"length", position->length},
-                                          {"wholeCluster", position->whole_cluster}});
+    json.edit("position") = Json::object(
+        {{"place", position->place}, {"length", position->length}, {"wholeCluster", true}});
+  }
+  if (preemptor && !preemptor->job.empty()) {
+    json.edit("preemptor") = Json::object(
+        {{"namespace", preemptor->ns}, {"job", preemptor->job}, {"queue", preemptor->queue}});
   }
   for (const char* list : {"clusters", "evictions", "history"}) json.edit(list) = Json::array();
   for (const Verdict& each : job.verdicts)

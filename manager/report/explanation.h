@@ -12,16 +12,27 @@ namespace kferry::report {
 struct Position {
   int64_t place = 0;  // From 1.
   int64_t length = 0;
-  std::string behind;         // The job just ahead, if that is in the same namespace.
-  bool whole_cluster = true;  // Or else only its namespace was counted.
+  std::string behind;  // The job just ahead, if that is in the same LocalQueue.
 
   bool operator==(const Position&) const = default;
 };
 
-// Among the `others` in its ClusterQueue that wait as it does: for quota, or for a worker. Nothing
-// unless it waits so. Of two that were created in the same second, either may go first.
-std::optional<Position> position_of(const Workload& workload, const std::map<Key, Workload>& others,
-                                    std::span<const LocalQueue> local_queues, const Config& config);
+// From the visibility API's answer for its LocalQueue. Nothing if that does not list it. `others`
+// are its namespace's Workloads.
+std::optional<Position> position_in(const Json& summary, const Workload& workload,
+                                    const std::map<Key, Workload>& others);
+
+// Whether its last eviction was a preemption, here or on its worker.
+bool was_preempted(const Workload& workload);
+// The one of `others` that it made room for. Null if it is not among them.
+const Workload* preemptor_of(const Workload& workload, const std::map<Key, Workload>& others);
+
+struct Preemptor {
+  // All are empty if it is gone, or the caller may not see it.
+  std::string ns;
+  std::string job;
+  std::string queue;
+};
 
 struct PastEvent {
   WallTime at;
@@ -58,6 +69,7 @@ struct Explanation {
   int64_t pods = 0;
   Resources requests;
   std::optional<Position> position;
+  std::optional<Preemptor> preemptor;
   std::vector<std::string> shortages;
   // The workers' answers in brief, if they are what last evicted it.
   std::string last_rejection;
@@ -66,10 +78,10 @@ struct Explanation {
   std::vector<PastEvent> history;
   NextStep next;
 
-  // Without the position and the history.
+  // Without the position, the preemptor and the history.
   static Explanation of(const Workload& workload, JobView view, const RelatedObjects& related,
                         WallTime now);
-  Json encode() const;
+  Json encode(WallTime now) const;
 };
 
 }  // namespace kferry::report

@@ -111,26 +111,22 @@ TEST(NextStep, FollowsFromTheStateAndThePolicy) {
             R"(kubectl -n team patch workload job-a --type merge -p '{"spec":{"active":true}}')");
 }
 
-TEST(Position, CountsThoseWhoWaitForTheSameThingInTheSameClusterQueue) {
-  const Json mine = of_job("mine");
-  const std::map<Key, Workload> all = by_key<Workload>(
-      {mine, of_job("urgent", "{metadata: {namespace: other}, spec: {priority: 9}}"),
-       of_job("older", "metadata: {creationTimestamp: '2025-01-01T00:00:00Z'}"),
-       of_job("humble", "spec: {priority: -1}"),
-       of_job("apart", "spec: {queueName: cpus, priority: 9}"),
-       of_job("off", "spec: {active: false}"), offered(of_job("offered"), {full("w1")}),
-       on_worker(of_job("running"), "w1")});
-  const std::vector<LocalQueue> queues = all_decoded<LocalQueue>(
-      {local_queue("gpus", "all-gpus"), local_queue("cpus", "all-cpus"),
-       with(local_queue("gpus", "all-gpus"), "metadata: {namespace: other}")});
+TEST(Position, IsTheVisibilityApisAndNamesOnlyTheJobJustAhead) {
+  const std::map<Key, Workload> all =
+      by_key<Workload>({of_job("a"), of_job("b"), of_job("c"), of_job("d")});
+  const Json summary = yaml(R"(
+pendingInClusterQueue: 9
+items:
+  - {metadata: {namespace: team, name: job-a}, positionInClusterQueue: 1}
+  - {metadata: {namespace: team, name: job-b}, positionInClusterQueue: 2}
+  - {metadata: {namespace: team, name: job-c}, positionInClusterQueue: 5})");
   const auto position = [&](const char* name) {
-    return position_of(all.at({"team", name}), all, queues, {});
+    return position_in(summary, all.at({"team", name}), all);
   };
-  EXPECT_EQ(position("job-mine"), (Position{3, 4, "job/older"}));
-  EXPECT_EQ(position("job-older"), (Position{2, 4, ""}));
-  EXPECT_EQ(position("job-offered"), (Position{1, 1, ""}));
-  EXPECT_EQ(position("job-running"), std::nullopt);
-  EXPECT_EQ(position("job-off"), std::nullopt);
+  EXPECT_EQ(position("job-a"), (Position{2, 9, ""}));
+  EXPECT_EQ(position("job-b"), (Position{3, 9, "job/a"}));
+  EXPECT_EQ(position("job-c"), (Position{6, 9, ""}));
+  EXPECT_EQ(position("job-d"), std::nullopt);
 }
 
 }  // namespace

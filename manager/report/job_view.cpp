@@ -70,6 +70,42 @@ Status status_of_job(const Workload& workload, const FindOwner& find_owner) {
           message_of(status, condition::kQuotaReserved)};
 }
 
+// Such as nvidia.com/gpu, nvidia.com/mig-1g.5gb and gpu.intel.com/i915.
+bool is_gpu(std::string_view resource) {
+  return resource.ends_with("/gpu") || resource.starts_with("nvidia.com/mig-") ||
+         resource == "gpu.intel.com/i915" || resource == "gpu.intel.com/xe";
+}
+
+// An extended resource is always among the limits.
+int64_t gpus_of(const Workload& workload) {
+  Quantity sum;
+  const Json spec = workload.spec.document();
+  const Admission admission = workload.status.admission.value_or(Admission{});
+  for (const Json& pod_set : spec["podSets"].items()) {
+    int64_t count = pod_set["count"].integer(1);
+    for (const PodSetAssignment& each : admission.pod_sets) {
+      if (each.name == pod_set["name"].str()) count = each.count;
+    }
+    for (const Json& container : pod_set.at("template.spec.containers").items()) {
+      for (const auto& [name, amount] : container.at("resources.limits").members()) {
+        if (is_gpu(name)) sum += Quantity::from_json(amount).value_or(Quantity{}).times(count);
+      }
+    }
+  }
+  return sum.holds(Quantity::units(1));
+}
+
+void read_run_time(const WorkloadStatus& status, JobView& job) {
+  job.ran_for = std::chrono::seconds(status.past_execution_seconds);
+  const Condition* admitted = status.conditions.if_true(condition::kAdmitted);
+  if (admitted == nullptr) return;
+  if (const Condition* finished = status.conditions.if_true(condition::kFinished)) {
+    job.ran_for += std::max(finished->since - admitted->since, Duration{});
+  } else {
+    job.runs_since = admitted->since;
+  }
+}
+
 }  // namespace
 
 OwnerState OwnerState::decode(const Kind& kind, const Json& object) {
@@ -108,8 +144,11 @@ JobView JobView::of(const Workload& workload, const FindOwner& find_owner) {
               .attempts = dispatch.attempt,
               .priority = workload.spec.priority,
               .created = workload.meta.created,
+              .submitter = std::string(workload.meta.annotation(annotation::kSubmitter)),
+              .gpus = gpus_of(workload),
               .message = status.message ? *status.message : dispatch.detail(),
               .cause = status.message.value_or(dispatch.message)};
+  read_run_time(workload.status, job);
   if (!status.message) {
     job.verdicts = dispatch.verdicts;
     if (dispatch.hub_verdict) job.verdicts.push_back(*dispatch.hub_verdict);
@@ -123,7 +162,11 @@ std::string JobView::why() const {
   return verdicts.empty() ? bounded(cause, kBriefBytes) : summarize(verdicts);
 }
 
-Json JobView::encode() const {
+Duration JobView::run_time(WallTime now) const {
+  return ran_for + std::max(now - runs_since.value_or(now), Duration{});
+}
+
+Json JobView::encode(WallTime now) const {
   Json json = Json::object({{"namespace", workload.ns},
                             {"job", job},
                             {"workload", workload.name},
@@ -134,6 +177,9 @@ Json JobView::encode() const {
                             {"attempts", attempts},
                             {"priority", priority},
                             {"created", format_time(created)},
+                            {"submitter", submitter},
+                            {"gpus", gpus},
+                            {"runSeconds", run_time(now) / 1s},
                             {"message", message}});
   json.set_nonempty("command", command);
   return json;

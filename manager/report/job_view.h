@@ -46,6 +46,11 @@ struct JobView {
   int64_t attempts = 0;
   int64_t priority = 0;
   WallTime created;
+  std::string submitter;
+  int64_t gpus = 0;
+  // For how long it has been admitted, without the admission that lasts.
+  Duration ran_for{};
+  std::optional<WallTime> runs_since;
   // Why it is not simply running: in full, and then as its two parts.
   std::string message;
   std::string cause;
@@ -56,7 +61,8 @@ struct JobView {
   static JobView of(const Workload& workload, const FindOwner& find_owner);
   // The message, short enough for a table.
   std::string why() const;
-  Json encode() const;
+  Duration run_time(WallTime now) const;
+  Json encode(WallTime now) const;
   bool operator==(const JobView&) const = default;
 };
 

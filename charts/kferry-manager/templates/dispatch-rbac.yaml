@@ -35,7 +35,7 @@ rules:
   # The workers' kubeconfigs.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   # The records of jobs that are to be deleted when a lost worker returns.
   - apiGroups: [""]
     resources: [configmaps]

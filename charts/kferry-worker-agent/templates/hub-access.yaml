@@ -105,13 +105,23 @@ rules:
   - apiGroups: [""]
     resources: [serviceaccounts, persistentvolumeclaims]
     verbs: [get]
-  # For `kubectl kferry logs`, by those who may read this account's token on the hub.
+  # To show the hub's users their jobs' Pods.
   - apiGroups: [""]
-    resources: [pods]
+    resources: [events, pods]
     verbs: [list]
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  {{- if .Values.hubAccess.exec }}
+  - apiGroups: [""]
+    resources: [pods/exec, pods/portforward]
+    verbs: [create, get]
+  {{- end }}
+  # To tell whose a Pod is.
+  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
+  - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get]}
   {{- range $kinds }}
   {{- if .dispatched }}
   {{- include "kferry.kindRule" (dict "kind" . "verbs" "create, get") | nindent 2 }}

@@ -49,6 +49,8 @@ class Client {
   size_t writes_under_way() const;
 
   Loop& loop() const { return loop_; }
+  // For what is neither a call nor a watch.
+  Transport& transport() const { return *transport_; }
 
  private:
   class Call;

@@ -40,7 +40,8 @@ Result<Entry> find_entry(const std::vector<Entry>& files, std::string_view what,
   return invalid("there is no {} named {}", what, bounded(name.dump(), 100));
 }
 
-Result<Selection> select(const std::vector<Entry>& files, Json context_name) {
+Result<Selection> select(const std::vector<Entry>& files, Json context_name,
+                         std::string_view user = "") {
   for (const Entry& file : files) {
     if (context_name.empty()) context_name = file.json["current-context"];
   }
@@ -53,7 +54,8 @@ Result<Selection> select(const std::vector<Entry>& files, Json context_name) {
   const Json context = TRY(find_entry(files, "context", context_name)).json;
   Selection selection{.default_namespace = context["namespace"].str()};
   selection.cluster = TRY(find_entry(files, "cluster", context["cluster"]));
-  if (!context["user"].empty()) selection.user = TRY(find_entry(files, "user", context["user"]));
+  const Json user_name = user.empty() ? context["user"] : user;
+  if (!user_name.empty()) selection.user = TRY(find_entry(files, "user", user_name));
   return selection;
 }
 
@@ -191,7 +193,8 @@ Result<Credentials> parse_untrusted_kubeconfig(std::string_view text,
   return credentials;
 }
 
-Result<Credentials> load_kubeconfig(std::string_view paths, std::string_view context) {
+Result<Credentials> load_kubeconfig(std::string_view paths, std::string_view context,
+                                    std::string_view user) {
   const std::string where = fmt::format("kubeconfig {}", paths);
   std::vector<Entry> files;
   for (const auto part : std::views::split(paths, ':')) {
@@ -203,9 +206,48 @@ Result<Credentials> load_kubeconfig(std::string_view paths, std::string_view con
     files.push_back({std::move(document.root), path.parent_path()});
   }
   if (files.empty()) return invalid("{}: no such file", where);
-  const Selection selection = TRY(within(where, select(files, context)));
+  const Selection selection = TRY(within(where, select(files, context, user)));
   Credentials credentials = TRY(within(where, resolve(selection)));
   return credentials;
+}
+
+Json kubeconfig_of(const std::string& name, const Credentials& credentials) {
+  Json cluster = Json::object({{"server", credentials.server}})
+                     .set_nonempty("certificate-authority-data", base64_encode(credentials.ca_pem))
+                     .set_nonempty("tls-server-name", credentials.tls_server_name)
+                     .set_nonempty("proxy-url", credentials.proxy_url);
+  if (credentials.skip_verification) cluster.edit("insecure-skip-tls-verify") = true;
+  Json user =
+      Json::object()
+          .set_nonempty("token", credentials.token)
+          .set_nonempty("tokenFile", credentials.token_file.empty()
+                                         ? ""
+                                         : fs::absolute(credentials.token_file).string())
+          .set_nonempty("client-certificate-data", base64_encode(credentials.certificate_pem))
+          .set_nonempty("client-key-data", base64_encode(credentials.key_pem))
+          .set_nonempty("as", credentials.as_user)
+          .set_nonempty("as-groups", Json::of(credentials.as_groups));
+  if (const std::optional<ExecCommand>& exec = credentials.exec) {
+    const std::string& program = exec->program;
+    user.edit("exec") =
+        Json::object({{"apiVersion", exec->api_version},
+                      {"command", program.contains('/') ? fs::absolute(program).string() : program},
+                      {"args", Json::of(exec->args)},
+                      {"interactiveMode", "Never"},
+                      {"provideClusterInfo", true}});
+    for (const auto& [variable, value] : exec->env)
+      user.edit_at("exec.env").push(Json::object({{"name", variable}, {"value", value}}));
+  }
+  const auto only = [&](const char* what, Json entry) {
+    return Json::array({Json::object({{"name", name}, {what, std::move(entry)}})});
+  };
+  return Json::object(
+      {{"apiVersion", "v1"},
+       {"kind", "Config"},
+       {"clusters", only("cluster", std::move(cluster))},
+       {"users", only("user", std::move(user))},
+       {"contexts", only("context", Json::object({{"cluster", name}, {"user", name}}))},
+       {"current-context", name}});
 }
 
 Result<Credentials> load_in_cluster(const fs::path& folder) {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/base/result.h"
+#include "common/base/json.h"
 
 namespace kferry {
 struct ExecPlugin;
@@ -38,6 +38,9 @@ struct Credentials {
   std::filesystem::path token_file;  // Read again now and then, as such tokens are rotated.
   std::optional<ExecCommand> exec;
   std::string default_namespace;
+  // Whom to impersonate.
+  std::string as_user;
+  std::vector<std::string> as_groups;
 
   bool operator==(const Credentials&) const = default;
 };
@@ -49,8 +52,11 @@ Result<Credentials> parse_untrusted_kubeconfig(std::string_view text,
                                                const std::vector<ExecPlugin>& allowed);
 
 // Reads kubeconfig files, given as a list separated by colons in which the first to define a name
-// wins. An empty context means the current one.
-Result<Credentials> load_kubeconfig(std::string_view paths, std::string_view context = "");
+// wins. An empty context means the current one, and an empty user that of the context.
+Result<Credentials> load_kubeconfig(std::string_view paths, std::string_view context = "",
+                                    std::string_view user = "");
+// One that has only these credentials, under that name.
+Json kubeconfig_of(const std::string& name, const Credentials& credentials);
 
 constexpr std::string_view kServiceAccountFolder = "/var/run/secrets/kubernetes.io/serviceaccount";
 

@@ -162,7 +162,7 @@ void CurlMulti::act(curl_socket_t fd, int events) {
     CURL* easy = message->easy_handle;
     const CURLcode code = message->data.result;
     Transfer* transfer = transfers_.at(easy);
-    remove(easy);
+    if (!transfer->outlasts_its_finish()) remove(easy);
     transfer->finish(code);
   }
 }

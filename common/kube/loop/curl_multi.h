@@ -20,6 +20,8 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
     virtual ~Transfer() = default;
     virtual void deliver() = 0;
     virtual void finish(CURLcode code) = 0;
+    // One that only connects must stay in the multi handle for as long as it is used.
+    virtual bool outlasts_its_finish() const { return false; }
   };
 
   explicit CurlMulti(Loop& loop);

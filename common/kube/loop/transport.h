@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -12,7 +13,14 @@ namespace kferry::kube {
 // Watches have connections of their own: the server drops a watch that has to share with a burst
 // of writes. And for each event libcurl visits every exchange on the connection, so where there are
 // many watches, the few that every job changes are kept apart.
-enum class ConnectionPool { Calls, Watches, BusyWatches };
+//
+// Own is no pool, but a new HTTP/1.1 connection for a request without a body. After a 200 or a 101
+// it is the caller's, who reads it at their own pace.
+enum class ConnectionPool { Calls, Watches, BusyWatches, Own };
+
+class Connection;
+// By their names in lower case.
+using Headers = std::multimap<std::string, std::string, std::less<>>;
 
 struct Request {
   std::string_view method = "GET";
@@ -22,12 +30,16 @@ struct Request {
   ConnectionPool pool = ConnectionPool::Calls;
   // To an eviction, 429 is a disruption budget's answer, and the decision is to be made again.
   bool waits_out_429 = true;
+  Headers headers;  // Only on its own connection.
 };
 
 struct Response {
   int status = 0;
   std::string body;
   Duration retry_after{};
+  // Only on its own connection, whose next byte is the first after the headers.
+  Headers headers;
+  std::shared_ptr<Connection> connection;
 };
 
 // Either callback may destroy the exchange's handle.

@@ -31,6 +31,10 @@ start_apiserver() {
     --endpoint-reconciler-type none --service-cluster-ip-range 10.96.0.0/16 \
     --tls-cert-file "$folder/server.crt" --tls-private-key-file "$folder/server.key" \
     --client-ca-file "$folder/ca.crt" --authorization-mode RBAC \
+    --proxy-client-cert-file "$folder/proxy.crt" --proxy-client-key-file "$folder/proxy.key" \
+    --requestheader-client-ca-file "$folder/proxy-ca.crt" --requestheader-allowed-names front-proxy-client \
+    --requestheader-username-headers X-Remote-User --requestheader-group-headers X-Remote-Group \
+    --requestheader-extra-headers-prefix X-Remote-Extra- \
     --enable-admission-plugins OwnerReferencesPermissionEnforcement \
     --etcd-servers "https://127.0.0.1:$(port "$cluster" etcd)" --etcd-cafile "$folder/ca.crt" \
     --etcd-certfile "$folder/server.crt" --etcd-keyfile "$folder/server.key" \

@@ -21,6 +21,11 @@ make_credentials() {
   make_certificate "$cluster" server /CN=server "${signed[@]}" \
     -addext subjectAltName=IP:127.0.0.1,DNS:localhost -addext extendedKeyUsage=serverAuth,clientAuth
   make_certificate "$cluster" admin /O=system:masters/CN=admin "${signed[@]}" -addext extendedKeyUsage=clientAuth
+  # The API server shows this one to aggregated APIs.
+  make_certificate "$cluster" proxy-ca "/CN=kferry-sandbox-$cluster-proxy" \
+    -addext basicConstraints=critical,CA:TRUE -addext keyUsage=critical,keyCertSign
+  make_certificate "$cluster" proxy /CN=front-proxy-client -CA "$folder/proxy-ca.crt" -CAkey "$folder/proxy-ca.key" \
+    -addext extendedKeyUsage=clientAuth
   make_key "$folder/service-accounts.key"
   print_kubeconfig "" "$cluster" >"$folder/admin.kubeconfig"
   # The hub's admission knows Kubernetes' controllers by this name.

@@ -1,4 +1,4 @@
-kferry_library(node USES api)
+kferry_library(node ASIO USES serve)
 
 add_executable(kferry-node-simulator main.cpp)
 target_link_libraries(kferry-node-simulator PRIVATE node controller CLI11::CLI11)

@@ -2,16 +2,8 @@
 
 #include <algorithm>
 
-#include "e2e/sandbox/node/script.h"
-
 namespace kferry::node {
 namespace {
-
-struct Run {
-  WallTime began;
-  WallTime ends = kNever;
-  int exit_code = 0;
-};
 
 WallTime later(WallTime time, Duration delay) { return time == kNever ? kNever : time + delay; }
 
@@ -56,6 +48,7 @@ void replay(const Json& container, const Circumstances& given, WallTime now,
   WallTime began = given.starts;
   for (int64_t restarts = 0;; ++restarts) {
     const Run run = run_from(began, script, given.told_to_finish, killed);
+    state.runs.push_back(run);
     state.status.edit("restartCount") = restarts;
     if (now < run.ends) {
       state.running = true;
@@ -100,6 +93,18 @@ ContainerState container_at(const Json& container, const Circumstances& given, W
   state.status.edit("ready") = state.ready;
   state.status.edit("started") = state.running;
   return state;
+}
+
+std::vector<Printed> printed_by(const Json& container, const Run& run, WallTime told_to_finish,
+                                WallTime now) {
+  const Script script = script_of(container);
+  const WallTime goes_on = std::max(run.began + script.sleep, told_to_finish);
+  std::vector<Printed> printed;
+  for (const Output& each : script.outputs) {
+    const WallTime at = later(each.is_after_finish ? goes_on : run.began, each.after);
+    if (at <= std::min(now, run.ends)) printed.push_back({at, each});
+  }
+  return printed;
 }
 
 }  // namespace kferry::node

@@ -5,6 +5,7 @@
 
 #include "common/base/json.h"
 #include "common/base/time.h"
+#include "e2e/sandbox/node/script.h"
 
 namespace kferry::node {
 
@@ -23,6 +24,12 @@ struct Circumstances {
   Duration grace{};
 };
 
+struct Run {
+  WallTime began;
+  WallTime ends = kNever;
+  int exit_code = 0;
+};
+
 struct ContainerState {
   // An entry of a Pod's containerStatuses.
   Json status;
@@ -32,8 +39,18 @@ struct ContainerState {
   WallTime ended = kNever;
   int exit_code = 0;
   WallTime next_change = kNever;
+  std::vector<Run> runs;  // Those that have begun.
 };
 
 ContainerState container_at(const Json& container, const Circumstances& given, WallTime now);
+
+struct Printed {
+  WallTime at;
+  Output output;
+};
+
+// What one run has printed by now.
+std::vector<Printed> printed_by(const Json& container, const Run& run, WallTime told_to_finish,
+                                WallTime now);
 
 }  // namespace kferry::node

@@ -149,7 +149,6 @@ Json failed(Json conditions, WallTime now) {
   return conditions;
 }
 
-// It has no address, so the API server never dials a kubelet that is not there.
 Json new_node(const std::string& name, WallTime now) {
   const Json size = Json::object({{"cpu", "8"}, {"memory", "32Gi"}, {"pods", "250"}});
   Json node = new_object(kinds::kNode, {.name = name});
@@ -208,7 +207,21 @@ Plan decide_pod(const Object& pod, const PodHistory& history, WallTime now) {
   return plan;
 }
 
-Plan decide_node(const std::string& name, const Object* node, const Object* lease, WallTime now) {
+std::pair<Json, std::vector<Run>> runs_of(const Object& pod, const PodHistory& history,
+                                          std::string_view container, WallTime now) {
+  const PodState state = pod_at(pod.json, history, now);
+  for (const auto& [list, states] :
+       {std::pair{"spec.initContainers", &state.init}, {"spec.containers", &state.main}}) {
+    for (size_t i = 0; i < states->size(); ++i) {
+      const Json& spec = pod.json.at(list).item(i);
+      if (spec["name"].str() == container) return {spec, (*states)[i].runs};
+    }
+  }
+  return {};
+}
+
+Plan decide_node(const std::string& name, const Object* node, const Object* lease, WallTime now,
+                 uint16_t port) {
   Plan plan;
   if (node == nullptr) {
     plan.actions.push_back(create(kinds::kNode, new_node(name, now), "register the node"));
@@ -223,6 +236,12 @@ Plan decide_node(const std::string& name, const Object* node, const Object* leas
     plan.actions.push_back(patch_status(kinds::kNode, node->meta,
                                         Json::object({{"conditions", healthy(seen, now)}}),
                                         "report the node ready"));
+  } else if (node->json.at("status.daemonEndpoints.kubeletEndpoint.Port").integer() != port) {
+    Json status;
+    status.edit("addresses").push(Json::object({{"type", "InternalIP"}, {"address", "127.0.0.1"}}));
+    status.edit_at("daemonEndpoints.kubeletEndpoint.Port") = int{port};
+    plan.actions.push_back(
+        patch_status(kinds::kNode, node->meta, std::move(status), "report the kubelet's address"));
   }
   if (lease == nullptr) {
     Json object = new_object(kinds::kLease, {std::string(kLeaseNamespace), name});

@@ -38,7 +38,12 @@ struct PodHistory {
 
 Plan decide_pod(const Object& pod, const PodHistory& history, WallTime now);
 
-// `node` and `lease` are null if they do not exist.
-Plan decide_node(const std::string& name, const Object* node, const Object* lease, WallTime now);
+// The container's spec and its runs so far. Both are empty if the Pod has none of that name.
+std::pair<Json, std::vector<Run>> runs_of(const Object& pod, const PodHistory& history,
+                                          std::string_view container, WallTime now);
+
+// `node` and `lease` are null if they do not exist. `port` is where logs are served, on loopback.
+Plan decide_node(const std::string& name, const Object* node, const Object* lease, WallTime now,
+                 uint16_t port = 0);
 
 }  // namespace kferry::node

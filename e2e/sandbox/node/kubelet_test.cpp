@@ -29,6 +29,8 @@ TEST(Script, IsReadFromTheCommand) {
       {shell("sleep 2; exit 3; sleep 9"), {.sleep = 2s, .exit_code = 3}},
       {shell("false; sleep 1m\n"), {.sleep = 1min, .exit_code = 0}},
       {shell("sleep 1 && false && sleep 5"), {.sleep = 1s, .exit_code = 1}},
+      {shell("echo 'a b'; sleep 1; seq 3; " + await + "; echo c >&2"),
+       {1s, 0s, 0, {{0s, false, "a b"}, {1s, false, {}, 3}, {0s, true, "c"}}}},
       {shell(await), {.sleep_after_finish = 0s, .exit_code = 0}},
       {shell(await + "; sleep 1; exit 4"), {.sleep_after_finish = 1s, .exit_code = 4}},
   };

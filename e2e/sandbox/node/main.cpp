@@ -8,7 +8,7 @@
 #include "common/kube/controller/cache.h"
 #include "common/kube/controller/reconciler.h"
 #include "common/kube/loop/log.h"
-#include "e2e/sandbox/node/kubelet.h"
+#include "e2e/sandbox/node/log_server.h"
 
 namespace kferry::node {
 namespace {
@@ -58,7 +58,13 @@ class Simulator {
     const Object* node = nodes_.find(key);
     if (!is_own(key.name) && (node == nullptr || !asks_for_kubelet(*node))) return {};
     return decide_node(key.name, node, leases_.find({std::string(kLeaseNamespace), key.name}),
-                       cluster_.now().wall);
+                       cluster_.now().wall, logs_.port());
+  }
+
+  std::pair<const Object*, const PodHistory*> find_pod(const Key& key) const {
+    const Object* pod = pods_.find(key);
+    if (pod == nullptr || !histories_.contains(key)) return {};
+    return {pod, &histories_.at(key)};
   }
 
   Plan plan_pod(const Key& key) {
@@ -92,6 +98,7 @@ class Simulator {
   unsigned pods_seen_ = 0;
   kube::Reconciler node_work_;
   kube::Reconciler pod_work_;
+  LogServer logs_{cluster_.loop(), std::bind_front(&Simulator::find_pod, this)};
 };
 
 int run(int argc, char** argv) {

@@ -45,6 +45,18 @@ bool take_step(std::string_view step, Script& script) {
   }
   script.exit_code = program == "false" ? 1 : 0;
   if (program == "true" || program == "false") return true;
+  if (program == "echo" || (program == "seq" && parse_integer(step) > 0)) {
+    Output output{script.sleep_after_finish.value_or(script.sleep),
+                  script.sleep_after_finish.has_value()};
+    if (program == "seq") {
+      output.lines = *parse_integer(step);
+    } else {
+      output.text = step.substr(0, step.find(" >&2"));
+      std::erase_if(*output.text, [](char c) { return c == '"' || c == '\''; });
+    }
+    script.outputs.push_back(std::move(output));
+    return true;
+  }
   if (program == kAwaitToken) {
     script.sleep_after_finish = script.sleep_after_finish.value_or(Duration{});
     return true;

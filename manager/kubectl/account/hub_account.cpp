@@ -1,5 +1,7 @@
 #include "manager/kubectl/account/hub_account.h"
 
+#include <algorithm>
+
 #include "common/base/text.h"
 
 namespace kferry::kubectl {
@@ -54,22 +56,6 @@ Action binding(const Kind& kind, const Kind& role_kind, const Key& key, const Ke
   return manifest(kind, key, {{"roleRef", reference}, {"subjects", Json::array({subject})}});
 }
 
-Json kubeconfig_of(const std::string& name, const kube::Credentials& credentials) {
-  const auto only = [&](const char* what, Json entry) {
-    return Json::array({Json::object({{"name", name}, {what, std::move(entry)}})});
-  };
-  Json cluster = Json::object({{"server", credentials.server}});
-  cluster.set_nonempty("certificate-authority-data", base64_encode(credentials.ca_pem));
-  cluster.set_nonempty("tls-server-name", credentials.tls_server_name);
-  return Json::object(
-      {{"apiVersion", "v1"},
-       {"kind", "Config"},
-       {"clusters", only("cluster", std::move(cluster))},
-       {"users", only("user", Json::object({{"token", credentials.token}}))},
-       {"contexts", only("context", Json::object({{"cluster", name}, {"user", name}}))},
-       {"current-context", name}});
-}
-
 }  // namespace
 
 Config default_chart_config() {
@@ -82,7 +68,7 @@ Rights Rights::of(const Config& config, std::span<const Kind* const> propagated,
   constexpr std::string_view kOpenings = "retrying as soon as a namespace opens";
   constexpr std::string_view kDeletions = "moving the jobs of a namespace that is deleted";
   constexpr std::string_view kReferences = "checking what a job names before it is sent";
-  constexpr std::string_view kLogs = "`kubectl kferry logs` through the hub's Secret";
+  constexpr std::string_view kLogs = "`kubectl kferry logs` and `pods`";
   const std::string kueue(kinds::kKueue);
   const std::string rbac(kinds::kRbacGroup);
   const std::string name = namespace_role_of(account);
@@ -97,6 +83,7 @@ Rights Rights::of(const Config& config, std::span<const Kind* const> propagated,
                              {"", "serviceaccounts", {"get"}, kReferences},
                              {"", "persistentvolumeclaims", {"get"}, kReferences},
                              {"", "pods", {"list"}, kLogs},
+                             {"", "events", {"list"}, kLogs},
                              {"", "pods/log", {"get"}, kLogs}},
       .with_copies = {{kueue, "workloads", {"delete", "list", "watch", "patch"}}}};
   if (config.enables("pod")) allow_copies(rights, "", "pods", Patches::Yes);
@@ -110,11 +97,24 @@ Rights Rights::of(const Config& config, std::span<const Kind* const> propagated,
     const bool is_queued = kind.use == KindDescription::Use::Queued;
     allow_copies(rights, kind.group, kind.plural, is_queued ? Patches::Yes : Patches::No);
   }
+  for (const Kind& kind : kOwnersOfPods) {
+    const Rule rule{std::string(kind.group), std::string(kind.plural), {"get"}, kLogs};
+    const auto covers = [&](const Rule& each) {
+      return each.group == rule.group && each.resource == rule.resource;
+    };
+    if (std::ranges::none_of(rights.in_open_namespaces, covers))
+      rights.in_open_namespaces.push_back(rule);
+  }
   for (const Kind* kind : propagated) {
     rights.in_open_namespaces.push_back(
         {"", std::string(kind->plural), {"create", "delete", "get", "patch"}});
   }
   return rights;
+}
+
+void Rights::allow_exec() {
+  for (const char* resource : {"pods/exec", "pods/portforward"})
+    in_open_namespaces.push_back({"", resource, {"create", "get"}});
 }
 
 Rule fence_rule() {
@@ -159,8 +159,12 @@ std::vector<Action> hub_manifests(const std::string& worker, const Key& secret,
   Json spec;
   spec.edit_at("clusterSource.kubeConfig") =
       Json::object({{"locationType", "Secret"}, {"location", secret.name}});
-  const Json data =
-      Json::object({{"kubeconfig", base64_encode(kubeconfig_of(worker, credentials).dump())}});
+  const Json kubeconfig =
+      kube::kubeconfig_of(worker, {.server = credentials.server,
+                                   .tls_server_name = credentials.tls_server_name,
+                                   .ca_pem = credentials.ca_pem,
+                                   .token = credentials.token});
+  const Json data = Json::object({{"kubeconfig", base64_encode(kubeconfig.dump())}});
   return {manifest(kinds::kSecret, secret, {{"data", data}}),
           manifest(kinds::kMultiKueueCluster, {.name = worker}, {{"spec", std::move(spec)}})};
 }

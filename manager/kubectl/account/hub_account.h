@@ -25,6 +25,7 @@ struct Rights {
 
   static Rights of(const Config& config, std::span<const Kind* const> propagated,
                    std::string_view account);
+  void allow_exec();
 };
 
 // As with the charts' default values.

@@ -222,10 +222,11 @@ class Rotation {
 
 Result<void> rotate_token(Session& session, Server& worker, Duration timeout) {
   const Options& options = session.options;
-  if (!options.worker_server.empty() || !options.propagate.empty() || !options.add_to.empty())
+  if (!options.worker_server.empty() || !options.propagate.empty() || options.exec ||
+      !options.add_to.empty())
     print_stderr(
         "Warning: --rotate replaces the token and nothing else. Join without it to apply "
-        "--worker-server, --propagate or --add-to.");
+        "--worker-server, --propagate, --exec or --add-to.");
   return Rotation(session, worker, timeout).run();
 }
 

@@ -35,6 +35,7 @@ class Server {
   const std::string& name() const { return name_; }
   const kube::Credentials& credentials() const { return credentials_; }
   Duration timeout() const { return timeout_; }
+  kube::Transport& transport() const { return client_.transport(); }
 
   // `doing` completes "cannot ...".
   Error failed(std::string_view doing, Error error) const;

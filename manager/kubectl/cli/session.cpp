@@ -25,10 +25,27 @@ Result<kube::Credentials> load_credentials(const Options& options) {
   const std::string paths = kubeconfig_paths(options);
   std::error_code ignored;
   const bool in_pod = options.kubeconfig.empty() && options.context.empty() &&
-                      std::getenv("KUBECONFIG") == nullptr &&
+                      options.user.empty() && std::getenv("KUBECONFIG") == nullptr &&
                       std::getenv("KUBERNETES_SERVICE_HOST") != nullptr &&
                       !std::filesystem::exists(paths, ignored);
-  return in_pod ? kube::load_in_cluster() : kube::load_kubeconfig(paths, options.context);
+  kube::Credentials credentials =
+      TRY(in_pod ? kube::load_in_cluster()
+                 : kube::load_kubeconfig(paths, options.context, options.user));
+  if (options.as_user.empty() && !options.as_groups.empty())
+    return invalid("--as-group needs --as");
+  // They go into headers, where a line break would start another.
+  const std::string in_headers = options.token + options.as_user + join(options.as_groups, "");
+  if (printable(in_headers) != in_headers)
+    return invalid("--token, --as and --as-group cannot hold control characters");
+  credentials.as_user = options.as_user;
+  credentials.as_groups = options.as_groups;
+  if (options.token.empty()) return credentials;
+  // A client certificate would win over the token.
+  credentials.certificate_pem = credentials.key_pem = "";
+  credentials.token_file.clear();
+  credentials.exec.reset();
+  credentials.token = options.token;
+  return credentials;
 }
 
 std::string namespace_of(const Options& options, const kube::Credentials& credentials) {
@@ -59,7 +76,13 @@ Result<std::unique_ptr<Server>> Session::connect(const std::string& context, std
 }
 
 std::string Session::kubectl_flags() const {
-  return options.context.empty() ? "" : " --context " + shell_word(options.context);
+  std::string flags;
+  for (const auto& [flag, value] : {std::pair{"--context", &options.context},
+                                    {"--user", &options.user},
+                                    {"--as", &options.as_user}}) {
+    if (!value->empty()) flags += fmt::format(" {} {}", flag, shell_word(*value));
+  }
+  return flags;
 }
 
 Result<std::vector<MultiKueueCluster>> Session::workers() {

@@ -7,6 +7,7 @@ namespace {
 Flag output(std::vector<std::string> formats) {
   Flag flag{"--output", "-o", &Options::output, "The output's format", "FORMAT"};
   flag.choices = std::move(formats);
+  flag.choices.emplace_back("jsonpath=");
   return flag;
 }
 
@@ -30,6 +31,17 @@ Flag worker_context(std::string_view help) {
   return {"--worker-context", "", &Options::worker_context, help, "CONTEXT", Completes::Contexts};
 }
 
+Flag pod() { return {"--pod", "", &Options::pod, "One of the Pods that `pods` lists", "NAME"}; }
+
+Flag container() {
+  return {"--container", "-c", &Options::container, "The container; by default the Pod's first",
+          "NAME"};
+}
+
+Flag through_context() {
+  return worker_context("Your own context for the worker, in place of the way through the hub");
+}
+
 Flag worker_namespace() {
   return {"--worker-namespace", "", &Options::worker_namespace,
           "The agent's namespace (kueue-system)", "NAMESPACE"};
@@ -44,15 +56,10 @@ Command for_workers(std::string_view name, std::string_view help, Result<void> (
 }
 
 Command for_jobs(std::string_view name, std::string_view help, Result<void> (*run)(Session&),
-                 Flag flag, std::string_view examples) {
-  return {name,
-          help,
-          run,
-          "JOB",
-          "Such as job/train",
-          Completes::Jobs,
-          {selector("Only jobs with these labels"), std::move(flag)},
-          examples};
+                 std::vector<Flag> flags, std::string_view examples,
+                 std::string_view argument_help = "Such as job/train") {
+  flags.insert(flags.begin(), selector("Only jobs with these labels"));
+  return {name, help, run, "JOB", argument_help, Completes::Jobs, std::move(flags), examples};
 }
 
 }  // namespace
@@ -62,6 +69,11 @@ const std::vector<Flag> kGlobalFlags{
      Completes::Files},
     {"--context", "", &Options::context, "The hub's context; by default the current one", "CONTEXT",
      Completes::Contexts},
+    {"--user", "", &Options::user, "The kubeconfig's user for the hub; by default the context's",
+     "NAME"},
+    {"--token", "", &Options::token, "A bearer token for the hub, in place of that user", "TOKEN"},
+    {"--as", "", &Options::as_user, "The user to impersonate on the hub", "USER"},
+    {"--as-group", "", &Options::as_groups, "A group to impersonate; it can be repeated", "GROUP"},
     {"--namespace", "-n", &Options::ns, "The jobs' namespace; by default the context's",
      "NAMESPACE", Completes::Namespaces},
     {"--system-namespace", "", &Options::system_namespace, "The manager's namespace (kueue-system)",
@@ -85,6 +97,7 @@ const std::vector<Command> kCommands{
      Completes::Jobs,
      {{"--all-namespaces", "-A", &Options::all_namespaces, "List every namespace"},
       selector("Only jobs with these labels"),
+      {"--mine", "", &Options::mine, "Only jobs that you submitted"},
       output({"wide", "json", "yaml", "name"}),
       {"--no-headers", "", &Options::no_headers, "Leave out the first line"},
       watch()},
@@ -107,9 +120,9 @@ const std::vector<Command> kCommands{
      "Such as job/train, or pod/NAME for one of its Pods",
      Completes::Jobs,
      {{"--follow", "-f", &Options::follow,
-       "Wait for the job to start, and print until its container ends"},
-      {"--container", "-c", &Options::container, "The container; by default the Pod's first",
-       "NAME"},
+       "Wait for the job to start, and print until it ends, wherever it moves"},
+      pod(),
+      container(),
       {"--all-containers", "", &Options::all_containers, "Read every container"},
       {"--all-pods", "", &Options::all_pods, "Read every Pod that has started"},
       {"--prefix", "", &Options::prefix, "Begin each line with its Pod and container"},
@@ -119,19 +132,61 @@ const std::vector<Command> kCommands{
       {"--since", "", &Options::since, "Only lines newer than this, such as 5m", "DURATION"},
       {"--pod-running-timeout", "", &Options::pod_running_timeout,
        "How long -f waits for a start (no limit)", "DURATION"},
-      worker_context(
-          "Your context for the worker; by default the one named like it, then the hub's Secret")},
+      through_context()},
      "kubectl kferry logs -f job/train\nkubectl kferry logs podgroup/ring --all-pods --tail 20"},
 
+    {"pods",
+     "List a job's Pods and their Events, wherever it runs",
+     run_pods,
+     "JOB",
+     "Such as job/train",
+     Completes::Jobs,
+     {output({"wide", "json", "yaml", "name"}), through_context()},
+     "kubectl kferry pods job/train"},
+
+    {"exec",
+     "Run a command in a job's container, wherever it runs",
+     run_exec,
+     "JOB",
+     "Such as job/train, and then -- and the command",
+     Completes::Jobs,
+     {pod(),
+      container(),
+      {"--stdin", "-i", &Options::passes_input, "Pass on the standard input"},
+      {"--tty", "-t", &Options::tty, "That input is a terminal"},
+      through_context()},
+     "kubectl kferry exec job/train -- nvidia-smi\nkubectl kferry exec -it job/train -- sh"},
+
+    {"port-forward",
+     "Forward local ports to a job's Pod, wherever it runs",
+     run_port_forward,
+     "JOB",
+     "Such as job/train, and then each [LOCAL:]PORT",
+     Completes::Jobs,
+     {pod(),
+      {"--address", "", &Options::address, "The addresses to listen on (localhost)", "LIST"},
+      through_context()},
+     "kubectl kferry port-forward job/train 6006"},
+
     for_jobs("wait", "Show how jobs get on, and fail unless they all succeed", run_wait,
-             {"--timeout", "", &Options::timeout, "How long to wait (no limit)", "DURATION"},
+             {{"--timeout", "", &Options::timeout, "How long to wait (no limit)", "DURATION"}},
              "kubectl kferry wait job/train && ./evaluate\nkubectl kferry wait -l sweep=lr"),
-    for_jobs("stop", "Stop jobs and free their quota, until they are resumed", run_stop, dry_run(),
-             "kubectl kferry stop job/train"),
+    for_jobs("stop", "Stop jobs and free their quota, until they are resumed", run_stop,
+             {dry_run()}, "kubectl kferry stop job/train"),
     for_jobs("resume", "Queue stopped or deactivated jobs again, with their progress", run_resume,
-             dry_run(), "kubectl kferry resume job/train"),
-    for_jobs("cancel", "Delete jobs, wherever they run", run_cancel, dry_run(),
+             {dry_run()}, "kubectl kferry resume job/train"),
+    for_jobs("cancel", "Delete jobs, wherever they run", run_cancel, {dry_run()},
              "kubectl kferry cancel -l sweep=lr --dry-run"),
+    for_jobs("priority", "Give jobs another priority class, without a restart", run_priority,
+             {dry_run()},
+             "kubectl kferry priority job/train urgent\nkubectl kferry priority -l sweep=lr low",
+             "Such as job/train, and then a WorkloadPriorityClass"),
+    for_jobs("move", "Restart jobs on another worker, once that has room", run_move,
+             {{"--to", "", &Options::to, "The worker (required)", "WORKER", Completes::Workers},
+              {"--wait", "", &Options::wait, "Wait until they have moved (true)"},
+              {"--timeout", "", &Options::timeout, "How long to wait (no limit)", "DURATION"},
+              dry_run()},
+             "kubectl kferry move job/train --to worker-2"),
 
     {"join",
      "Give the hub an account on a cluster, and make that a worker",
@@ -147,6 +202,8 @@ const std::vector<Command> kCommands{
        "NAME"},
       {"--propagate", "", &Options::propagate,
        "Also let the hub copy these: any of ConfigMap, Secret and Service", "KINDS"},
+      {"--exec", "", &Options::exec,
+       "Also let the hub's users exec into their Pods, and forward ports"},
       {"--add-to", "", &Options::add_to, "List the worker in this MultiKueueConfig", "CONFIG",
        Completes::Configs},
       {"--overwrite", "", &Options::overwrite,

@@ -14,7 +14,7 @@ enum class Completes { Nothing, Files, Contexts, Namespaces, Jobs, Workers, Conf
 struct Flag {
   std::string_view name;    // Such as "--namespace".
   std::string_view letter;  // Such as "-n".
-  std::variant<bool Options::*, std::string Options::*> target;
+  std::variant<bool Options::*, std::string Options::*, std::vector<std::string> Options::*> target;
   std::string_view help;
   std::string_view value_name;
   Completes completes = Completes::Nothing;
@@ -23,7 +23,7 @@ struct Flag {
   std::string_view bare_value;
 
   bool takes_word() const {
-    return std::holds_alternative<std::string Options::*>(target) && bare_value.empty();
+    return !std::holds_alternative<bool Options::*>(target) && bare_value.empty();
   }
 };
 
@@ -46,10 +46,15 @@ Result<void> run_status(Session& session);
 Result<void> run_get(Session& session);
 Result<void> run_explain(Session& session);
 Result<void> run_logs(Session& session);
+Result<void> run_pods(Session& session);
+Result<void> run_exec(Session& session);
+Result<void> run_port_forward(Session& session);
 Result<void> run_wait(Session& session);
 Result<void> run_stop(Session& session);
 Result<void> run_resume(Session& session);
 Result<void> run_cancel(Session& session);
+Result<void> run_priority(Session& session);
+Result<void> run_move(Session& session);
 Result<void> run_join(Session& session);
 Result<void> run_cordon(Session& session);
 Result<void> run_uncordon(Session& session);

@@ -26,7 +26,8 @@ struct Line {
   void read(const std::string& word) {
     const size_t equals = word.find('=');
     if (open_flag != nullptr) {
-      options.*std::get<std::string Options::*>(std::exchange(open_flag, nullptr)->target) = word;
+      const auto& target = std::exchange(open_flag, nullptr)->target;
+      if (const auto* text = std::get_if<std::string Options::*>(&target)) options.** text = word;
     } else if (const Flag* flag = flag_named(word.substr(0, equals));
                flag != nullptr && flag->takes_word()) {
       open_flag = flag;

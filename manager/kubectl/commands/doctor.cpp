@@ -53,6 +53,23 @@ Finding diagnose_daemon(const DaemonState& state, std::string_view name, const s
           fmt::format("Look at its Pods in namespace {}.", ns)};
 }
 
+// Nothing if the chart has registered none, or they may not be read.
+Findings check_api_services(Server& server, std::string_view program) {
+  Findings findings;
+  const auto services = server.list_or_none<Document>(
+      {.kind = &kinds::kApiService, .label = fmt::format("app.kubernetes.io/name={}", program)});
+  for (const Document& each : services) {
+    const Json& available = find_condition(each.json.at("status.conditions"), "Available");
+    if (available["status"].str() == "True") continue;
+    findings.push_back(
+        {Level::Problem,
+         fmt::format("APIService {} is unavailable, which keeps deleted namespaces Terminating: {}",
+                     each.meta.key.name, available["message"].str()),
+         "Start the daemon, or upgrade its chart with api.enabled=false."});
+  }
+  return findings;
+}
+
 Findings check_kueue_features(Server& server, const std::string& system_namespace,
                               const std::string& ns, KueueUse use) {
   Findings findings;
@@ -198,6 +215,7 @@ class WorkerChecker {
     findings_.push_back(diagnose_daemon(agent, agent.config ? "agent" : "agent or Kueue",
                                         options_.worker_namespace, session_.now()));
     if (agent.config) append(findings_, diagnose_frameworks(manager_, *agent.config));
+    append(findings_, check_api_services(**own, kAgent));
     use_.our_config = agent.config;
   }
 
@@ -322,6 +340,7 @@ Result<void> run_doctor(Session& session) {
   Findings findings{{Level::Ok, "It has the CRDs"},
                     diagnose_daemon(manager, manager.config ? "manager" : "manager or Kueue",
                                     options.system_namespace, session.now())};
+  append(findings, check_api_services(session.hub, "kferry-manager"));
   append(findings, diagnose_hub(hub));
   append(findings, diagnose_redispatch(hub, "kubectl" + session.kubectl_flags()));
   append(findings, check_kueue_features(session.hub, options.system_namespace, options.ns,

@@ -1,6 +1,7 @@
 // `kubectl kferry explain`: why a job is where it is, from the hub alone. Only the namespace's
 // Workloads must be readable; what else the caller may read adds to the answer.
 #include "common/api/names.h"
+#include "common/kube/credentials/url.h"
 #include "manager/kubectl/cli/daemon_state.h"
 #include "manager/kubectl/commands/commands.h"
 #include "manager/kubectl/jobs/job_search.h"
@@ -19,8 +20,8 @@ class Explainer {
     if (workload.status.reserved()) std::ignore = owners_.load_for(workload);
     report::Explanation it = report::Explanation::of(workload, owners_.view_of(workload),
                                                      related_objects_of(workload), session_.now());
-    if (!workload.status.admitted() && !workload.status.finished())
-      it.position = position(workload);
+    if (!workload.status.admission && !workload.status.finished()) it.position = position(workload);
+    if (report::was_preempted(workload)) it.preemptor = preemptor(workload);
     std::vector<Document> events = events_about(workload.meta.uid);
     // The Events that name a worker are the only ones on the job that the Workload lacks.
     if (const Owner* job = workload.owner()) {
@@ -71,17 +72,24 @@ class Explainer {
   }
 
   std::optional<report::Position> position(const Workload& workload) {
-    if (!local_queues_) {
-      Result<std::vector<LocalQueue>> queues = hub_.list<LocalQueue>({&kinds::kLocalQueue});
-      sees_all_ = queues && hub_.load({&kinds::kWorkload}, everywhere_);
-      if (!sees_all_) queues = hub_.list<LocalQueue>({&kinds::kLocalQueue, session_.ns});
-      local_queues_ = queues.value_or(std::vector<LocalQueue>());
+    const std::string& queue = workload.spec.queue_name;
+    if (!is_dns_name(queue)) return {};
+    const auto [summary, is_new] = summaries_.try_emplace(queue);
+    if (is_new) {
+      const std::string path = kube::path_of(kinds::kPendingWorkloadsSummary, {session_.ns, queue});
+      summary->second =
+          hub_.call({.path = path + "/pendingworkloads?limit=100000"}, "").value_or(Json());
     }
-    std::optional<report::Position> found =
-        report::position_of(workload, sees_all_ ? everywhere_.items : in_namespace_, *local_queues_,
-                            manager_.config.value_or(Config{}));
-    if (found) found->whole_cluster = sees_all_;
-    return found;
+    return report::position_in(summary->second, workload, in_namespace_);
+  }
+
+  report::Preemptor preemptor(const Workload& workload) {
+    const Workload* found = report::preemptor_of(workload, in_namespace_);
+    if (found == nullptr && !everywhere_)
+      std::ignore = hub_.load({&kinds::kWorkload}, everywhere_.emplace());
+    if (found == nullptr) found = report::preemptor_of(workload, everywhere_->items);
+    if (found == nullptr) return {};
+    return {found->meta.key.ns, report::job_name(*found), found->spec.queue_name};
   }
 
   Session& session_;
@@ -89,9 +97,8 @@ class Explainer {
   const Workloads& in_namespace_;
   const DaemonState& manager_;
   Owners owners_{hub_, session_.ns, "", Watch::No};
-  std::optional<std::vector<LocalQueue>> local_queues_;
-  Listing<Workload> everywhere_;
-  bool sees_all_ = false;
+  std::map<std::string, Json> summaries_;  // By LocalQueue.
+  std::optional<Listing<Workload>> everywhere_;
 };
 
 }  // namespace
@@ -109,7 +116,7 @@ Result<void> run_explain(Session& session) {
   Json::Array items;
   for (const Workload& workload : found) {
     const report::Explanation explanation = explainer.explain(workload);
-    items.push_back(explanation.encode());
+    items.push_back(explanation.encode(session.now()));
     if (!options.wants_document())
       print((items.size() > 1 ? "\n\n" : "") + render(explanation, session.style, session.now()));
   }

@@ -15,7 +15,7 @@ class Printer {
     const Options& options = session_.options;
     if (options.wants_document() && !options.watch) {
       Json::Array items;
-      for (const report::JobView& job : jobs) items.push_back(job.encode());
+      for (const report::JobView& job : jobs) items.push_back(job.encode(session_.now()));
       print_document(list_of(std::move(items)), options.output);
     } else if (options.wants_document() || options.output == "name") {
       for (const report::JobView& job : jobs) print_alone(job);
@@ -35,7 +35,7 @@ class Printer {
     const std::string& format = session_.options.output;
     if (format == "name") return print(Table({}).render({{job.job}}));
     if (format == "yaml") print("---\n");
-    print_document(job.encode(), format);
+    print_document(job.encode(session_.now()), format);
   }
 
   const Session& session_;
@@ -63,14 +63,27 @@ std::vector<report::JobView> take_changes(const std::vector<report::JobView>& jo
   return changed;
 }
 
+// As the webhook is told it.
+Result<std::string> own_name(Server& hub) {
+  static constexpr Kind kReview{"authentication.k8s.io", "v1", "SelfSubjectReview",
+                                "selfsubjectreviews"};
+  const Json review = TRY(
+      hub.call(kube::request_for(create(kReview, new_object(kReview, {}), "")), "ask who you are"));
+  return review.at("status.userInfo.username").str();
+}
+
 }  // namespace
 
 Result<void> run_get(Session& session) {
   JobList list(session, session.options.watch ? Watch::Yes : Watch::No);
   TRY(list.load());
+  const std::string me = session.options.mine ? TRY(own_name(session.hub)) : "";
   Printer printer(session);
   for (std::map<Key, report::JobView> shown;;) {
-    printer.print_all(take_changes(TRY(list.views()), shown));
+    std::vector<report::JobView> jobs = TRY(list.views());
+    if (session.options.mine)
+      std::erase_if(jobs, [&](const report::JobView& job) { return job.submitter != me; });
+    printer.print_all(take_changes(jobs, shown));
     if (!session.options.watch) return {};
     TRY(session.hub.await_change(1h));
   }

@@ -159,7 +159,10 @@ class Joiner {
     }
     const HubAccess access{account_, HubAccess::Binder::Hub, {config_.origin}};
     const Rights rights = Rights::of(config_, propagated, account_.name);
-    TRY(apply_all(worker_, namespace_roles(access, rights)));
+    // No policy can tell whose Pod an exec is for.
+    Rights granted = rights;
+    if (options_.exec) granted.allow_exec();
+    TRY(apply_all(worker_, namespace_roles(access, granted)));
     TRY(bind_namespaces(access));
     TRY(apply_all(worker_, policies_for(access, rights)));
     return apply_all(worker_, other_roles(account_, rights));

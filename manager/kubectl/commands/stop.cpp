@@ -1,76 +1,14 @@
-// `kubectl kferry stop`, `resume` and `cancel`. The right to edit the job is enough, but for an
-// inactive Workload or an evicted group of Pods, where they write the Workload.
+// `kubectl kferry stop`, `resume`, `cancel` and `priority`. The right to edit the job is enough,
+// but for an inactive Workload or an evicted group of Pods, where they write the Workload.
 #include <algorithm>
 
 #include "common/api/names.h"
 #include "common/config/kind_description.h"
 #include "manager/kubectl/commands/commands.h"
-#include "manager/kubectl/jobs/job_list.h"
-#include "manager/kubectl/output/terminal.h"
-#include "manager/report/wording.h"
+#include "manager/kubectl/jobs/job_changes.h"
 
 namespace kferry::kubectl {
 namespace {
-
-// A job, or one Pod of a group.
-struct JobObject {
-  const Kind* kind = nullptr;
-  Meta meta;
-};
-
-// Says what it has done, such as "stopped".
-using JobChange = Result<std::string> (*)(Session&, const Workload&, const std::vector<JobObject>&);
-
-Result<std::vector<JobObject>> objects_of(Server& hub, const Workload& workload) {
-  std::vector<JobObject> objects;
-  for (const Owner* owner : report::owners_of(workload)) {
-    const Kind* kind = TRY(hub.find_kind(owner->api_version, owner->kind));
-    if (kind == nullptr) continue;
-    Meta meta = decode_meta(TRY(hub.find(*kind, {workload.meta.key.ns, owner->name})));
-    if (meta.uid == owner->uid) objects.emplace_back(kind, std::move(meta));
-  }
-  if (objects.empty()) return invalid("only its Workload exists");
-  return objects;
-}
-
-// A name that leads to a job for `explain`, such as that of its Pod, is too little to change it.
-Result<void> check_named_exactly(const std::vector<Target>& targets,
-                                 const std::vector<Workload>& workloads) {
-  for (const Target& target : targets) {
-    const auto is_it = [&](const Workload& each) {
-      return target.names(each) && (target.name == each.meta.key.name ||
-                                    report::job_name(each).ends_with("/" + target.name));
-    };
-    if (std::ranges::none_of(workloads, is_it))
-      return invalid("{} is not a job that `kubectl kferry get` lists", target.text());
-  }
-  return {};
-}
-
-Result<void> change_each(Session& session, JobChange change) {
-  JobList list(session, Watch::Yes);
-  const auto [workloads, without_workload] = TRY(list.load_chosen());
-  TRY(check_named_exactly(list.targets(), workloads));
-  std::set<std::string> jobs;
-  size_t failures = without_workload.size();
-  for (const std::string& job : without_workload)
-    print_stderr(job + ": it has no Workload; `kubectl kferry explain` says why");
-  for (const Workload& workload : workloads) {
-    const std::string job = report::job_name(workload);
-    if (!jobs.insert(job).second) continue;
-    const Result<std::vector<JobObject>> objects = objects_of(session.hub, workload);
-    const Result<std::string> done =
-        objects ? change(session, workload, *objects) : std::unexpected(objects.error());
-    if (done) {
-      print(printable(fmt::format("{} {}{}", job, *done, session.options.dry_run_remark())) + "\n");
-    } else {
-      print_stderr(fmt::format("{}: {}", job, done.error().message));
-      ++failures;
-    }
-  }
-  if (failures > 0) return invalid("{} could not be changed", report::count_of(failures, "job"));
-  return {};
-}
 
 bool can_be_paused(const JobObject& job) {
   const auto suspends = [&](const KindDescription& each) {
@@ -84,11 +22,7 @@ bool can_be_paused(const JobObject& job) {
 bool is_paused(const JobObject& job) { return job.meta.annotation(annotation::kPaused) == "true"; }
 
 Result<void> set_paused(Session& session, const JobObject& job, Json value) {
-  Json annotations;
-  annotations.edit(annotation::kPaused) = std::move(value);
-  Action action = annotate(*job.kind, job.meta.key, std::move(annotations));
-  action.body.edit_at("metadata.uid") = job.meta.uid;
-  return session.write(session.hub, action);
+  return set_metadata(session, job, "annotations", annotation::kPaused, std::move(value));
 }
 
 Result<std::string> stop_job(Session& session, const Workload& workload,
@@ -139,10 +73,34 @@ Result<std::string> cancel_job(Session& session, const Workload& workload,
 
 }  // namespace
 
-Result<void> run_stop(Session& session) { return change_each(session, stop_job); }
+Result<void> run_stop(Session& session) {
+  return change_each(session, session.options.arguments, stop_job);
+}
 
-Result<void> run_resume(Session& session) { return change_each(session, resume_job); }
+Result<void> run_resume(Session& session) {
+  return change_each(session, session.options.arguments, resume_job);
+}
 
-Result<void> run_cancel(Session& session) { return change_each(session, cancel_job); }
+Result<void> run_cancel(Session& session) {
+  return change_each(session, session.options.arguments, cancel_job);
+}
+
+Result<void> run_priority(Session& session) {
+  std::vector<std::string> jobs = session.options.arguments;
+  if (jobs.size() < (session.options.selector.empty() ? 2 : 1) || !is_dns_name(jobs.back()))
+    return invalid("name the jobs, or select them with -l, and then a WorkloadPriorityClass");
+  const std::string name = jobs.back();
+  jobs.pop_back();
+  const auto change = [&](Session& /*same*/, const Workload& workload,
+                          const std::vector<JobObject>& objects) -> Result<std::string> {
+    if (workload.status.finished()) return "has finished";
+    for (const JobObject& each : objects) {
+      if (!each.meta.deleting)
+        TRY(set_metadata(session, each, "labels", label::kPriorityClass, name));
+    }
+    return "has priority class " + name;
+  };
+  return change_each(session, jobs, change);
+}
 
 }  // namespace kferry::kubectl

@@ -9,7 +9,7 @@
 namespace kferry::kubectl {
 
 Result<void> JobList::list() {
-  targets_ = TRY(Target::parse_all(options_.arguments));
+  targets_ = TRY(Target::parse_all(names_));
   if (!targets_.empty() && options_.all_namespaces)
     return invalid("a job cannot be named across all namespaces; use -n");
   kube::Scope scope{&kinds::kWorkload, session_.scope()};
@@ -81,7 +81,7 @@ Result<ChosenJobs> JobList::choose(StringMap expected) {
 Result<ChosenJobs> JobList::load_chosen() {
   if (options_.all_namespaces) return invalid("this works in one namespace; use -n in place of -A");
   TRY(list());
-  if (targets_.empty() && (options_.selector.empty() || !options_.arguments.empty()))
+  if (targets_.empty() && (options_.selector.empty() || !names_.empty()))
     return invalid("name a job, such as job/train, or select some with -l alone");
   const StringMap expected = list_selected_jobs();
   SteadyTime deadline = session_.loop.now().steady + kTimeToGetWorkload;

@@ -20,7 +20,10 @@ struct ChosenJobs {
 
 class JobList {
  public:
-  JobList(Session& session, Watch watch) : session_(session), watch_(watch) {}
+  JobList(Session& session, Watch watch) : JobList(session, watch, session.options.arguments) {}
+  // `names` are those of the arguments that name jobs.
+  JobList(Session& session, Watch watch, std::span<const std::string> names)
+      : session_(session), watch_(watch), names_(names) {}
 
   Result<void> load();
   // For a command that needs one job at least, which may have just been created. It must watch.
@@ -47,6 +50,7 @@ class JobList {
   Session& session_;
   const Options& options_ = session_.options;
   Watch watch_;
+  std::span<const std::string> names_;
   std::vector<Target> targets_;
   std::set<Key> named_;
   // Of the Workloads that load_chosen() gave, those that were seen to finish.

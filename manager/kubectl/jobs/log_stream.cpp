@@ -78,6 +78,59 @@ Result<std::vector<LogSource>> choose_sources(std::vector<Document> pods, const 
                  options.container, join(containers_of(pods.front().json), ", "));
 }
 
+std::optional<WallTime> LogPosition::resume() {
+  head_.clear();
+  has_head_ = false;
+  is_catching_up_ = latest_.has_value();
+  bytes_to_skip_ = bytes_at_latest_;
+  return latest_ ? std::optional(latest_->first) : std::nullopt;
+}
+
+void LogPosition::begin_line(std::string_view text) {
+  constexpr size_t kDigits = 9;
+  const std::optional<WallTime> seconds =
+      text.ends_with(' ') ? parse_time(text.substr(0, text.size() - 1)) : std::nullopt;
+  has_stamp_ = seconds.has_value();
+  is_at_latest_ = false;
+  // The kubelet's own complaints have none.
+  if (!has_stamp_) return;
+  const std::string_view fraction = text.contains('.') ? text.substr(text.find('.') + 1) : "";
+  Stamp stamp{*seconds, fraction.substr(0, fraction.find_first_not_of("0123456789"))};
+  stamp.second.resize(kDigits, '0');
+  if (stamp > latest_) {
+    latest_ = stamp;
+    bytes_at_latest_ = bytes_to_skip_ = 0;
+    is_catching_up_ = false;
+  }
+  is_at_latest_ = stamp == latest_;
+}
+
+std::string LogPosition::feed(std::string_view piece, bool keeps_timestamps) {
+  constexpr size_t kLongestStamp = 40;
+  std::string fresh;
+  const auto take = [&](std::string_view bytes, bool is_shown) {
+    if (is_catching_up_ && !is_at_latest_) return;
+    const size_t skipped = is_at_latest_ ? std::min(bytes_to_skip_, bytes.size()) : 0;
+    bytes_to_skip_ -= skipped;
+    if (is_at_latest_) bytes_at_latest_ += bytes.size() - skipped;
+    if (is_shown) fresh += bytes.substr(skipped);
+  };
+  while (!piece.empty()) {
+    const size_t end = has_head_ ? piece.find('\n') : piece.find_first_of(" \n");
+    const std::string_view part = piece.substr(0, end == std::string_view::npos ? end : end + 1);
+    piece.remove_prefix(part.size());
+    if (has_head_) {
+      take(part, true);
+    } else if (head_ += part; end != std::string_view::npos || head_.size() > kLongestStamp) {
+      begin_line(head_);
+      take(std::exchange(head_, {}), keeps_timestamps || !has_stamp_);
+      has_head_ = true;
+    }
+    if (part.ends_with('\n')) has_head_ = false;
+  }
+  return fresh;
+}
+
 std::string LogFilter::make_safe(std::string_view piece) {
   std::string safe;
   for (const char byte : piece) {

@@ -23,6 +23,31 @@ struct LogSource {
 Result<std::vector<LogSource>> choose_sources(std::vector<Document> pods, const Options& options,
                                               const LogSource& failed = {});
 
+// Lets a log that is read with timestamps go on, after a break, at the very byte where it stopped.
+class LogPosition {
+ public:
+  // For the next reading. Nothing before the first line.
+  std::optional<WallTime> resume();
+  // What is new in it, with or without the timestamps.
+  std::string feed(std::string_view piece, bool keeps_timestamps);
+
+ private:
+  using Stamp = std::pair<WallTime, std::string>;  // Seconds, and nine digits more.
+
+  void begin_line(std::string_view text);
+
+  std::optional<Stamp> latest_;
+  size_t bytes_at_latest_ = 0;  // In the lines that have that stamp.
+  size_t bytes_to_skip_ = 0;
+  bool is_catching_up_ = false;
+
+  // Of the line that is being read.
+  std::string head_;
+  bool has_head_ = false;
+  bool has_stamp_ = false;
+  bool is_at_latest_ = false;
+};
+
 // Turns the pieces of one log into what is printed.
 class LogFilter {
  public:

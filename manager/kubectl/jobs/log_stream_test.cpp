@@ -44,6 +44,23 @@ TEST(LogSources, OfAFinishedJobAreWhatDecidedItsEnd) {
   EXPECT_EQ(choose_sources(pods, {.container = "main"}, {"a", "fetch"}), (Sources{{"a", "main"}}));
 }
 
+TEST(LogPosition, GoesOnAtTheByteWhereALogBrokeOff) {
+  const std::string log =
+      "2026-01-01T00:00:01.5Z one\n2026-01-01T00:00:02.000000001Z two words\n"
+      "2026-01-01T08:00:02.000000001+08:00 \n2026-01-01T00:00:02.25Z 10%\r20%\n";
+  for (const bool with_timestamps : {false, true}) {
+    for (size_t cut = 0; cut <= log.size(); ++cut) {
+      LogPosition position;
+      std::string printed = position.feed(log.substr(0, cut), with_timestamps);
+      const bool is_past_first_second = position.resume() > parse_time("2026-01-01T00:00:01Z");
+      for (const char byte : log.substr(is_past_first_second ? log.find('\n') + 1 : 0))
+        printed += position.feed({&byte, 1}, with_timestamps);
+      EXPECT_EQ(printed, with_timestamps ? log : "one\ntwo words\n\n10%\r20%\n") << cut;
+    }
+  }
+  EXPECT_EQ(LogPosition().feed("unable to retrieve logs\n", false), "unable to retrieve logs\n");
+}
+
 TEST(LogSources, AreNotThoseOfAnEarlierJobOfTheSameName) {
   const Workload workload = Workload::decode(of_job("a"));
   const Meta owned{.controller = Owner{.kind = "Job", .name = "a"}};

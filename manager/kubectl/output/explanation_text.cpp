@@ -10,12 +10,23 @@ namespace {
 
 constexpr size_t kMostEventsShown = 10;
 
-std::string describe_position(const report::Position& position, const report::JobView& job) {
-  return fmt::format(
-      "{} of {} waiting for {}{}{}", position.place, position.length,
-      job.phase == report::phase::kOffered ? "a worker" : "quota",
-      position.whole_cluster ? "" : " in this namespace (you may not list the others)",
-      position.behind.empty() ? "" : ", behind " + position.behind);
+std::string describe_position(const report::Position& position) {
+  return fmt::format("{} of {} waiting for quota{}", position.place, position.length,
+                     position.behind.empty() ? "" : ", behind " + position.behind);
+}
+
+std::string describe_preemptor(const report::Preemptor& it, const report::JobView& job) {
+  if (it.job.empty()) return "a job that has gone, or that you may not see";
+  return fmt::format("{} in queue {}{}", it.job, it.queue,
+                     it.ns == job.workload.ns ? "" : " of namespace " + it.ns);
+}
+
+// Whatever a worker does reaches the hub as a retry of the admission check.
+std::string cause_of(const EvictionCount& eviction) {
+  if (eviction.cause.empty()) return eviction.reason;
+  return eviction.reason == "AdmissionCheck"
+             ? eviction.cause
+             : fmt::format("{} ({})", eviction.reason, eviction.cause);
 }
 
 std::string describe_queue(const report::Explanation& it) {
@@ -36,9 +47,9 @@ std::string describe_attempts(const report::Explanation& it) {
   std::vector<std::string> evictions;
   evictions.reserve(it.evictions.size());
   for (const EvictionCount& each : it.evictions) {
-    evictions.push_back(
-        fmt::format("{} for {}{}", each.count == 1 ? "once" : fmt::format("{} times", each.count),
-                    each.reason, each.cause.empty() ? "" : " (" + each.cause + ")"));
+    evictions.push_back(fmt::format("{} for {}",
+                                    each.count == 1 ? "once" : fmt::format("{} times", each.count),
+                                    cause_of(each)));
   }
   std::vector<std::string> parts;
   if (it.job.attempts > 0)
@@ -63,16 +74,18 @@ std::vector<Row> facts_of(const report::Explanation& it, WallTime now) {
   };
   fact("Job:", fmt::format("{} in namespace {}, created {} ago", job.job, job.workload.ns,
                            age(now - job.created)));
+  fact("Submitter:", job.submitter);
   fact("Workload:", job.workload.name);
   fact("Queue:", describe_queue(it));
   fact("Requests:", describe_requests(it));
   fact("Phase:",
        {job.phase + (job.cluster.empty() ? "" : " on " + job.cluster), tone_of_phase(job.phase)});
   fact("Why:", job.cause);
-  if (it.position) fact("Position:", describe_position(*it.position, job));
+  if (it.position) fact("Position:", describe_position(*it.position));
   for (const std::string& line : it.shortages)
     fact(&line == it.shortages.data() ? "Short of:" : "", line);
   fact("Attempts:", describe_attempts(it));
+  if (it.preemptor) fact("Preempted by:", describe_preemptor(*it.preemptor, job));
   if (it.last_failure) fact("Last failure:", describe_failure(*it.last_failure, now));
   return rows;
 }
@@ -92,7 +105,9 @@ std::vector<Row> history_rows(const report::Explanation& it, WallTime now) {
   for (const report::PastEvent& each :
        std::span(it.history).last(std::min(it.history.size(), kMostEventsShown))) {
     if (each.reason == rejected) latest = rows.size();
-    rows.push_back({{age(now - each.at) + " ago", Tone::Faint}, each.reason, each.message});
+    rows.push_back({{age(now - each.at) + " ago", Tone::Faint},
+                    each.reason == "EvictedDueToAdmissionCheck" ? "Evicted" : each.reason,
+                    each.message});
   }
   // The workers' messages are long, and the latest stand above.
   if (latest && !it.last_rejection.empty()) rows[*latest].back() = it.last_rejection;

@@ -3,6 +3,15 @@
 
 namespace kferry::kubectl {
 
+namespace {
+
+// A ServiceAccount by its own name.
+std::string brief_user(const std::string& user) {
+  return user.starts_with("system:") ? user.substr(user.rfind(':') + 1) : user;
+}
+
+}  // namespace
+
 Tone tone_of_phase(std::string_view name) {
   if (name == report::phase::kRunning || name == report::phase::kAdmitted) return Tone::Good;
   if (name == "Succeeded") return Tone::Faint;
@@ -15,7 +24,7 @@ Tone tone_of_phase(std::string_view name) {
 }
 
 Row JobColumns::header() const {
-  Row cells{"JOB", "QUEUE", "PHASE", "CLUSTER", "ATTEMPTS", "AGE"};
+  Row cells{"JOB", "QUEUE", "PHASE", "CLUSTER", "ATTEMPTS", "AGE", "RAN", "GPUS", "SUBMITTER"};
   if (namespaces) cells.insert(cells.begin(), "NAMESPACE");
   if (wide) cells.insert(cells.end(), {"PRIORITY", "RESERVED-IN", "WORKLOAD"});
   cells.emplace_back("WHY");
@@ -28,7 +37,10 @@ Row JobColumns::row(const report::JobView& job, WallTime now) const {
             or_dash(job.phase, tone_of_phase(job.phase)),
             or_dash(job.cluster),
             std::to_string(job.attempts),
-            age(now - job.created)};
+            age(now - job.created),
+            or_dash(job.runs_since || job.ran_for > Duration{} ? age(job.run_time(now)) : ""),
+            or_dash(job.gpus > 0 ? std::to_string(job.gpus) : ""),
+            or_dash(wide ? job.submitter : brief_user(job.submitter))};
   if (namespaces) cells.insert(cells.begin(), job.workload.ns);
   if (wide) {
     cells.insert(cells.end(),

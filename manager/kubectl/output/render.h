@@ -25,6 +25,15 @@ enum class QuotaDetail { FullestResource, AllResources };
 std::string render(const report::StatusReport& report, const Style& style, QuotaDetail detail,
                    WallTime now);
 
+// In pod_table.cpp.
+struct PlacedPod {
+  std::string cluster;
+  Document pod;
+};
+
+std::string render(std::span<const PlacedPod> pods, std::vector<Document> events,
+                   const Style& style, bool wide, WallTime now);
+
 // In explanation_text.cpp.
 std::string render(const report::Explanation& it, const Style& style, WallTime now);
 

@@ -11,6 +11,7 @@
 
 #include "common/base/text.h"
 #include "common/base/yaml.h"
+#include "manager/kubectl/output/jsonpath.h"
 
 namespace kferry::kubectl {
 namespace {
@@ -52,6 +53,10 @@ void print(std::string_view text) {
 void print_indented(std::string_view line) { print("  " + printable(line) + "\n"); }
 
 void print_document(const Json& document, std::string_view format) {
+  if (format.starts_with(kJsonPath)) {
+    print(fill_template(format.substr(kJsonPath.size()), document).value_or(""));
+    return;
+  }
   print(format == "json" ? print_json(document) : print_yaml(document));
 }
 

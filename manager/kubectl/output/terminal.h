@@ -15,7 +15,8 @@ Style style_of_output();
 void print(std::string_view text);
 // One line of a list, escaped.
 void print_indented(std::string_view line);
-// `format` is "json" or "yaml".
+constexpr std::string_view kJsonPath = "jsonpath=";
+// `format` is "json", "yaml", or that prefix and a template without mistakes.
 void print_document(const Json& document, std::string_view format);
 // One line on standard error, escaped.
 void print_stderr(std::string_view text);

@@ -1,0 +1,88 @@
+// The tables of `kubectl kferry pods`.
+#include <algorithm>
+
+#include "manager/kubectl/output/render.h"
+
+namespace kferry::kubectl {
+namespace {
+
+// The most telling word: why a container waits or has failed, or else the phase.
+Cell state_of(const Document& pod) {
+  const Json& status = pod.json["status"];
+  const std::string phase = status["reason"].str_or(status["phase"].str());
+  if (pod.meta.deleting) return {"Terminating", Tone::Warning};
+  for (const std::string_view list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Json& each : status[list].items()) {
+      const Json& state = each["state"];
+      const bool has_failed =
+          state.at("terminated.exitCode").integer() != 0 && phase != "Succeeded";
+      const std::string& why = state[has_failed ? "terminated" : "waiting"]["reason"].str();
+      if (!why.empty() && why != "PodInitializing")
+        return {(list.starts_with("init") ? "Init:" : "") + why,
+                why == "ContainerCreating" ? Tone::Plain : Tone::Bad};
+    }
+  }
+  const std::string& unscheduled =
+      find_condition(status["conditions"], "PodScheduled")["reason"].str();
+  if (phase == "Pending" && !unscheduled.empty()) return {unscheduled, Tone::Warning};
+  return {phase, tone_of_phase(phase)};
+}
+
+Row row_of(const PlacedPod& placed, bool wide, WallTime now) {
+  const Json& pod = placed.pod.json;
+  size_t ready = 0;
+  int64_t restarts = 0;
+  for (const Json& each : pod.at("status.containerStatuses").items()) {
+    ready += each["ready"].flag() ? 1 : 0;
+    restarts += each["restartCount"].integer();
+  }
+  Row row{placed.pod.meta.key.name,
+          placed.cluster,
+          fmt::format("{}/{}", ready, pod.at("spec.containers").items().size()),
+          state_of(placed.pod),
+          std::to_string(restarts),
+          age(now - placed.pod.meta.created),
+          or_dash(pod.at("spec.nodeName").str())};
+  if (wide) row.push_back(or_dash(pod.at("status.podIP").str()));
+  return row;
+}
+
+WallTime time_of_event(const Document& event) {
+  for (const char* field : {"series.lastObservedTime", "lastTimestamp", "eventTime"}) {
+    if (const auto time = parse_time(event.json.at(field).str())) return *time;
+  }
+  return event.meta.created;
+}
+
+}  // namespace
+
+std::string render(std::span<const PlacedPod> pods, std::vector<Document> events,
+                   const Style& style, bool wide, WallTime now) {
+  constexpr size_t kMostEvents = 20;
+  std::vector<Row> rows{{"POD", "CLUSTER", "READY", "STATUS", "RESTARTS", "AGE", "NODE"}};
+  if (wide) rows.front().emplace_back("IP");
+  for (const PlacedPod& each : pods) rows.push_back(row_of(each, wide, now));
+  std::string text = pods.empty() ? "" : Table(style).render(std::move(rows));
+  if (events.empty()) return text;
+
+  std::ranges::sort(events, {}, [](const Document& each) {
+    return std::pair(time_of_event(each), each.meta.version);
+  });
+  rows = {{"LAST SEEN", "OBJECT", "REASON", "MESSAGE"}};
+  const size_t shown = wide ? events.size() : std::min(events.size(), kMostEvents);
+  for (const Document& each : std::span(events).last(shown)) {
+    const Json& event = each.json;
+    rows.push_back(
+        {age(now - time_of_event(each)),
+         lowercase(event.at("involvedObject.kind").str()) + "/" +
+             event.at("involvedObject.name").str(),
+         {event["reason"].str(), event["type"].str() == "Warning" ? Tone::Warning : Tone::Plain},
+         event["message"].str()});
+  }
+  text += (text.empty() ? "" : "\n") + Table(style).render(std::move(rows));
+  if (shown < events.size())
+    text += fmt::format("-o wide has {}.\n", count_of(events.size() - shown, "earlier Event"));
+  return text;
+}
+
+}  // namespace kferry::kubectl

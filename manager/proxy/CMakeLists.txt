@@ -1,0 +1,1 @@
+kferry_library(proxy ASIO USES aggregated clusters remote)
