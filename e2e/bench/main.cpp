@@ -29,7 +29,8 @@ constexpr std::array kScenarios{
     Scenario{"latency", measure_latency}, Scenario{"burst", measure_burst},
     Scenario{"pending", measure_pending}, Scenario{"growth", measure_growth},
     Scenario{"restart", measure_restart}, Scenario{"workers", measure_workers},
-    Scenario{"churn", measure_churn},     Scenario{"responsiveness", measure_responsiveness}};
+    Scenario{"churn", measure_churn},     Scenario{"responsiveness", measure_responsiveness},
+    Scenario{"streams", measure_streams}};
 
 void measure(const std::string& file, const std::string& contender, Words words) {
   std::vector<const Scenario*> scenarios;

@@ -23,6 +23,7 @@ struct Sizes {
   int64_t backlog = 20'000;
   int64_t through = 200;
   int64_t workers = 50;
+  int64_t streams = 200;
   int64_t idle_seconds = 30;
   int64_t churn_seconds = 600;
   int64_t simulated_workers = 100;

@@ -15,6 +15,8 @@ class Trial {
   // Contenders with "bestfit" in their name get that policy.
   Trial(std::string its_contender, const Sizes& its_sizes, Figures& its_figures);
 
+  void await(Sandbox::Site& site, const Kind& kind, const Key& key, std::string_view goal,
+             const std::function<bool(const Json&)>& reached);
   void await_active(Sandbox::Site& site, const Kind& kind, const Key& key);
   // Narrows the hub's quota, and submits Jobs until that many are pending.
   void fill_backlog(int64_t pending);
@@ -25,10 +27,6 @@ class Trial {
   Sandbox sandbox;
   Traffic traffic{sandbox};
   Meter meter{sandbox, traffic};
-
- private:
-  void await(Sandbox::Site& site, const Kind& kind, const Key& key, std::string_view goal,
-             const std::function<bool(const Json&)>& reached);
 };
 
 // side_by_side.cpp
@@ -41,6 +39,9 @@ void measure_growth(Trial& trial);
 void measure_restart(Trial& trial);
 void measure_workers(Trial& trial);
 void measure_churn(Trial& trial);
+
+// streams.cpp
+void measure_streams(Trial& trial);
 
 // responsiveness.cpp
 void measure_responsiveness(Trial& trial);

@@ -201,6 +201,7 @@ test_uninstall() {
 
   follow_guide "Remove the daemon"
   holds "no webhook is left" "" on hub get mutatingwebhookconfigurations -o name
+  holds "no APIService is left" "" on hub get apiservices -l app.kubernetes.io/part-of=kferry -o name
   submit_pod unqueued federated 10m true
   eventually "a new Pod runs, label and all" Succeeded field hub pod/unqueued '{.status.phase}'
   holds "a Pod is still held" SchedulingGated field hub pod/gated "$(condition PodScheduled reason)"

@@ -74,12 +74,12 @@ print_pod_spec() {
     {name: main, image: '$IMAGE', command: [sh, -c, '$2'], resources: {requests: {cpu: $1}}}]}"
 }
 
-# submit_job NAME QUEUE CPU SCRIPT [MORE_LABELS [MORE_SPEC]]
+# submit_job NAME QUEUE CPU SCRIPT [MORE_LABELS [MORE_SPEC [ANNOTATIONS]]]
 submit_job() {
   on hub create -f - <<YAML
 apiVersion: batch/v1
 kind: Job
-metadata: {name: $1, labels: {test: kind, kueue.x-k8s.io/queue-name: $2, ${5-}}}
+metadata: {name: $1, labels: {test: kind, kueue.x-k8s.io/queue-name: $2, ${5-}}, annotations: {${7-}}}
 spec: {backoffLimit: 0, template: {spec: $(print_pod_spec "$3" "$4")}, ${6-}}
 YAML
 }

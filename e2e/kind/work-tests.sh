@@ -54,6 +54,60 @@ test_logs() {
   clear_work
 }
 
+# Ada has the role edit, and a kubeconfig for the hub alone. Plain `kubectl kferry` is the operator.
+test_researcher() {
+  local worker other follower forwarder port
+  local ada=(kubectl --kubeconfig "$DIR/ada.kubeconfig")
+  on hub create serviceaccount ada
+  on hub create rolebinding ada --clusterrole edit --serviceaccount default:ada
+  on hub config view --minify --raw >"$DIR/ada.kubeconfig"
+  "${ada[@]}" config delete-user kind-kferry-hub
+  "${ada[@]}" config set-credentials kind-kferry-hub --token "$(on hub create token ada)"
+  local plugin=(env "KUBECONFIG=$DIR/ada.kubeconfig" kubectl kferry)
+
+  kubectl kferry cordon "${WORKERS[@]}"
+  KUBECONFIG=$DIR/ada.kubeconfig submit_job study federated 100m \
+    "echo started; echo served >/tmp/index.html; httpd -p 8080 -h /tmp; $UNTIL_FINISHED; echo out of memory; exit 1" \
+    "" "" "kferry.io/clusters: 'worker-1,worker-2'"
+  eventually "she sees why it waits" "*worker-1*cordoned*" "${plugin[@]}" explain job/study
+  holds "it is hers" job/study "${plugin[@]}" get --mine -o name
+  timeout $((2 * PATIENCE)) "${plugin[@]}" logs -f job/study >"$DIR/followed" &
+  follower=$!
+  kubectl kferry uncordon "${WORKERS[@]}"
+  worker=$(await_worker job/study)
+  eventually "she follows its log" started cat "$DIR/followed"
+  holds "the worker has not opted in" "*has not opted in*" sh -c '! "$@" 2>&1' sh "${plugin[@]}" exec job/study -- true
+
+  other=worker-$((3 - ${worker#worker-}))
+  upgrade "$other" charts --set hubAccess.exec=true
+  kubectl kferry drain "$worker"
+  eventually "the log follows the drain" $'started\nstarted' cat "$DIR/followed"
+  "${plugin[@]}" stop job/study
+  eventually "it stops" "" pods_of "$other" study
+  "${plugin[@]}" resume job/study
+  eventually "the log follows the resumption" $'started\nstarted\nstarted' cat "$DIR/followed"
+  holds "she sees its Pod and the kubelet's Events" "*$other*Running*Started*" "${plugin[@]}" pods job/study
+
+  holds "she has a shell with a terminal" "*/dev/pts/*status 3*" sh -c \
+    'echo "tty; exit 3" | script -qec "$0" /dev/null; echo "status $?"' "${plugin[*]} exec -it job/study -- sh"
+  holds "a command reads her input" 1000000 sh -c 'head -c 1000000 /dev/zero | "$@"' sh "${plugin[@]}" exec -i job/study -- wc -c
+  timeout "$PATIENCE" "${plugin[@]}" port-forward job/study :8080 >"$DIR/forward" &
+  forwarder=$!
+  eventually "the port is forwarded" "*127.0.0.1:* -> *" cat "$DIR/forward"
+  port=$(grep -oP -m 1 '127.0.0.1:\K[0-9]+' "$DIR/forward")
+  holds "the Pod answers there" served curl --silent --show-error --noproxy '*' "http://127.0.0.1:$port/"
+  kill "$forwarder"
+  holds "the manager has logged who it was" '*"system:serviceaccount:default:ada": exec of Pod study-*' daemon_logs hub
+
+  "${plugin[@]}" exec job/study -- touch /tmp/finish
+  wait "$follower"
+  holds "the follower read to the end" $'started\nstarted\nstarted\nout of memory' cat "$DIR/followed"
+  holds "she reads why it failed" $'started\nout of memory' "${plugin[@]}" logs job/study
+  kubectl kferry uncordon "$worker"
+  upgrade "$other" charts --set hubAccess.exec=false
+  clear_work
+}
+
 test_fallback() {
   submit_pod wide federated 400m "echo on the hub; $UNTIL_FINISHED"
   eventually "the Pod is ungated in place" "Running $(node_of hub)" field hub pod/wide '{.status.phase} {.spec.nodeName}'

@@ -101,15 +101,14 @@ TEST_F(PluginJobs, ExplainAndStatusSayWhyJobsWaitWithoutAWorkersCredentials) {
             HasLine("Short of: 1500m cpu: it needs 1500m, and 0 of the queue's 2 is free\n"),
             HasLine("Next:\n It gets quota as soon as")));
   EXPECT_THAT(only_hub.output({"explain", "offered"}),
-              AllOf(HasLine("Position: 1 of 1 waiting for a worker\n"),
-                    HasLine("worker-1 full couldn't assign flavors"), HasLine("worker-2 rejected "),
+              AllOf(HasLine("worker-1 full couldn't assign flavors"), HasLine("worker-2 rejected "),
                     HasSubstr("not found")));
   EXPECT_EQ(only_hub.json({"explain", "job/runs"}).at("next.message").str(),
             "It runs on worker-1 until it ends.");
 
   const User tenant({{"hub", account_with(hub, "tenant", kReadsWorkloads)}});
   EXPECT_THAT(tenant.output({"explain", "job/second"}),
-              HasLine("Position: 2 of 2 waiting for quota in this namespace"));
+              AllOf(HasLine("insufficient unused quota"), Not(HasSubstr("Position:"))));
   EXPECT_THAT(tenant.output({"get"}), HasLine("job/runs main Admitted worker-1"));
 
   eventually(hub.ref(kinds::kMultiKueueCluster, {.name = "worker-1"}),

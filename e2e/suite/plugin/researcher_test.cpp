@@ -1,7 +1,6 @@
 // What people can do who have only a stock role in their namespace, and only the hub.
-#include "e2e/harness/fallback_fixture.h"
-#include "e2e/harness/plugin.h"
 #include "e2e/harness/relay.h"
+#include "e2e/harness/researcher_fixture.h"
 
 namespace kferry::e2e {
 namespace {
@@ -10,27 +9,11 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-class Researcher : public FallbackFixture {
+class Researcher : public ResearcherFixture {
  protected:
   Researcher() {
     add_queue(worker1);
     federated = federate({.clusters = {"worker-1"}, .queue = {.cpu = "1"}});
-  }
-
-  bool may(const std::string& role, const std::string& verb, const std::string& resource) {
-    return Command({"kubectl", "--kubeconfig", settings()->kubeconfig, "--context", "hub", "-n",
-                    test_namespace(), "auth", "can-i", verb, resource, "--as",
-                    fmt::format("system:serviceaccount:{}:{}", test_namespace(), role)})
-        .wait()
-        .ok;
-  }
-
-  // Its account is named like the role.
-  std::map<std::string, kube::Credentials> contexts_with(const std::string& role) {
-    const kube::Credentials credentials = account_with(hub, role, "[]");
-    bind_role(hub, role, test_namespace(), role);
-    eventually(role + " is in force", [&] { return may(role, "list", "workloads"); });
-    return {{"hub", credentials}};
   }
 };
 
@@ -166,6 +149,85 @@ TEST_F(Researcher, WaitTakesNeitherAPredecessorNorAPartOfTheSelectedJobsForTheRe
   EXPECT_THAT(user.error({"wait", "-l", "sweep=lr"}),
               HasSubstr("no Workload is there for job/train"));
   predecessor.patch("metadata: {finalizers: null}");
+}
+
+TEST_F(Researcher, IsOnRecordAsTheSubmitterWhateverTheyWrite) {
+  const User user(contexts_with("edit"));
+  const std::string me = account_of("edit");
+  Manifest mine = job("mine", {.pods = 2}).with_annotation(annotation::kSubmitter, "somebody-else");
+  mine.json.edit_at("spec.template.spec.containers.0.resources.limits").edit("nvidia.com/gpu") = 4;
+  const ScratchFile file(mine.json.dump());
+  ASSERT_TRUE(kubectl({"create", "-f", file.path(), "--as", me}).ok);
+  const Ref theirs = submit(job("theirs"));
+  eventually(theirs, counter("status.ready", 1));
+  for (const char* edit : {"kferry.io/submitter=me", "kferry.io/submitter-"})
+    EXPECT_TRUE(kubectl({"annotate", "job/theirs", "--overwrite", edit, "--as", me}).ok);
+  always(theirs, annotated(annotation::kSubmitter, "admin"));
+
+  constexpr const char* kFields = "jsonpath={range .items[*]}{.job} {.gpus} {.submitter};{end}";
+  EXPECT_EQ(user.output({"get", "--mine", "-o", kFields}), "job/mine 8 " + me + ";");
+  EXPECT_THAT(user.output({"get"}), AllOf(HasLine("- 8 edit "), HasLine("s - admin -")));
+  eventually("it has run for a while", [&] {
+    return user.json({"get", "job/theirs"}).at("items.0.runSeconds").integer() > 0;
+  });
+
+  const User admin;
+  EXPECT_EQ(admin.output({"get", "--mine", "-o", "name"}), "job/theirs\n");
+  EXPECT_EQ(admin.output({"get", "--mine", "-o", "name", "--as", me}), "job/mine\n");
+  EXPECT_THAT(admin.error({"get", "--as", "eve", "--as-group", "a", "--as-group", "b"}),
+              HasSubstr("User \"eve\" cannot list"));
+  const kube::Credentials viewer = contexts_with("view").at("hub");
+  EXPECT_THAT(admin.error({"cancel", "job/mine", "--token", viewer.token}),
+              HasSubstr(":view\" cannot delete"));
+  EXPECT_THAT(User({{"hub", hub.credentials()}, {"other", viewer}})
+                  .error({"cancel", "job/mine", "--user", "other"}),
+              HasSubstr(":view\" cannot delete"));
+  EXPECT_THAT(user.error({"get", "-o", "jsonpath={.items"}), HasSubstr("a { is not closed"));
+}
+
+TEST_F(Researcher, ChangesAJobsPriorityAndLearnsWhoPreemptedIt) {
+  const User user(contexts_with("edit"));
+  federated.cluster.patch("spec: {preemption: {withinClusterQueue: LowerPriority}}");
+  const Ref train = submit(job("train", {.cpu = "1"}));
+  eventually(train, counter("status.ready", 1));
+  EXPECT_EQ(user.output({"priority", "job/train", scoped("mid")}),
+            "job/train has priority class " + scoped("mid") + "\n");
+  for (const Ref& each : {train.workload(), train.workload().on(worker1)})
+    eventually(each, counter("spec.priority", kMid));
+  EXPECT_THAT(user.error({"priority", "job/train", "none"}),
+              HasSubstr("WorkloadPriorityClass none doesn't exist"));
+  enqueue(job("urgent", {.cpu = "1", .priority_class = "low"})
+              .with("metadata: {labels: {is: urgent}}"));
+  user.output({"priority", "-l", "is=urgent", scoped("high"), "--dry-run=server"});
+  consistently(train.workload(), never_evicted());
+  EXPECT_EQ(runs_of(train), 1U);
+
+  user.output({"priority", "-l", "is=urgent", scoped("high")});
+  eventually(train.workload(), evicted_once("Preempted"));
+  EXPECT_THAT(user.output({"explain", "job/train"}),
+              HasLine("Preempted by: job/urgent in queue main\n"));
+}
+
+TEST_F(Researcher, LearnsWhoPreemptedAJobOnItsWorkerOnlyIfTheyMaySeeIt) {
+  const User user(contexts_with("edit"));
+  federated.cluster.patch(
+      own("spec: {resourceGroups: [{coveredResources: [cpu], flavors: [{name: $main, resources: "
+          "[{name: cpu, nominalQuota: 9}]}]}]}"));
+  worker1.ref(kinds::kClusterQueue, federated.cluster.key)
+      .patch("spec: {preemption: {withinClusterQueue: LowerPriority}}");
+  const Ref train = submit(job("train", {.cpu = "1"}));
+  eventually(train, counter("status.ready", 1));
+  const Ref urgent = submit(job("urgent", {.cpu = "1", .priority_class = "high"}));
+  eventually(train.workload(), evicted_once("AdmissionCheck", "PreemptedOnWorker"));
+  eventually(urgent, counter("status.ready", 1));
+  EXPECT_THAT(
+      user.output({"explain", "job/train"}),
+      AllOf(HasLine("Preempted by: job/urgent in queue main\n"),
+            HasLine("evicted once for PreemptedOnWorker"), Not(HasSubstr("AdmissionCheck"))));
+  urgent.remove();
+  eventually(urgent.workload(), gone());
+  EXPECT_THAT(user.output({"explain", "job/train"}),
+              HasLine("Preempted by: a job that has gone, or that you may not see"));
 }
 
 TEST_F(Researcher, OnlyAQueuesAdministratorResumesADeactivatedJob) {
