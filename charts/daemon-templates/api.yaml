@@ -8,8 +8,10 @@
 {{- $enabled := dig "enabled" true $api }}
 {{- with .Values.external.webhookURL }}
 {{- $url := urlParse . }}
-{{- /* An APIService can name neither a path nor an IPv6 address. */}}
-{{- $enabled = and $enabled (not (trimSuffix "/" $url.path)) (not (contains ":" $url.hostname)) }}
+{{- $enabled = and $enabled $.Values.external.api }}
+{{- if and $enabled (or (trimSuffix "/" $url.path) (contains ":" $url.hostname)) }}
+{{- fail "external.api needs an external.webhookURL without a path or an IPv6 address" }}
+{{- end }}
 {{- if contains ":" $url.host }}{{ $port = splitList ":" $url.host | last | int }}{{ end }}
 {{- if $enabled }}
 apiVersion: v1

@@ -44,6 +44,9 @@ external:
   # Where a daemon that runs outside the cluster serves its webhook, such as https://127.0.0.1:9443.
   # If set, there is no Deployment.
   webhookURL: ""
+  # Whether it serves the aggregated API there too, through an ExternalName Service. An API server
+  # with --enable-aggregator-routing cannot reach one.
+  api: false
 
 # One leads, and all serve the webhook. If null: 2, or 1 if `config` turns leader election off.
 replicas: null

@@ -50,22 +50,26 @@ Server::~Server() {
 
 Task<std::optional<serve::HttpResponse>> Server::answer(const serve::HttpRequest* request,
                                                         kube::Connection* connection) {
+  bool is_known = false;
   try {
-    const Json document = co_await route(request, connection);
+    const Json document = co_await route(request, connection, &is_known);
     if (document.is_null()) co_return std::nullopt;
-    co_return serve::HttpResponse{200, document.dump(), "application/json"};
+    co_return serve::HttpResponse{200, document.dump(), "application/json", is_known};
   } catch (const Refusal& refusal) {
-    co_return serve::HttpResponse{refusal.code, status_of(refusal).dump(), "application/json"};
+    co_return serve::HttpResponse{refusal.code, status_of(refusal).dump(), "application/json",
+                                  is_known};
   }
 }
 
-Task<Json> Server::route(const serve::HttpRequest* request, kube::Connection* connection) {
+Task<Json> Server::route(const serve::HttpRequest* request, kube::Connection* connection,
+                         bool* is_authenticated) {
   for (const std::unique_ptr<Group>& group : groups_) {
     const std::string root = fmt::format("{}{}", kPrefix, group->api_version());
     // The API server's verdict on our availability must depend on nothing, and this is no secret.
     if (request->path == root) co_return resource_list(group->api_version(), group->resources());
     if (!request->path.starts_with(root + "/")) continue;
     Call call{*request, co_await authenticate(request), {}, *connection, cluster_};
+    *is_authenticated = true;
     for (const auto& part :
          std::views::split(std::string_view(request->path).substr(root.size() + 1), '/')) {
       if (!is_dns_name(call.path.emplace_back(std::string_view(part)))) refuse_unknown_path();

@@ -25,7 +25,8 @@ class Server {
 
   Task<std::optional<serve::HttpResponse>> answer(const serve::HttpRequest* request,
                                                   kube::Connection* connection);
-  Task<Json> route(const serve::HttpRequest* request, kube::Connection* connection);
+  Task<Json> route(const serve::HttpRequest* request, kube::Connection* connection,
+                   bool* is_authenticated);
   Task<User> authenticate(const serve::HttpRequest* request);
 
   kube::Loop loop_;

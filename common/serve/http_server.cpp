@@ -205,8 +205,11 @@ asio::awaitable<void> serve_streams(StreamServer::Shared& server, Session& sessi
   session.tcp->socket().set_option(tcp::socket::keep_alive(true));
   for (;; asked = co_await read_request(session, *session.tls)) {
     session.tcp->expires_never();
+    std::string().swap(asked.request.body);
+    session.buffer.shrink_to_fit();
     std::optional<HttpResponse> response = co_await server.handler(&asked.request, &session);
     if (!response) co_return co_await linger(session);
+    asked.keeps_alive = asked.keeps_alive && response->keeps_connection;
     co_await respond(session, *session.tls, asked, std::move(*response));
     if (!asked.keeps_alive) co_return;
   }

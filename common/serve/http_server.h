@@ -32,6 +32,8 @@ struct HttpResponse {
   unsigned status = 200;
   std::string body;
   std::string_view content_type = "text/plain; charset=utf-8";
+  // A StreamServer does not count its connections, so it keeps only those of known callers.
+  bool keeps_connection = false;
 };
 
 class StreamServer;

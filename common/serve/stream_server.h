@@ -9,7 +9,8 @@ namespace kferry::serve {
 
 class StreamServer {
  public:
-  // One that gives nothing has written its own answer, and the connection is then closed.
+  // One that gives nothing has written its own answer, and the connection is then closed. It does
+  // not get a request's body.
   using Handler =
       std::function<kube::Task<std::optional<HttpResponse>>(const HttpRequest*, kube::Connection*)>;
   struct Shared;

@@ -77,7 +77,8 @@ Result<void> check_admission_gates(const Json& object, const Json& before) {
   return {};
 }
 
-Result<void> check_move_request(const jobs::Job& before, const jobs::Job& after) {
+Result<void> check_move_request(const jobs::Job& before, const jobs::Job& after,
+                                std::optional<jobs::Destination> destination) {
   const std::string_view to = after.meta.annotation(annotation::kMoveTo);
   if (to.empty() || to == before.meta.annotation(annotation::kMoveTo)) return {};
   if (!is_dns_name(to))
@@ -87,6 +88,8 @@ Result<void> check_move_request(const jobs::Job& before, const jobs::Job& after)
     return invalid("a {} cannot move, since it cannot start twice", after.kind().name);
   if (after.managed_by == jobs::ManagedBy::ThisCluster)
     return invalid("it cannot move, since it was not created for a federated queue");
+  if (after.managed_by == jobs::ManagedBy::Either && destination != jobs::Destination::Workers)
+    return invalid("it cannot move, since its queue is not federated");
   if (!may_run_on(after.meta, to))
     return invalid("it cannot move to {}, which its annotation {} does not name", to,
                    annotation::kClusters);

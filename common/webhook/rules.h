@@ -18,7 +18,8 @@ Result<void> check_annotations(const Json& object, const Json& before);
 Result<void> check_admission_gates(const Json& object, const Json& before);
 
 // For an edit that asks a job to move.
-Result<void> check_move_request(const jobs::Job& before, const jobs::Job& after);
+Result<void> check_move_request(const jobs::Job& before, const jobs::Job& after,
+                                std::optional<jobs::Destination> destination);
 // Whoever queues a job is its submitter, for good and whatever they write.
 void record_submitter(Json& object, const Review& review);
 

@@ -73,13 +73,14 @@ Result<void> check_labels(const Json& object) {
   return {};
 }
 
-Result<void> check_update(const jobs::Job& before, const jobs::Job& after) {
+Result<void> check_update(const jobs::Job& before, const jobs::Job& after,
+                          std::optional<jobs::Destination> destination) {
   const auto changed = [&](std::string_view name) {
     return before.meta.annotation_or_label(name) != after.meta.annotation_or_label(name);
   };
   if (before.outcome || before.meta.deleting) return {};
   TRY(before.adapter->check_edit(before, after));
-  TRY(check_move_request(before, after));
+  TRY(check_move_request(before, after, destination));
   if (changed(label::kPriorityClass) && after.meta.label(label::kPriorityClass).empty()) {
     return invalid("label {} cannot be removed", label::kPriorityClass);
   }
@@ -132,6 +133,10 @@ std::optional<Result<Json>> review_new(Json object, const jobs::Adapter& adapter
   if (job.is_forbidden)
     return invalid("this {} cannot be queued: {}", job.kind().name, job.unsupported);
   TRY(adapter.check_new(job));
+  if (!job.meta.annotation(annotation::kMoveTo).empty()) {
+    return invalid("annotation {} is for a job that exists. A new one names its workers in {}",
+                   annotation::kMoveTo, annotation::kClusters);
+  }
   TRY(workload::check_topology_requests(job, context.config));
   const std::string queue(job.meta.label(label::kQueueName));
   const std::optional<jobs::Destination> destination =
@@ -177,7 +182,7 @@ Result<Json> review_update(Json object, const jobs::Adapter& adapter, const Json
         "worker. Create it again",
         queue.name, adapter.traits.kind.name);
   }
-  TRY(check_update(before, after));
+  TRY(check_update(before, after, destination));
   if (!joins && !before.meta.deleting) TRY(adapter.check_change(before, after));
   const bool can_be_held = is_queued && adapter.traits.restartable && !after.ignored;
   // A PodOwner is held by marks on its pod templates, which any edit may take off.

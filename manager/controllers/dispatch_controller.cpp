@@ -37,7 +37,7 @@ void DispatchController::assume_usage(const workload::Draft& draft,
     if (found == workers_.all.end() || !found->second.reconciler) continue;
     clusters::QuotaEstimate& quota = found->second.reconciler->quota_estimate();
     if (std::ranges::count(nominees, worker.name) == 0) {
-      quota.cease_to_expect(key);
+      if (!seen.move || seen.move->to != worker.name) quota.cease_to_expect(key);
     } else if (worker.has_room &&
                std::ranges::count(draft.seen.status.nominated_clusters, worker.name) == 0) {
       quota.expect(draft.seen, *draft.status.admission);
@@ -120,6 +120,11 @@ void DispatchController::on_job_event(const core::JobCaches::Change& change) {
   // A finished job's copy stays as long as the job does, even if the Workload has gone before.
   if (!change.after && job.outcome && core_.workloads().find(job.workload_key()) == nullptr) {
     for (const auto& [name, unused] : workers_.all) workers_.enqueue(name, job.workload_key());
+  }
+  const std::string_view was_moving_to = move_target_of(change.before.get());
+  if (!was_moving_to.empty() && was_moving_to != move_target_of(change.after.get())) {
+    if (RemoteReconciler* target = workers_.connected(std::string(was_moving_to)))
+      target->quota_estimate().cease_to_expect(job.workload_key());
   }
   const auto external = external_workloads_.find(job.meta.uid);
   const bool is_external = external != external_workloads_.end();

@@ -142,6 +142,7 @@ dispatch::Move observe_move(const Hub& hub, const Workers& workers, const worklo
   if (worker.excluded) return impossible(worker.excluded->message);
   if (!worker.connected) return impossible("the hub cannot reach it");
   if (worker.list_error) return impossible(worker.list_error->message);
+  if (!worker.same_as.empty()) return impossible("it is the same cluster as " + worker.same_as);
   if (!draft.status.admitted() || !draft.status.reserved() || draft.status.evicted()) return {to};
 
   const Admission& admission = *draft.status.admission;
@@ -162,10 +163,17 @@ dispatch::Move observe_move(const Hub& hub, const Workers& workers, const worklo
       is_on_hub ? clusters::FlavorChoice() : clusters::FlavorChoice::of(constraints->charged);
   const Verdict verdict = ask_worker(hub, reconciler, policy, assumed, asked, *seen.job);
   if (verdict.answer == Answer::Rejected) return impossible(verdict.message);
-  if (!reconciler.quota_estimate().could_ever_hold(assumed, asked, flavors))
+  clusters::QuotaEstimate& quota = reconciler.quota_estimate();
+  if (!quota.could_ever_hold(assumed, asked, flavors))
     return impossible("its queue there is missing or inactive, or has too little quota");
   if (verdict.answer != Answer::Admitted) return {to};
-  return {to, reconciler.quota_estimate().has_room_for(assumed, asked, flavors) ? Possible : Full};
+  if (!quota.has_room_for(assumed, asked, flavors)) {
+    quota.cease_to_expect(workload.meta.key);
+    return {to, Full};
+  }
+  // No other job is stopped for the same room.
+  quota.expect(assumed, asked);
+  return {to, Possible};
 }
 
 // A hub that was restored from a backup cannot tell, and the job may have gone there since.
@@ -239,8 +247,7 @@ std::optional<dispatch::Observation> observe_dispatch(const Hub& hub, const Work
     seen.unverified_worker = unverified_worker(hub, workload, *job, policy);
   if (!state.cluster.empty()) observe_placed(hub, workers, draft, policy.config, seen);
   // The job's other groups follow its first.
-  if (job != nullptr && !job->meta.annotation(annotation::kMoveTo).empty() && !seen.first_group &&
-      job->adapter->traits.restartable && !is_external && jobs::is_alive(*job))
+  if (!move_target_of(job).empty() && !seen.first_group && jobs::is_alive(*job))
     seen.move = observe_move(hub, workers, draft, policy, seen);
   if (!needs_other_workers(draft, seen)) return seen;
   if (state.attempt > 0)

@@ -62,6 +62,12 @@ std::optional<const Workload*> Hub::first_group_of(const jobs::Job* job) const {
   return first_group ? std::optional(core.workloads().find(*first_group)) : std::nullopt;
 }
 
+std::string_view move_target_of(const jobs::Job* job) {
+  if (job == nullptr || !job->adapter->traits.restartable || job->adapter->traits.is_external())
+    return "";
+  return job->meta.annotation(annotation::kMoveTo);
+}
+
 std::optional<Rejection> Hub::why_excluded(const std::string& worker, const jobs::Job* job) const {
   using enum RejectionReason;
   if (job != nullptr && !may_run_on(job->meta, worker))
@@ -72,7 +78,7 @@ std::optional<Rejection> Hub::why_excluded(const std::string& worker, const jobs
     if (dispatch::place_of(*first_group) == worker) return {};
     return {{NotAllowed, "its first group is not there"}};
   }
-  const std::string_view target = job != nullptr ? job->meta.annotation(annotation::kMoveTo) : "";
+  const std::string_view target = move_target_of(job);
   if (!target.empty() && target != worker)
     return {{NotAllowed, "the job is being moved to another worker"}};
   const MultiKueueCluster* stored = clusters.cluster(worker);

@@ -42,4 +42,7 @@ struct Hub {
   std::optional<const Workload*> first_group_of(const jobs::Job* job) const;
 };
 
+// Empty unless the job is asked to move, and is of a kind that can.
+std::string_view move_target_of(const jobs::Job* job);
+
 }  // namespace kferry::manager

@@ -92,14 +92,19 @@ bool wait_if_out_of_sight(Pass& pass) {
   const Observation& seen = pass.seen;
   const Meta& meta = pass.draft.seen.meta;
   if (pass.status.finished() && !meta.has_finalizer(finalizer::kInUse)) return true;
-  // A deletion is not held up.
+  const bool is_abandoned =
+      parse_integer(meta.annotation(annotation::kAbandonedAttempt)) == pass.state.attempt;
+  // A deletion waits until the worker is lost, and no longer, whatever the policy.
   if (seen.job == nullptr || seen.job->meta.deleting) {
     leave_to_deletion_record(pass);
+    if (seen.job != nullptr && !pass.status.finished() && !is_abandoned &&
+        pass.state.phase != DispatchPhase::Lost && silence->length < seen.worker_lost_timeout) {
+      pass.progress.may_be_running = true;
+      pass.draft.extras.wake_in(seen.worker_lost_timeout - silence->length);
+    }
     return true;
   }
   pass.progress = {.may_be_running = true};
-  const bool is_abandoned =
-      parse_integer(meta.annotation(annotation::kAbandonedAttempt)) == pass.state.attempt;
   if (is_abandoned && !seen.placed.untried) {
     give_up(pass, seen.placed.name + " was abandoned by an operator");
     return true;

@@ -11,6 +11,12 @@
 
 namespace kferry::proxy {
 
+bool may_have_been_adopted(const Meta& pod) {
+  if (pod.controller->is(kinds::kJob))
+    return pod.label("batch.kubernetes.io/controller-uid") != pod.controller->uid;
+  return pod.controller->is(kinds::kStatefulSet) && pod.label("controller-revision-hash").empty();
+}
+
 Task<JobPods> JobPods::on(std::shared_ptr<Worker> worker, Workload hub, const Config* config) {
   JobPods pods(std::move(worker), std::move(hub), *config);
   co_await pods.find_copy();
@@ -59,7 +65,8 @@ bool JobPods::may_belong(const Meta& pod) const {
   if (copies_.contains(pod.uid)) return true;
   const std::string_view named = pod.annotation(annotation::kWorkload);
   return pod.controller && pod.created >= copied_at_ &&
-         (named.empty() ? !pods_name_workload_ : named == hub_.meta.key.name);
+         (named.empty() ? !pods_name_workload_ && !may_have_been_adopted(pod)
+                        : named == hub_.meta.key.name);
 }
 
 Task<bool> JobPods::leads_to_copy(std::optional<Owner> owner) {

@@ -9,6 +9,9 @@
 
 namespace kferry::proxy {
 
+// Of a Pod with a controller: it lacks the label that this puts on the Pods which it makes.
+bool may_have_been_adopted(const Meta& pod);
+
 class JobPods {
  public:
   // Without the job's copy, it has no Pods.

@@ -1,7 +1,5 @@
 #include "manager/proxy/workers.h"
 
-#include <algorithm>
-
 #include "common/base/text.h"
 #include "common/kube/controller/reflector.h"
 #include "common/kube/credentials/url.h"
@@ -22,12 +20,22 @@ Task<Json> Worker::get(std::string path) {
 }
 
 Task<Json::Array> Worker::list(std::string path, std::function<bool(const Json&)> wanted) {
+  constexpr int kMostPages = 200;
+  constexpr size_t kMostBytes = size_t{128} << 20;
   Json::Array items;
   std::string next;
+  int pages = 0;
+  size_t bytes = 0;
   do {
+    if (++pages > kMostPages || bytes > kMostBytes) {
+      throw Refusal(503, fmt::format("{} lists more than {} pages or {} MiB for this job", name,
+                                     kMostPages, kMostBytes >> 20));
+    }
     const Json page = co_await get(
         fmt::format("{}&limit={}&continue={}", path, kube::Reflector::kPageSize, url_escape(next)));
-    std::ranges::copy_if(page["items"].items(), std::back_inserter(items), wanted);
+    for (const Json& each : page["items"].items()) {
+      if (wanted(each)) bytes += items.emplace_back(each).dump().size();
+    }
     next = page.at("metadata.continue").str();
   } while (!next.empty());
   co_return items;

@@ -48,6 +48,7 @@ print_own_values() {
   cat <<YAML
 external:
   webhookURL: https://127.0.0.1:$(port "$cluster" "${prefix}webhook")
+  api: true
 config:
   webhook: {host: 127.0.0.1, port: $(port "$cluster" "${prefix}webhook")}
   health: {healthProbeBindAddress: "127.0.0.1:$(port "$cluster" "${prefix}health")"}

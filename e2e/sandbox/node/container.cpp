@@ -95,14 +95,13 @@ ContainerState container_at(const Json& container, const Circumstances& given, W
   return state;
 }
 
-std::vector<Printed> printed_by(const Json& container, const Run& run, WallTime told_to_finish,
-                                WallTime now) {
+std::vector<Printed> printed_by(const Json& container, const Run& run, WallTime told_to_finish) {
   const Script script = script_of(container);
   const WallTime goes_on = std::max(run.began + script.sleep, told_to_finish);
   std::vector<Printed> printed;
   for (const Output& each : script.outputs) {
     const WallTime at = later(each.is_after_finish ? goes_on : run.began, each.after);
-    if (at <= std::min(now, run.ends)) printed.push_back({at, each});
+    if (at != kNever && at <= run.ends) printed.push_back({at, each});
   }
   return printed;
 }

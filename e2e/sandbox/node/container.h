@@ -49,8 +49,7 @@ struct Printed {
   Output output;
 };
 
-// What one run has printed by now.
-std::vector<Printed> printed_by(const Json& container, const Run& run, WallTime told_to_finish,
-                                WallTime now);
+// What one run prints, from its start to its end.
+std::vector<Printed> printed_by(const Json& container, const Run& run, WallTime told_to_finish);
 
 }  // namespace kferry::node

@@ -1,5 +1,6 @@
 #include "e2e/sandbox/node/log_server.h"
 
+#include <algorithm>
 #include <boost/asio/experimental/awaitable_operators.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -20,6 +21,7 @@ class LogReader {
     look();
     const bool wants_previous = request.parameter("previous") == "true";
     if (runs_.size() > (wants_previous ? 1 : 0)) run_ = runs_.size() - (wants_previous ? 2 : 1);
+    if (run_) all_ = printed_by(container_, runs_[*run_], told_to_finish_);
     if (const auto seconds = parse_integer(request.parameter("sinceSeconds")))
       since_ = clock.now().wall - std::chrono::seconds(*seconds);
     since_ = parse_time(request.parameter("sinceTime")).value_or(since_);
@@ -35,7 +37,8 @@ class LogReader {
     for (size_t sent = 0; *run_ < runs_.size(); look()) {
       const WallTime now = clock_.now().wall;
       const Run run = runs_[*run_];
-      const std::vector<Printed> printed = printed_by(container_, run, told_to_finish_, now);
+      const std::span<const Printed> printed(all_.begin(),
+                                             std::ranges::upper_bound(all_, now, {}, &Printed::at));
       int64_t to_skip = lines_before_tail(printed);
       for (; sent < printed.size(); ++sent) {
         if (!co_await send_lines(caller, &printed[sent], sent, to_skip)) co_return;
@@ -53,15 +56,19 @@ class LogReader {
   void look() {
     const auto [pod, history] =
         find_({path_.parent_path().parent_path().filename(), path_.parent_path().filename()});
+    // Reading a long script again for each reader would cost more than the API servers do.
+    if (pod != nullptr && pod->meta.version == version_) return;
     runs_.clear();
     if (pod == nullptr || (!uid_.empty() && uid_ != pod->meta.uid)) return;
     uid_ = pod->meta.uid;
+    version_ = pod->meta.version;
     told_to_finish_ = history->told_to_finish;
     std::tie(container_, runs_) =
         runs_of(*pod, *history, path_.filename().string(), clock_.now().wall);
+    if (run_ && *run_ < runs_.size()) all_ = printed_by(container_, runs_[*run_], told_to_finish_);
   }
 
-  int64_t lines_before_tail(const std::vector<Printed>& printed) {
+  int64_t lines_before_tail(std::span<const Printed> printed) {
     const std::optional<int64_t> tail = parse_integer(request_.parameter("tailLines"));
     if (std::exchange(has_begun_, true) || !tail) return 0;
     int64_t lines = -*tail;
@@ -96,6 +103,8 @@ class LogReader {
   const serve::HttpRequest& request_;
   std::filesystem::path path_;
   std::string uid_;
+  uint64_t version_ = 0;
+  std::vector<Printed> all_;  // Of the run, with what is yet to come.
   Json container_;
   std::vector<Run> runs_;
   std::optional<size_t> run_;

@@ -52,7 +52,7 @@ class Sweep : public Fixture {
 };
 
 TEST_F(Sweep, RemovesTheCopiesOfJobsThatWereDeletedDuringAPartitionAlsoAfterARestart) {
-  restart_with(manager, "multiKueue: {gcInterval: 1h}");
+  restart_with(manager, "multiKueue: {gcInterval: 1h, workerLostTimeout: 1s}");
   const std::vector<Ref> all = run_jobs(6);
   const Ref serve = submit(pod("serve"));
   eventually(serve, phase("Running"));
@@ -63,7 +63,7 @@ TEST_F(Sweep, RemovesTheCopiesOfJobsThatWereDeletedDuringAPartitionAlsoAfterARes
   eventually(serve, gone(), 5s);
   for (const Ref& each : all) eventually(each.workload(), gone());
   manager.kill();
-  manager.start("multiKueue: {gcInterval: 1h}");
+  manager.start("multiKueue: {gcInterval: 1h, workerLostTimeout: 1s}");
 
   link.relay.heal();
   await_empty_workers();

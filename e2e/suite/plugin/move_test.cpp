@@ -67,6 +67,27 @@ TEST_F(Move, NeverStopsAJobForAWorkerThatCouldNotRunIt) {
   EXPECT_EQ(runs_of(train), 1U);
 }
 
+TEST_F(Move, StopsOnlyAsManyJobsAsTheWorkerHasRoomFor) {
+  const Ref one = run_on_worker1(job("one").with("metadata: {labels: {sweep: a}}"));
+  const Ref two = submit(job("two").with("metadata: {labels: {sweep: a}}"));
+  await_running(two.on(worker1));
+  const Ref blocker = fill(worker2);
+  eventually(worker2.ref(kinds::kClusterQueue, {.name = scoped("main")}), workloads(0, 1, 1));
+  user.output({"move", "-l", "sweep=a", "--to", "worker-2", "--wait=false"});
+  for (const Ref& each : {one, two})
+    eventually(each.workload(), says(condition::kDispatched, "has room"));
+  finish(blocker);
+  const auto has_gone = [&](const Ref& each) { return !each.on(worker2).versions().empty(); };
+  ASSERT_TRUE(wait_until([&] { return has_gone(one) || has_gone(two); }));
+  const bool one_went = has_gone(one);
+  const Ref& first = one_went ? one : two;
+  const Ref& second = one_went ? two : one;
+  await_running(first.on(worker2));
+  consistently(second.workload(), never_evicted());
+  finish(first.on(worker2));
+  await_running(second.on(worker2));
+}
+
 TEST_F(Move, RefusesAPodWhichCouldNotStartAgain) {
   run_on_worker1(pod("serve"));
   EXPECT_THAT(user.error({"move", "pod/serve", "--to", "worker-2"}),

@@ -49,14 +49,17 @@ TEST_F(Deletion, WaitsForAStandIn) {
   expect_deletion_to_wait(train, stand_in, local);
 }
 
-TEST_F(Deletion, DoesNotWaitForALostWorker) {
+TEST_F(Deletion, WaitsForAWorkerThatIsOutOfReachUntilItIsLost) {
   add_queue(worker1);
   const Link link = link_to(worker1);
-  federate({.clusters = {link.cluster.key.name}});
+  federate({.clusters = {link.cluster.key.name}, .policy = "workerLostTimeout: 6s"});
   const Ref train = submit(job("train"));
   eventually(train, held() && counter("status.ready", 1));
   link.relay.hang_up();
+  eventually(link.cluster, is_false(condition::kActive));
   train.remove();
+  consistently(train, held(), 2s);
+  currently(train.workload(), admitted());
   eventually(train, gone());
   link.relay.heal();
   await_empty_workers();

@@ -19,7 +19,7 @@ TEST(Completion, OffersCommandsFlagsAndValues) {
   EXPECT_TRUE(completed({}).starts_with("status\t"));
   EXPECT_EQ(completed({"get", "--no"}), "--no-headers\tLeave out the first line\n:4\n");
   EXPECT_EQ(completed({"status", "--no"}), ":4\n");
-  EXPECT_EQ(completed({"explain", "-o", ""}), "json\nyaml\n:4\n");
+  EXPECT_EQ(completed({"explain", "-o", ""}), "json\nyaml\njsonpath=\n:4\n");
   EXPECT_EQ(completed({"drain", "--dry-run=s"}), "server\n:4\n");
   EXPECT_EQ(completed({"drain", "--dry-run", ""}), "worker\n:4\n");
   EXPECT_EQ(completed({"--kubeconfig", ""}), ":0\n");

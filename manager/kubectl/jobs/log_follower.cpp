@@ -75,7 +75,7 @@ class Follower {
     // A stream also ends when a connection does. Only one that was opened after the container's end
     // is known to have had it all.
     bool is_last_reading = false;
-    int failures = 0;
+    int failures = 0;  // In a row.
     bool is_complete = false;
   };
 
@@ -98,7 +98,11 @@ class Follower {
         session_.loop, [&] { return count_open() < open; },
         open > 0 ? kBusyPollInterval : kIdlePollInterval);
     // A log that ends at once, again and again, must not make this spin.
-    run_until(session_.loop, [] { return false; }, began + 200ms - session_.loop.now().steady);
+    const bool is_failing = std::ranges::any_of(followed_, [](const auto& each) {
+      return each.second.failures > 1 && !each.second.is_complete;
+    });
+    const Duration least = is_failing ? kIdlePollInterval : 200ms;
+    run_until(session_.loop, [] { return false; }, began + least - session_.loop.now().steady);
   }
 
   Result<void> finish_open_logs() {
@@ -166,8 +170,9 @@ class Follower {
              pod_of(instance) != nullptr;
     });
     for (auto& [instance, each] : followed_) {
-      if (each.workload == workload.meta.key && !each.reading.is_open() && !each.is_complete)
-        TRY(go_on(workload, *pod_of(instance), instance, each));
+      const Document* pod = each.workload == workload.meta.key ? pod_of(instance) : nullptr;
+      if (pod != nullptr && !each.reading.is_open() && !each.is_complete)
+        TRY(go_on(workload, *pod, instance, each));
     }
     if (options_.all_pods) {
       TRY(begin(workload, pods));
@@ -178,7 +183,7 @@ class Follower {
       if (!std::ranges::all_of(followed_, [](const auto& each) { return each.second.is_complete; }))
         return false;
       if (has_done_its_work(workload, *pod)) return true;
-      if (!has_ended(*pod)) return false;
+      if (!has_ended(*pod) && !pod->meta.deleting) return false;
       passed_.insert(pod->meta.uid);
       forget_unless([](auto&&...) { return false; });
     }
@@ -247,10 +252,12 @@ class Follower {
     transports_to_renew_ = transports_to_renew_ || error;
     const bool has_restarted =
         status_in(pod, instance.container)["restartCount"].integer() != instance.restarts;
-    if (each.is_last_reading && error && ++each.failures == kMostFailures)
-      print_stderr("Warning: " + error->message);
-    each.is_complete =
-        has_restarted || (each.is_last_reading && (!error || each.failures == kMostFailures));
+    each.failures = error ? (each.reading.has_had_data() ? 0 : each.failures) + 1 : 0;
+    if (each.failures == kMostFailures) print_stderr("Warning: " + error->message);
+    // The Pod of a node that has died goes on showing that it runs.
+    const bool is_over = each.is_last_reading || pod.meta.deleting || job_.has_finished();
+    each.is_complete = has_restarted || (each.is_last_reading && !error) ||
+                       (is_over && each.failures >= kMostFailures);
     if (each.is_complete) {
       each.reading.close();
     } else {

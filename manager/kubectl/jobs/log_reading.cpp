@@ -43,10 +43,17 @@ void LogReading::open(const PodAccess& access, kube::Transport& transport) {
   const auto on_data = [this](std::string_view piece) {
     deadline_.reset();
     has_begun_ = true;
+    has_had_data_ = has_had_data_ || !piece.empty();
     print(follows_ ? filter_.feed(position_.feed(piece, session_.options.timestamps))
                    : filter_.feed(piece));
   };
   error_.reset();
+  has_had_data_ = false;
+  // No line has come to go on from, and those since the first reading are wanted.
+  const SteadyTime now = session_.loop.now().steady;
+  if (first_opened_ && has_begun_)
+    query_ = fmt::format("&sinceSeconds={}", (now - *first_opened_) / 1s + 1);
+  if (!first_opened_ && query_.contains("tailLines=0")) first_opened_ = now;
   const Duration timeout = access.server->timeout();
   deadline_ = session_.loop.after(timeout, [end, timeout] {
     end(std::unexpected(

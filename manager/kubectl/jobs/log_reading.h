@@ -18,6 +18,7 @@ class LogReading {
   bool is_open() const { return exchange_ != nullptr; }
   bool has_begun() const { return has_begun_; }
   // Of the last reading.
+  bool has_had_data() const { return has_had_data_; }
   const std::optional<Error>& error() const { return error_; }
   // That error is one that asking again would not mend.
   bool is_refused() const { return is_refused_; }
@@ -30,6 +31,8 @@ class LogReading {
   LogFilter filter_;
   LogPosition position_;
   bool has_begun_ = false;
+  bool has_had_data_ = false;
+  std::optional<SteadyTime> first_opened_;
   std::optional<Error> error_;
   bool is_refused_ = false;
   kube::Handle deadline_;

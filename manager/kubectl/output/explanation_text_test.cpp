@@ -76,9 +76,9 @@ History:
 Next:
   It holds no quota, and is offered to the workers again in 40s, or sooner if a worker or the job changes.
 )");
-  EXPECT_EQ(it.encode()["clusters"].item(0),
+  EXPECT_EQ(it.encode(kNow)["clusters"].item(0),
             yaml("{name: w1, verdict: rejected, message: no GPUs}"));
-  EXPECT_EQ(it.encode().at("next.time"), Json("2026-01-01T00:01:40Z"));
+  EXPECT_EQ(it.encode(kNow).at("next.time"), Json("2026-01-01T00:01:40Z"));
 }
 
 TEST(Explanation, ShowsEachOfAHundredWorkers) {
@@ -92,7 +92,7 @@ TEST(Explanation, ShowsEachOfAHundredWorkers) {
   for (const Verdict& each : verdicts)
     EXPECT_THAT(text,
                 HasSubstr(fmt::format("{}   {:8}   no GPUs", each.cluster, describe(each.answer))));
-  EXPECT_EQ(it.encode()["clusters"].items().size(), 100U);
+  EXPECT_EQ(it.encode(kNow)["clusters"].items().size(), 100U);
   EXPECT_EQ(it.job.why(), "1 cluster: full; 99 clusters: rejected");
 }
 
@@ -108,8 +108,8 @@ TEST(Explanation, GivesTheLastFailure) {
   const report::Explanation of_pod =
       after(R"({"v":1,"pod":"a-x","reason":"Evicted","finishedAt":"2026-01-01T00:00:30Z"})");
   EXPECT_THAT(render(of_pod, {}, kNow), HasSubstr("pod/a-x failed (Evicted) on hub, 30s ago\n"));
-  EXPECT_TRUE(of_pod.encode().at("lastFailure.exitCode").is_null());
-  EXPECT_TRUE(after("not data").encode()["lastFailure"].is_null());
+  EXPECT_TRUE(of_pod.encode(kNow).at("lastFailure.exitCode").is_null());
+  EXPECT_TRUE(after("not data").encode(kNow)["lastFailure"].is_null());
 }
 
 }  // namespace
