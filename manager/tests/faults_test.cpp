@@ -229,7 +229,9 @@ TEST_F(Faults, ACopyIsSweptWhenItsWorkerReturns) {
   w1.server.silent = true;
   hub.remove(kinds::kJob, "j");
   hub.start();
-  loop.run_for(1min);
+  loop.run_for(14min);
+  EXPECT_FALSE(hub.is_clean());
+  loop.run_for(2min);
   EXPECT_TRUE(hub.is_clean());
   w1.server.silent = false;
   loop.run_for(1min);

@@ -129,8 +129,9 @@ TEST_F(Sweep, WhatWasDeletedDuringAPartitionGoesAfterARestart) {
   for (const Json& each : hub.server.list(kinds::kJob))
     hub.server.remove(kinds::kJob, key_of(each));
   settle();
-  EXPECT_TRUE(hub.is_clean());
   EXPECT_EQ(deletion_records(), kMany);
+  loop.run_for(15min);
+  EXPECT_TRUE(hub.is_clean());
   hub.start();
   loop.run_for(1min);
   w1.server.silent = false;
