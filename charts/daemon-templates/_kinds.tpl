@@ -80,14 +80,12 @@ The kinds that the configuration enables, as YAML: a map from `plural.group` to 
   verbs: [{{ .verbs }}]
 {{- end }}
 
-{{/* Takes a list of ConfigMap, Secret and Service, and gives their resources. */}}
+{{/* Takes the value `propagate`, and gives a list of `group` and `plural`. */}}
 {{- define "kferry.propagated" -}}
-{{- $resources := list }}
+{{- $kinds := list }}
 {{- range . }}
-  {{- if not (has . (list "ConfigMap" "Secret" "Service")) }}
-    {{- fail (printf "propagate: %q is not ConfigMap, Secret or Service" .) }}
-  {{- end }}
-  {{- $resources = append $resources (printf "%ss" (lower .)) }}
+  {{- $group := eq . "ResourceClaimTemplate" | ternary "resource.k8s.io" "" }}
+  {{- $kinds = append $kinds (dict "group" $group "plural" (printf "%ss" (lower .))) }}
 {{- end }}
-{{- toJson $resources }}
+{{- toJson $kinds }}
 {{- end }}

@@ -30,7 +30,7 @@ fallback:
 # More of the spec of the workers' DispatchPolicy, such as {onWorkerLost: Fence, fallback: {after: 10m}}.
 policy: {}
 
-# The kinds that a DispatchPolicy may list in spec.propagate: any of ConfigMap, Secret and Service.
+# The kinds that a DispatchPolicy may list in spec.propagate: ConfigMap, Secret, Service, ResourceClaimTemplate.
 # The manager may read them in every namespace.
 propagate: []
 

@@ -17,7 +17,7 @@ queue:
   # Whom a job may preempt in its queue: Never, LowerPriority or LowerOrNewerEqualPriority.
   preemption: LowerPriority
 
-# The kinds that a DispatchPolicy may list in spec.propagate: any of ConfigMap, Secret and Service.
+# The kinds that a DispatchPolicy may list in spec.propagate: ConfigMap, Secret, Service, ResourceClaimTemplate.
 # The hub may read and write them in the namespaces that are open to it.
 propagate: []
 

@@ -10,7 +10,7 @@
 namespace kferry {
 namespace {
 
-// A place in a Pod's spec that names a ConfigMap, a Secret or a Service.
+// A place in a Pod's spec that names an object of a propagated kind.
 struct DataUse {
   const Kind* kind;
   std::string_view path;
@@ -33,6 +33,7 @@ constexpr auto kDataUses = std::to_array<DataUse>({
     // A kubelet tries the pull without one that is missing.
     {.kind = &kinds::kSecret, .path = "imagePullSecrets.*", .always_optional = true},
     {&kinds::kService, "", "subdomain", true},
+    {&kinds::kClaimTemplate, "resourceClaims.*", "resourceClaimTemplateName"},
 });
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "common/api/meta.h"
+#include "common/api/devices.h"
 
 namespace kferry {
 
@@ -24,15 +24,16 @@ struct DataReference {
 };
 
 // What a policy may have copied to workers.
-constexpr std::array kPropagatedKinds{&kinds::kConfigMap, &kinds::kSecret, &kinds::kService};
+constexpr std::array kPropagatedKinds{&kinds::kConfigMap, &kinds::kSecret, &kinds::kService,
+                                      &kinds::kClaimTemplate};
 
 // Its ServiceAccount and its PersistentVolumeClaims. Every namespace gets the default account.
 std::vector<Reference> references_of(const Json& pod_spec);
 // Those of them that must exist before the job of this Workload, which creates the others.
 std::vector<Reference> references_of(const Json& pod_spec, const Meta& workload);
 // The ConfigMaps and Secrets that these Pods mount, read into their environment or pull images
-// with, and the Service of their subdomain. Each is listed once, and is optional only if every use
-// of it is.
+// with, the Service of their subdomain, and their ResourceClaimTemplates. Each is listed once, and
+// is optional only if every use of it is.
 std::vector<DataReference> data_references_of(std::span<const Json> pod_specs);
 
 }  // namespace kferry

@@ -51,6 +51,7 @@ struct ResourceConfig {
   std::vector<std::string> excluded_prefixes;
   std::vector<Transformation> transformations;
   bool ignore_undeclared = false;
+  StringMap device_resources;  // By DeviceClass.
 
   bool operator==(const ResourceConfig&) const = default;
 };
@@ -132,6 +133,7 @@ struct Config {
   std::vector<FairStrategy> fair_sharing;  // Empty if it is off.
   std::optional<Duration> keep_finished;   // For ever if absent.
 
+  bool charges_claims = true;
   bool topology_aware = true;
   IgnoredResources ignored_resources;
   std::string scheduler_config_path;

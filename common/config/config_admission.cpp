@@ -73,6 +73,22 @@ void read_transformation(Value block, ResourceConfig& config) {
   config.transformations.push_back(std::move(rule));
 }
 
+void read_device_mapping(Value block, ResourceConfig& config) {
+  const std::string name = block.member("name").json().str();
+  const auto add_class = [&](Value v) {
+    if (!config.device_resources.emplace(v.text(), name).second) v.fail("is mapped twice");
+  };
+  const auto refuse_source = [](Value v) {
+    v.fail(fmt::format("kferry charges whole devices, and cannot charge by {}",
+                       v.json()["counter"].is_null() ? "capacity" : "counter"));
+  };
+  block.fields({{"name", [](Value v) { v.text(); }},
+                {"deviceClassNames", each_item(add_class)},
+                {"sources", each_item(refuse_source)}});
+  if (name.empty() || name == "pods" || block.json()["deviceClassNames"].empty())
+    block.fail("needs the name of a resource other than pods, and deviceClassNames");
+}
+
 }  // namespace
 
 void read_pods_ready(Value block, PodsReadyConfig& config) {
@@ -96,7 +112,7 @@ void read_resources(Value block, ResourceConfig& config) {
       {"excludeResourcePrefixes", [&](Value v) { config.excluded_prefixes = v.texts(); }},
       {"transformations", each_item([&](Value v) { read_transformation(v, config); })},
       {"quotaCheckStrategy", read_strategy},
-      {"deviceClassMappings", unsupported},
+      {"deviceClassMappings", each_item([&](Value v) { read_device_mapping(v, config); })},
   });
 }
 

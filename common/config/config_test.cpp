@@ -82,6 +82,12 @@ TEST(Config, AnErrorNamesTheLineAndTheKey) {
        "line 1: resources.transformations[1]: is the second"},
       {"featureGates: {MultiKueue: true, TASBalancedPlacement: true}",
        "line 1: featureGates.TASBalancedPlacement: is always false"},
+      {"resources: {deviceClassMappings: [{name: a, deviceClassNames: [x, x]}]}",
+       "line 1: resources.deviceClassMappings[0].deviceClassNames[1]: is mapped twice"},
+      {"resources: {deviceClassMappings: [{name: a, deviceClassNames: [x], sources: [{counter: "
+       "{}}]}]}",
+       "line 1: resources.deviceClassMappings[0].sources[0]: kferry charges whole devices, and "
+       "cannot charge by counter"},
       {"a: [", "line 1: not valid YAML"},
   };
   for (const auto& [text, want] : cases) {

@@ -26,6 +26,13 @@ struct Caches {
   kube::Cache<PriorityClass> pod_priority_classes{cluster, {.kind = &kinds::kPriorityClass}};
   // The chart of CRDs may be older than the daemon.
   kube::Cache<Topology> topologies{cluster, {.kind = &kinds::kTopology, .optional = true}};
+  // Kubernetes serves these since 1.34.
+  kube::Cache<ClaimTemplate> claim_templates{cluster,
+                                             {.kind = &kinds::kClaimTemplate, .optional = true}};
+  kube::Cache<DeviceClass> device_classes{cluster,
+                                          {.kind = &kinds::kDeviceClass, .optional = true}};
+  kube::Cache<ResourceSlice> resource_slices{cluster,
+                                             {.kind = &kinds::kResourceSlice, .optional = true}};
   kube::Cache<Named> service_accounts{cluster, {.kind = &kinds::kServiceAccount}};
   kube::Cache<VolumeClaim> volume_claims{cluster, {.kind = &kinds::kPersistentVolumeClaim}};
   JobCaches jobs{cluster, config, JobCaches::Selection::Queued};

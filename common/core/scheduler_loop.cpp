@@ -18,6 +18,12 @@ SchedulerLoop::SchedulerLoop(Caches& caches, scheduler::Scheduler& scheduler, Li
   caches.limit_ranges.on_change(update);
   caches.runtime_classes.on_change(update);
   caches.topologies.on_change(update);
+  caches.claim_templates.on_change(update);
+  caches.device_classes.on_change(update);
+  caches.resource_slices.on_change([this](const auto& change) {
+    scheduler_.update_slice(change.before.get(), change.after.get());
+    wake();
+  });
   caches.service_accounts.on_change([this](const auto& change) {
     scheduler_.update_reference(kinds::kServiceAccount, change.key(), change.after != nullptr);
     wake();

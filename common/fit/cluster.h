@@ -8,6 +8,7 @@
 #include "common/api/last_failure.h"
 #include "common/api/pod_problem.h"
 #include "common/config/scheduler_config.h"
+#include "common/fit/devices.h"
 #include "common/fit/pod_constraints.h"
 
 namespace kferry::fit {
@@ -69,6 +70,8 @@ class Cluster {
   void update(const Pod* before, const std::shared_ptr<const Pod>& after);
   void update(const Key& key, const std::shared_ptr<const Namespace>& space);
   void set_profiles(SchedulerProfiles profiles) { profiles_ = std::move(profiles); }
+  Devices& devices() { return devices_; }
+  const Devices& devices() const { return devices_; }
 
   // By the node's name.
   const std::map<std::string, NodeInfo, std::less<>>& node_infos() const { return node_infos_; }
@@ -88,6 +91,7 @@ class Cluster {
   std::multimap<std::string, const Node*, std::less<>> by_hostname_;
   std::set<const Pod*> with_anti_affinity_;
   std::map<std::string, StringMap, std::less<>> namespace_labels_;
+  Devices devices_;
   SchedulerProfiles profiles_ = with_ignored({}, {});
 };
 

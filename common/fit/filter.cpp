@@ -41,7 +41,8 @@ std::string why_unschedulable(const Node& node, const std::vector<Toleration>& t
 
 Filter::Filter(const Cluster& cluster, const PodConstraints& constraints, ExistingPods existing,
                const Pod* itself)
-    : constraints_(constraints),
+    : devices_(cluster.devices()),
+      constraints_(constraints),
       existing_(existing),
       itself_(itself),
       wanted_(existing == ExistingPods::NonTas ? constraints.tas_requests()
@@ -124,6 +125,7 @@ std::string Filter::why_excluded(const NodeInfo& info) const {
 Quantity Filter::free(const NodeInfo& info, std::string_view resource) const {
   if (resource.starts_with(PodConstraints::kPortResource)) return Quantity::units(1);
   Quantity left = amount_of(info.node->allocatable, resource);
+  if (!left.positive()) left = devices_.on_node(info.node->meta.key.name, resource);
   for (const auto& pod : info.pods) {
     if (!counts(*pod)) continue;
     left -=

@@ -60,6 +60,7 @@ class Filter {
   bool counts(const Pod& pod) const;
   void find_forbidden_domains(const Cluster& cluster);
 
+  const Devices& devices_;
   const PodConstraints& constraints_;
   ExistingPods existing_;
   const Pod* itself_;

@@ -10,6 +10,8 @@ namespace kferry::jobs {
 std::string shape_digest(const Workload& workload) {
   const Json spec = workload.spec.document();
   Json parts = Json::array({workload.meta.annotation(annotation::kChargedFlavors)});
+  if (const std::string_view devices = workload.meta.annotation(kClaimedDevices); !devices.empty())
+    parts.push(devices);
   for (const Json& pod_set : spec["podSets"].items()) {
     const Json& pod = pod_set.at("template.spec");
     parts.push(Json::array({role_of(pod), pod_set["count"], pod_set["minCount"],

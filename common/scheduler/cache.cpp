@@ -332,6 +332,26 @@ void SchedulerCache::replace_failed_nodes() {
   }
 }
 
+void SchedulerCache::recount_domains() {
+  std::set<Key> sorted;
+  for (const auto& [key, info] : workloads_) {
+    if (info.reservation && !info.reservation->domain_usage.empty() && !info.decision.admission &&
+        info.workload->spec.text.contains("resourceClaimTemplateName"))
+      sorted.insert(key);
+  }
+  for (const Key& key : sorted) {
+    WorkloadInfo& info = workloads_.at(key);
+    const Workload& workload = *info.workload;
+    // The devices of a template that has been deleted are still in use.
+    const Result<Demand> demand = demand_of(workload, listers_, config_.resources);
+    if (!demand) continue;
+    usage_.apply(info, -1);
+    info.reservation->domain_usage =
+        domain_usage_of(*workload.status.admission, workload, listers_);
+    usage_.apply(info, +1);
+  }
+}
+
 void SchedulerCache::recharge() {
   for (const Key& key : std::exchange(to_recharge_, {})) {
     const auto found = workloads_.find(key);

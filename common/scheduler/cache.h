@@ -23,6 +23,8 @@ class SchedulerCache {
   void activate(const std::string& queue) { active_.activate(cluster_queue(queue)); }
   void mark_reservations_changed(const std::string& queue);
 
+  // For the Workloads with claims, whose templates and classes may be listed later than they are.
+  void recount_domains();
   // Counts the admission from now on, before it is written.
   void assume(WorkloadInfo& info, Admission admission);
   // Decides on every Workload that has unhealthy nodes.

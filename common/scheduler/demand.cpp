@@ -30,6 +30,36 @@ Result<void> check_references(const Json& pod_spec, const Meta& workload, const 
   return {};
 }
 
+// What one Pod's devices are charged as. Extended resources that count as those are taken out of
+// `requests`.
+Result<Resources> take_devices(const Json& pod_spec, Resources& requests, const Workload& workload,
+                               const Listers& listers) {
+  if (!listers.device_resources) {
+    if (pod_spec["resourceClaims"].empty()) return Resources();
+    return invalid("it has resourceClaims, and the feature gate KueueDRAIntegration is off");
+  }
+  const StringMap& mapped = *listers.device_resources;
+  Resources charged;
+  const DeviceCounts claimed = TRY(claimed_devices(pod_spec, listers.templates_of(workload)));
+  for (const auto& [name, count] : claimed) {
+    if (workload.is_copy_or_fallback() && !listers.nodes.devices().has_class(name))
+      return invalid("DeviceClass {} doesn't exist", name);
+    if (!mapped.contains(name))
+      return invalid("DeviceClass {} is not in the daemon's resources.deviceClassMappings", name);
+    charged[mapped.at(name)] += Quantity::units(count);
+  }
+  if (mapped.empty()) return charged;
+  std::erase_if(requests, [&](const auto& request) {
+    for (const std::string& name : listers.nodes.devices().classes_behind(request.first)) {
+      if (!mapped.contains(name)) continue;
+      charged[mapped.at(name)] += request.second;
+      return true;
+    }
+    return false;
+  });
+  return charged;
+}
+
 // A refusal by a worker's API server may pass within moments, so the first few tries are in
 // earnest.
 bool is_likely_rejected(const RejectionHistory& history, const WorkloadStatus& status) {
@@ -59,10 +89,6 @@ Json Demand::encode() const {
 
 Result<Resources> pod_requests(const Json& pod_spec, const std::string& ns,
                                const Listers& listers) {
-  if (!pod_spec["resourceClaims"].empty()) {
-    return invalid(
-        "it asks for devices through resourceClaims, which kferry cannot charge to quota");
-  }
   return fit::requests_of(pod_spec, listers.defaults_for(pod_spec, ns));
 }
 
@@ -108,6 +134,8 @@ Result<Demand> demand_of(const Workload& workload, const Listers& listers,
     const Json& pod_spec = json.at("template.spec");
     Result<Resources> requests = pod_requests(pod_spec, workload.meta.key.ns, listers);
     if (!requests) return within("pod set " + pod_set.name, requests.error());
+    const Resources devices = TRY(
+        within("pod set " + pod_set.name, take_devices(pod_spec, *requests, workload, listers)));
     const int64_t done = reclaimable.contains(pod_set.name) ? reclaimable.at(pod_set.name) : 0;
     const int64_t count = std::max<int64_t>(pod_set.count - std::max<int64_t>(done, 0), 0);
     demand.pod_sets.push_back({.name = pod_set.name,
@@ -115,6 +143,7 @@ Result<Demand> demand_of(const Workload& workload, const Listers& listers,
                                .min_count = std::min(pod_set.min_count.value_or(count), count),
                                .per_pod = as_quota(std::move(*requests), config)});
     PodSetDemand& added = demand.pod_sets.back();
+    add(added.per_pod, devices);
     if (auto entry = charged.by_pod_set.extract(pod_set.name))
       added.charged = std::move(entry.mapped());
     if (auto entry = history.flavors.extract(pod_set.name))

@@ -22,6 +22,16 @@ fit::Defaults Listers::defaults_for(const Json& pod_spec, const std::string& ns)
   return defaults;
 }
 
+FindClaimTemplate Listers::templates_of(const Workload& workload) const {
+  return [this, &workload](const std::string& name) {
+    std::optional<ClaimTemplate> found =
+        workload.is_copy() ? announced_claim_template(workload.meta, name) : std::nullopt;
+    const ClaimTemplate* stored = claim_templates.find({workload.meta.key.ns, name});
+    if (!found && stored != nullptr) found = *stored;
+    return found;
+  };
+}
+
 const ClusterQueue* Listers::queue_behind(const Key& local_queue) const {
   const LocalQueue* local = local_queues.find(local_queue);
   return local != nullptr ? cluster_queues.named(local->cluster_queue) : nullptr;

@@ -63,6 +63,9 @@ struct Listers {
   Lister<PriorityClass> workload_priority_classes;
   Lister<PriorityClass> pod_priority_classes;
   Lister<Topology> topologies;
+  Lister<ClaimTemplate> claim_templates;
+  // The resource that each DeviceClass is charged as. Absent if claims are not charged at all.
+  std::optional<StringMap> device_resources;
   std::set<std::pair<const Kind*, Key>> referable;  // ServiceAccounts and volume claims.
   fit::Cluster nodes;
   bool topology_aware = true;
@@ -73,6 +76,8 @@ struct Listers {
   std::map<std::pair<std::string_view, std::string>, std::string> refused_finalizers;
 
   fit::Defaults defaults_for(const Json& pod_spec, const std::string& ns) const;
+  // It refers to the listers and the Workload.
+  FindClaimTemplate templates_of(const Workload& workload) const;
 
   // The ClusterQueue behind a LocalQueue.
   const ClusterQueue* queue_behind(const Key& local_queue) const;

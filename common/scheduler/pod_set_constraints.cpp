@@ -39,6 +39,8 @@ fit::PodConstraints constraints_of(const Json& pod_set, const Workload& workload
   fit::PodConstraints constraints =
       made ? std::move(*made)
            : fit::PodConstraints::of_template(pod, ns, {}, labels).value_or(fit::PodConstraints{});
+  if (const auto claimed = claimed_devices(pod["spec"], listers.templates_of(workload)))
+    add(constraints.requests, listers.nodes.devices().requests_for(*claimed));
   if (const PriorityClass* priority =
           listers.pod_priority_classes.named(pod.at("spec.priorityClassName").str())) {
     constraints.priority = priority->value;

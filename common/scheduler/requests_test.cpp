@@ -79,10 +79,23 @@ TEST_F(Requests, WhatKubernetesWouldRefuseIsNamed) {
        "the pod: 6 cpu is above"},
       {"containers: [{resources: {requests: {cpu: -1}}}]", "is negative"},
       {"containers: [{resources: {requests: {pods: 1}}}]", "cannot be requested"},
-      {"{containers: [], resourceClaims: [{name: gpu}]}", "resourceClaims"},
       {"containers: none", "containers: expected a list"},
   };
   for (const auto& [pod_spec, want] : cases) EXPECT_THAT(of(pod_spec), HasSubstr(want));
+}
+
+TEST_F(Requests, AnExtendedResourceIsChargedOnceUnderItsClassesMappedName) {
+  const auto charged = [&] {
+    Json workload = make_workload("w", "q", "1");
+    workload.edit_at("spec.podSets").edit_items()[0].edit_at("template.spec") =
+        yaml("containers: [{resources: {limits: {x/gpu: 2}}}]");
+    return encode(demand_of(Workload::decode(workload), listers, {})->pod_sets[0].per_pod).dump();
+  };
+  listers.device_resources = StringMap{{"gpu", "x/any-gpu"}};
+  EXPECT_EQ(charged(), R"({"x/gpu":"2"})");
+  const DeviceClass gpu{.extended_resource = "x/gpu"};
+  listers.nodes.devices().update({.name = "gpu"}, &gpu);
+  EXPECT_EQ(charged(), R"({"x/any-gpu":"2"})");
 }
 
 TEST(AsQuota, ExcludesTransformsAndRounds) {

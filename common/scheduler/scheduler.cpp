@@ -10,6 +10,7 @@ namespace kferry::scheduler {
 Scheduler::Scheduler(const Config& config)
     : config_(config), cache_(std::make_unique<SchedulerCache>(config, listers_)) {
   listers_.topology_aware = config.topology_aware;
+  if (config.charges_claims) listers_.device_resources = config.resources.device_resources;
 }
 
 Scheduler::~Scheduler() = default;
@@ -81,6 +82,26 @@ void Scheduler::update(const Key& key, Ptr<fit::Node> node) {
   if (listers_.nodes.update(key, std::move(node))) on_nodes_changed();
 }
 
+void Scheduler::update(const Key& key, Ptr<ClaimTemplate> claim_template) {
+  const bool is_there = claim_template != nullptr;
+  devices_changed_ = devices_changed_ || is_there;
+  if (!listers_.claim_templates.put(key, std::move(claim_template)) && is_there) {
+    mark_misconfigured(key.ns);
+  } else {
+    mark_local_queues(key.ns);
+  }
+}
+
+void Scheduler::update(const Key& key, const Ptr<DeviceClass>& device_class) {
+  listers_.nodes.devices().update(key, device_class.get());
+  devices_changed_ = true;
+  mark_local_queues();
+}
+
+void Scheduler::update_slice(const ResourceSlice* before, const ResourceSlice* after) {
+  if (listers_.nodes.devices().update(before, after)) on_nodes_changed();
+}
+
 void Scheduler::set_scheduler_profiles(SchedulerProfiles profiles) {
   listers_.nodes.set_profiles(std::move(profiles));
   on_nodes_changed();
@@ -109,10 +130,13 @@ void Scheduler::on_nodes_changed() {
 
 void Scheduler::update_reference(const Kind& kind, const Key& key, bool exists) {
   if (!exists) listers_.referable.erase({&kind, key});
-  if (!exists || !listers_.referable.emplace(&kind, key).second) return;
+  if (exists && listers_.referable.emplace(&kind, key).second) mark_misconfigured(key.ns);
+}
+
+void Scheduler::mark_misconfigured(const std::string& ns) {
   changed_objects_.capacity_changed = true;
   const std::set<Key>& all = cache_->misconfigured();
-  for (auto it = all.lower_bound({.ns = key.ns}); it != all.end() && it->ns == key.ns; ++it) {
+  for (auto it = all.lower_bound({.ns = ns}); it != all.end() && it->ns == ns; ++it) {
     stale_workloads_.insert(*it);
   }
 }
@@ -161,6 +185,8 @@ void Scheduler::mark_local_queues(const std::string& ns) {
 
 void Scheduler::sync() {
   if (std::exchange(structure_changed_, false)) sync_cluster_queues();
+  if (std::exchange(devices_changed_, false) && !listers_.topologies.all().empty())
+    cache_->recount_domains();
   for (const Key& key : std::exchange(stale_workloads_, {})) cache_->requeue(key);
   for (const Key& key : std::exchange(stale_locals_, {})) {
     changed_objects_.local_queues.push_back(key);

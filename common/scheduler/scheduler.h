@@ -55,6 +55,9 @@ class Scheduler {
   void update(const Key& key, Ptr<RuntimeClass> runtime);
   void update(const Key& key, Ptr<Topology> topology);
   void update(const Key& key, Ptr<fit::Node> node);
+  void update(const Key& key, Ptr<ClaimTemplate> claim_template);
+  void update(const Key& key, const Ptr<DeviceClass>& device_class);
+  void update_slice(const ResourceSlice* before, const ResourceSlice* after);
   void update_reference(const Kind& kind, const Key& key, bool exists);
   void set_scheduler_profiles(SchedulerProfiles profiles);
   // Returns whether that has freed room on a node. Pods come and go too often to try again for
@@ -105,6 +108,7 @@ class Scheduler {
   void check_finalizers(const ClusterQueue& queue);
   // Without a namespace, those of all.
   void mark_local_queues(const std::string& ns = "");
+  void mark_misconfigured(const std::string& ns);
   void on_nodes_changed();
   std::optional<int64_t> share_of(const QuotaNode* node) const;
 
@@ -114,6 +118,7 @@ class Scheduler {
   PassObserver* observer_ = nullptr;
   bool requires_finalizers_ = false;
   bool structure_changed_ = false;
+  bool devices_changed_ = false;
   std::set<std::string> stale_queues_;
   std::set<Key> stale_locals_;
   std::set<Key> stale_workloads_;

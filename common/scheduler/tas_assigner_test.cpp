@@ -4,6 +4,7 @@
 #include <random>
 
 #include "common/api/names.h"
+#include "common/fit/check.h"
 #include "common/scheduler/testing/testbed.h"
 
 namespace kferry::scheduler {
@@ -201,6 +202,28 @@ TEST_F(NodeFit, AnAutoscaledFlavorIsExempt) {
       with(flavor("second"), "metadata: {annotations: {kferry.io/autoscaled: 'true'}}"));
   offer("w", "5");
   EXPECT_EQ(flavor_of("w"), "second");
+}
+
+TEST_F(NodeFit, AnExtendedResourceMayComeFromADeviceClass) {
+  const auto fits = [&] {
+    const fit::PodConstraints pod{.requests = {{"example.com/gpu", Quantity::units(2)}},
+                                  .scheduler = std::string(kDefaultScheduler)};
+    const fit::GangMember member{&pod, 1};
+    return !fit::why_no_fit(scheduler.listers().nodes, {&member, 1},
+                            fit::ExistingPods::DaemonSetOnly);
+  };
+  scheduler.update({.name = "gpu"}, std::make_shared<const DeviceClass>(DeviceClass{
+                                        .extended_resource = "example.com/gpu", .driver = "a.b"}));
+  const ResourceSlice one{.driver = "a.b", .node = "small", .devices = 1};
+  scheduler.update_slice(nullptr, &one);
+  EXPECT_FALSE(fits());
+  scheduler.update_slice(nullptr, &one);
+  EXPECT_TRUE(fits());
+  scheduler.update_slice(&one, nullptr);
+  EXPECT_FALSE(fits());
+  const ResourceSlice shared{.driver = "a.b", .devices = 1, .is_shared = true};
+  scheduler.update_slice(nullptr, &shared);
+  EXPECT_TRUE(fits());
 }
 
 TEST_F(NodeFit, AllPodSetsMustFitAtOnce) {

@@ -119,7 +119,8 @@ Verdict ask_worker(const Hub& hub, RemoteReconciler& worker, const EffectivePoli
   assumed.status.admission = admission;
   const remote::Options options{
       .require_node_fit = policy.policy != nullptr && policy.policy->require_node_fit,
-      .flavors = remote::constraints_of(assumed, admission, hub.core.listers())};
+      .flavors = remote::constraints_of(assumed, admission, hub.core.listers()),
+      .claimed_devices = hub.devices_to_announce(assumed, policy)};
   return worker.dry_runs().verdict_on(
       remote::workload_copy(
           {&assumed, &job, worker.view(assumed.meta.key), {}, options, hub.config.origin}),

@@ -86,6 +86,14 @@ std::optional<Rejection> Hub::why_excluded(const std::string& worker, const jobs
   return {{Cordoned, stored->is_drained() ? "it is cordoned and being drained" : "it is cordoned"}};
 }
 
+std::string Hub::devices_to_announce(const Workload& workload,
+                                     const EffectivePolicy& policy) const {
+  if (policy.policy == nullptr || !workload.spec.text.contains("resourceClaimTemplateName") ||
+      std::ranges::count(policy.policy->propagate, &kinds::kClaimTemplate) == 0)
+    return "";
+  return encode_claim_templates(workload.spec.document(), core.listers().templates_of(workload));
+}
+
 remote::Options Hub::options_for(const std::string& worker, const Workload& workload,
                                  const jobs::Job* job) const {
   const EffectivePolicy policy = policy_for(workload, workload.status);
@@ -100,6 +108,7 @@ remote::Options Hub::options_for(const std::string& worker, const Workload& work
   options.retain_finished =
       policy.policy != nullptr ? policy.policy->retain_finished : DispatchPolicy::kDefaultRetention;
   if (policy.policy != nullptr) options.propagate = policy.policy->propagate;
+  options.claimed_devices = devices_to_announce(workload, policy);
   if (workload.status.reserved())
     options.flavors = remote::constraints_of(workload, *workload.status.admission, core.listers());
   options.may_offer = options.may_offer && options.flavors;

@@ -34,6 +34,7 @@ struct Hub {
   EffectivePolicy policy_of(const AdmissionCheck* check) const;
   // Why the worker must not be given the job, or nothing. The job may be null.
   std::optional<Rejection> why_excluded(const std::string& worker, const jobs::Job* job) const;
+  std::string devices_to_announce(const Workload& workload, const EffectivePolicy& policy) const;
   remote::Options options_for(const std::string& worker, const Workload& workload,
                               const jobs::Job* job) const;
   // For a finished job that has no Workload any more.

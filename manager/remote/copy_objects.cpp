@@ -151,7 +151,8 @@ Json preemption_gates(const Observation& seen) {
 Json workload_copy(const Observation& seen) {
   Json copy = copy_of(kinds::kWorkload, seen.hub->meta, offered_spec(seen), seen);
   copy.edit_at("metadata.annotations")
-      .set_nonempty(annotation::kChargedFlavors, seen.options.flavors->charged.encode());
+      .set_nonempty(annotation::kChargedFlavors, seen.options.flavors->charged.encode())
+      .set_nonempty(kClaimedDevices, seen.options.claimed_devices);
   return copy;
 }
 

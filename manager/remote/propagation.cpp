@@ -17,7 +17,8 @@ Json contents_of(const Json& object) {
   Json contents = Json::object();
   for (const char* field : {"data", "binaryData", "type"})
     contents.set_nonempty(field, object[field]);
-  for (const char* field : {"clusterIP", "ports", "publishNotReadyAddresses", "selector"}) {
+  for (const char* field :
+       {"clusterIP", "ports", "publishNotReadyAddresses", "selector", "spec", "metadata"}) {
     if (!object["spec"][field].empty()) contents.edit("spec").edit(field) = object["spec"][field];
   }
   return contents;
@@ -111,6 +112,13 @@ DataDecision decide_data(const DataObservation& seen) {
        (!seen.theirs.is_null() && its_origin != seen.origin)))
     return {};
   if (seen.theirs.is_null()) return create_data(seen);
+  if (its_origin == seen.origin && seen.reference.object.kind == &kinds::kClaimTemplate &&
+      contents_of(seen.theirs) != contents_of(seen.original)) {
+    return refuse_data(seen,
+                       "cannot be changed there, and earlier jobs keep one with other content. "
+                       "Give the new one another name",
+                       Failure::AlreadyExists);
+  }
   if (its_origin == seen.origin) return share_data(seen, contents_of(seen.original));
   if (contents_of(seen.theirs) == contents_of(seen.original)) return {};
   return refuse_data(seen, "exists there with other content, and is not ours",

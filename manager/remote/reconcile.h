@@ -20,6 +20,7 @@ struct Options {
   // Absent while it has no quota on the hub, or one of its flavors is missing.
   std::optional<FlavorConstraints> flavors;
   std::vector<const Kind*> propagate;
+  std::string claimed_devices;  // The annotation's value, if templates are propagated.
   std::string hub_id;
 };
 

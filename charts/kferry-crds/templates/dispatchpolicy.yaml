@@ -59,9 +59,9 @@ spec:
                     The kinds of which a worker is given the objects that a job's Pods refer to, before the job
                     starts. The charts' value of the same name grants the rights.
                   type: array
-                  maxItems: 3
+                  maxItems: 4
                   x-kubernetes-list-type: set
-                  items: {type: string, enum: [ConfigMap, Secret, Service]}
+                  items: {type: string, enum: [ConfigMap, Secret, Service, ResourceClaimTemplate]}
                 retainFinished:
                   description: >-
                     How long a finished job's copy, with its Pods and logs, stays on the worker. The default is 168h,

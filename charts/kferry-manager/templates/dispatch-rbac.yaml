@@ -24,10 +24,8 @@ rules:
   {{- include "kferry.kindRule" (dict "kind" . "verbs" "create, delete") | nindent 2 }}
   {{- end }}
   {{- end }}
-  {{- with .Values.propagate }}
-  - apiGroups: [""]
-    resources: {{ include "kferry.propagated" . }}
-    verbs: [get]
+  {{- range include "kferry.propagated" .Values.propagate | fromJsonArray }}
+  {{- include "kferry.kindRule" (dict "kind" . "verbs" "get") | nindent 2 }}
   {{- end }}
 ---
 {{ include "kferry.boundRole" (dict "root" . "kind" "Role" "name" $name "account" .Chart.Name) }}

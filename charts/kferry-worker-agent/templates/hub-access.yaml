@@ -127,10 +127,8 @@ rules:
   {{- include "kferry.kindRule" (dict "kind" . "verbs" "create, get") | nindent 2 }}
   {{- end }}
   {{- end }}
-  {{- with .Values.propagate }}
+  {{- range include "kferry.propagated" .Values.propagate | fromJsonArray }}
   # Some API servers let only those who may delete an object add an owner to it.
-  - apiGroups: [""]
-    resources: {{ include "kferry.propagated" . }}
-    verbs: [create, delete, get, patch]
+  {{- include "kferry.kindRule" (dict "kind" . "verbs" "create, delete, get, patch") | nindent 2 }}
   {{- end }}
 {{- end }}

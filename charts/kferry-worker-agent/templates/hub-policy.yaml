@@ -17,7 +17,7 @@ spec:
       {{- include "kferry.writesTo" (dict "group" "batch" "plural" "jobs/status") | nindent 6 }}
       {{- end }}
       {{- range include "kferry.propagated" .Values.propagate | fromJsonArray }}
-      {{- include "kferry.writesTo" (dict "group" "" "plural" .) | nindent 6 }}
+      {{- include "kferry.writesTo" . | nindent 6 }}
       {{- end }}
   matchConditions:
     - name: by-the-hub

@@ -106,8 +106,9 @@ Rights Rights::of(const Config& config, std::span<const Kind* const> propagated,
       rights.in_open_namespaces.push_back(rule);
   }
   for (const Kind* kind : propagated) {
-    rights.in_open_namespaces.push_back(
-        {"", std::string(kind->plural), {"create", "delete", "get", "patch"}});
+    rights.in_open_namespaces.push_back({std::string(kind->group),
+                                         std::string(kind->plural),
+                                         {"create", "delete", "get", "patch"}});
   }
   return rights;
 }

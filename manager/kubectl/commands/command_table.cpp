@@ -201,7 +201,7 @@ const std::vector<Command> kCommands{
       {"--account", "", &Options::account, "The ServiceAccount to make or use there (kferry-hub)",
        "NAME"},
       {"--propagate", "", &Options::propagate,
-       "Also let the hub copy these: any of ConfigMap, Secret and Service", "KINDS"},
+       "Also let the hub copy these: ConfigMap, Secret, Service, ResourceClaimTemplate", "KINDS"},
       {"--exec", "", &Options::exec,
        "Also let the hub's users exec into their Pods, and forward ports"},
       {"--add-to", "", &Options::add_to, "List the worker in this MultiKueueConfig", "CONFIG",

@@ -24,7 +24,8 @@ Result<std::vector<const Kind*>> parse_propagated(std::string_view list) {
   for (const std::string& word : split(list, ',')) {
     const auto* const kind = std::ranges::find(kPropagatedKinds, word, &Kind::name);
     if (kind == kPropagatedKinds.end())
-      return invalid("--propagate: \"{}\" is not ConfigMap, Secret or Service", word);
+      return invalid(
+          "--propagate: \"{}\" is not ConfigMap, Secret, Service or ResourceClaimTemplate", word);
     found.push_back(*kind);
   }
   return found;

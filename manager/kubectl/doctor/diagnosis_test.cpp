@@ -134,7 +134,6 @@ TEST(KueueFeatures, ListsTheObjectsThatUseWhatKferryLacks) {
                           HasSubstr("ClusterQueue fair"), HasSubstr("no ProvisioningRequests"),
                           HasSubstr("ClusterProfiles"),
                           "Elastic jobs are in use by 2 jobs, such as team/job/a",
-                          "Resource claims are in use by 1 job, such as team/job/d",
                           HasSubstr("The kind SparkApplication is in use")));
 }
 

@@ -56,13 +56,6 @@ void check_configuration(const std::string& text, Findings& findings) {
   }
 }
 
-bool has_resource_claims(const Workload& workload) {
-  const Json spec = workload.spec.document();
-  return std::ranges::any_of(spec["podSets"].items(), [](const Json& pod_set) {
-    return !pod_set.at("template.spec.resourceClaims").empty();
-  });
-}
-
 bool is_known(const Owner& owner, const std::optional<Config>& config) {
   return well_known_kind({.kind = lowercase(owner.kind)}) != nullptr ||
          (config &&
@@ -83,8 +76,6 @@ void check_workloads(const KueueUse& use, Findings& findings) {
     const auto record_use = [&](std::string feature, const char* remedy) {
       users[{std::move(feature), remedy}].push_back(report::qualified_job_name(each));
     };
-    if (has_resource_claims(each))
-      record_use("Resource claims are", "kferry leaves such jobs pending.");
     if (each.meta.annotation("kueue.x-k8s.io/elastic-job") == "true")
       record_use("Elastic jobs are",
                  "kferry does not resize a job while it runs; let these finish first.");
