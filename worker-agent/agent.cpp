@@ -14,7 +14,7 @@ struct AgentControllers {
   AgentControllers(kube::Cluster& cluster, core::Controllers& core, const Config& config)
       : rechecker(cluster, core),
         fencer(cluster, config),
-        pod_problems(cluster, core),
+        pod_problems(cluster, core, config),
         hub_bindings(
             {cluster, core.namespaces(), core.local_queues(), core.workloads(), core.jobs()},
             kChartsHubAccount, HubAccess::Binder::Agent) {

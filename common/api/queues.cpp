@@ -150,8 +150,10 @@ ResourceFlavor ResourceFlavor::decode(const Json& object) {
           .topology = spec["topologyName"].str()};
 }
 
-bool ResourceFlavor::is_autoscaled() const {
-  return meta.annotation(annotation::kAutoscaled) == "true";
+bool ResourceFlavor::is_autoscaled(bool cluster_adds_nodes) const {
+  const std::string_view said = meta.annotation(annotation::kAutoscaled);
+  // Placement by topology needs the nodes first.
+  return said == "true" || (cluster_adds_nodes && said != "false" && topology.empty());
 }
 
 AdmissionCheck AdmissionCheck::decode(const Json& object) {

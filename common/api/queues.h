@@ -134,7 +134,7 @@ struct ResourceFlavor {
   std::string topology;
 
   static ResourceFlavor decode(const Json& object);
-  bool is_autoscaled() const;
+  bool is_autoscaled(bool cluster_adds_nodes) const;
 };
 
 struct AdmissionCheck {

@@ -108,6 +108,8 @@ void read_node_fit(Value block, Config& config) {
   block.fields({
       {"ignoredResources", each_item(read_resource)},
       {"ignoredResourceGroups", each_item(read_group)},
+      {"autoscaled", [&](Value v) { config.autoscaled = v.flag(); }},
+      {"scaleUpTimeout", [&](Value v) { config.scale_up_timeout = v.duration(); }},
       {"schedulerConfigPath", [&](Value v) { config.scheduler_config_path = v.text(); }},
   });
 }

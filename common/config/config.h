@@ -137,6 +137,9 @@ struct Config {
   bool topology_aware = true;
   IgnoredResources ignored_resources;
   std::string scheduler_config_path;
+  // Whether the cluster adds nodes on demand. If absent, whether an autoscaler is seen.
+  std::optional<bool> autoscaled;
+  Duration scale_up_timeout = 15min;  // 0 for none.
   bool deschedule_for_node_affinity = false;
 
   std::string origin = "multikueue";

@@ -23,6 +23,7 @@ class SchedulerLoop {
   kube::Cluster& cluster_;
   scheduler::Scheduler& scheduler_;
   Listener on_changes_;
+  int64_t signs_of_autoscaler_ = 0;
   kube::Handle turn_;
 };
 

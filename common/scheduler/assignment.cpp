@@ -40,6 +40,7 @@ class Search {
                             message.empty() ? "" : "; ", pod_set.name, fmt::join(causes, ", "));
       if (FlavorFit{worst_}.is_no_fit()) break;
     }
+    if (worst_ == FitMode::NoNodeFits) message += remedy_for_missing_nodes(listers_);
     if (worst_ != FitMode::Fit) assignment_.why = {reason(), std::move(message)};
     if (FlavorFit{worst_}.is_no_fit()) return std::move(assignment_);
     if (federated) delay_topology(demand);

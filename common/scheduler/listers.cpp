@@ -32,6 +32,13 @@ FindClaimTemplate Listers::templates_of(const Workload& workload) const {
   };
 }
 
+bool Listers::is_autoscaled(const PodSetAssignment& assignment) const {
+  return std::ranges::any_of(assignment.flavors, [&](const auto& each) {
+    const ResourceFlavor* flavor = flavors.named(each.second);
+    return flavor != nullptr && flavor->is_autoscaled(adds_nodes);
+  });
+}
+
 const ClusterQueue* Listers::queue_behind(const Key& local_queue) const {
   const LocalQueue* local = local_queues.find(local_queue);
   return local != nullptr ? cluster_queues.named(local->cluster_queue) : nullptr;

@@ -68,6 +68,7 @@ struct Listers {
   std::optional<StringMap> device_resources;
   std::set<std::pair<const Kind*, Key>> referable;  // ServiceAccounts and volume claims.
   fit::Cluster nodes;
+  bool adds_nodes = false;
   bool topology_aware = true;
   // ClusterQueues that admit nothing yet, because they or something that they name could still be
   // deleted from under a Workload. That takes a moment, so they do not count as inactive.
@@ -78,6 +79,9 @@ struct Listers {
   fit::Defaults defaults_for(const Json& pod_spec, const std::string& ns) const;
   // It refers to the listers and the Workload.
   FindClaimTemplate templates_of(const Workload& workload) const;
+
+  // Whether the nodes of one of its flavors are made on demand.
+  bool is_autoscaled(const PodSetAssignment& assignment) const;
 
   // The ClusterQueue behind a LocalQueue.
   const ClusterQueue* queue_behind(const Key& local_queue) const;

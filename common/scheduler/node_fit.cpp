@@ -31,18 +31,12 @@ bool add_any_flavor(fit::PodConstraints& constraints, const PodSetDemand& pod_se
     if (&group == except || !pod_set.draws_on(group)) continue;
     for (const FlavorQuotas& each : group.flavors) {
       const ResourceFlavor& flavor = *listers.flavors.named(each.flavor);
-      if (flavor.is_autoscaled()) return false;
+      if (flavor.is_autoscaled(listers.adds_nodes)) return false;
       std::ranges::move(decode_tolerations(flavor.tolerations),
                         std::back_inserter(constraints.tolerations));
     }
   }
   return true;
-}
-
-bool is_autoscaled(const PodSetAssignment& assignment, const Listers& listers) {
-  return std::ranges::any_of(assignment.flavors, [&](const auto& each) {
-    return listers.flavors.named(each.second)->is_autoscaled();
-  });
 }
 
 enum class Flavors { AsAssigned, Any };
@@ -58,7 +52,7 @@ std::optional<std::string> why_no_fit(const Demand& demand, const Admission& adm
     fit::PodConstraints& constraints =
         all_constraints.emplace_back(with_likely_tolerations(*pod_set.constraints));
     if (flavors == Flavors::AsAssigned) add_flavors(constraints, assignment, listers);
-    if (flavors == Flavors::AsAssigned ? !is_autoscaled(assignment, listers)
+    if (flavors == Flavors::AsAssigned ? !listers.is_autoscaled(assignment)
                                        : add_any_flavor(constraints, pod_set, queue, listers)) {
       gang.push_back({&constraints, assignment.count});
     }
@@ -68,6 +62,10 @@ std::optional<std::string> why_no_fit(const Demand& demand, const Admission& adm
 
 }  // namespace
 
+std::string remedy_for_missing_nodes(const Listers& listers) {
+  return listers.adds_nodes ? "" : ". If nodes are added on demand, set kferry.nodeFit.autoscaled";
+}
+
 std::optional<std::string> why_no_node(const PodSetDemand& pod_set, int64_t count,
                                        const ResourceFlavor& flavor, const ResourceGroup& group,
                                        const ClusterQueueSpec& queue, const Listers& listers) {
@@ -76,7 +74,7 @@ std::optional<std::string> why_no_node(const PodSetDemand& pod_set, int64_t coun
                                         ? with_likely_tolerations(*pod_set.constraints)
                                         : *pod_set.constraints;
   add_flavor(constraints, flavor);
-  if (count == 0 || flavor.is_autoscaled() ||
+  if (count == 0 || flavor.is_autoscaled(listers.adds_nodes) ||
       !add_any_flavor(constraints, pod_set, queue, listers, &group))
     return {};
   const fit::GangMember member{&constraints, count};
@@ -109,7 +107,7 @@ std::optional<Explanation> why_no_nodes(const Demand& demand, const Admission& a
   if (has_choice && !why_no_fit(demand, admission, Flavors::Any, queue, listers)) {
     return Explanation{"WaitingForQuota", "no node fits in the flavors that have quota: " + *why};
   }
-  return Explanation{"NoNodeFits", "no node fits: " + *why};
+  return Explanation{"NoNodeFits", "no node fits: " + *why + remedy_for_missing_nodes(listers)};
 }
 
 }  // namespace kferry::scheduler

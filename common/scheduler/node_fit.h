@@ -16,4 +16,7 @@ std::optional<std::string> why_no_node(const PodSetDemand& pod_set, int64_t coun
 std::optional<Explanation> why_no_nodes(const Demand& demand, const Admission& admission,
                                         const ClusterQueueSpec& queue, const Listers& listers);
 
+// To end the message of a Workload that waits as NoNodeFits.
+std::string remedy_for_missing_nodes(const Listers& listers);
+
 }  // namespace kferry::scheduler

@@ -10,6 +10,7 @@ namespace kferry::scheduler {
 Scheduler::Scheduler(const Config& config)
     : config_(config), cache_(std::make_unique<SchedulerCache>(config, listers_)) {
   listers_.topology_aware = config.topology_aware;
+  listers_.adds_nodes = config.autoscaled.value_or(false);
   if (config.charges_claims) listers_.device_resources = config.resources.device_resources;
 }
 
@@ -100,6 +101,11 @@ void Scheduler::update(const Key& key, const Ptr<DeviceClass>& device_class) {
 
 void Scheduler::update_slice(const ResourceSlice* before, const ResourceSlice* after) {
   if (listers_.nodes.devices().update(before, after)) on_nodes_changed();
+}
+
+void Scheduler::set_has_autoscaler(bool has_one) {
+  const bool adds_nodes = config_.autoscaled.value_or(has_one);
+  if (std::exchange(listers_.adds_nodes, adds_nodes) != adds_nodes) on_nodes_changed();
 }
 
 void Scheduler::set_scheduler_profiles(SchedulerProfiles profiles) {

@@ -59,6 +59,7 @@ class Scheduler {
   void update(const Key& key, const Ptr<DeviceClass>& device_class);
   void update_slice(const ResourceSlice* before, const ResourceSlice* after);
   void update_reference(const Kind& kind, const Key& key, bool exists);
+  void set_has_autoscaler(bool has_one);
   void set_scheduler_profiles(SchedulerProfiles profiles);
   // Returns whether that has freed room on a node. Pods come and go too often to try again for
   // each, so nothing is done about it before on_node_capacity_freed().

@@ -175,7 +175,8 @@ TEST_F(NodeFit, ItWaitsForANodeAndTakesTheFlavorThatHasOne) {
                                    "couldn't assign flavors to pod set main: no node fits in "
                                    "flavor default: 0/1 nodes are available: 1 "
                                    "insufficient cpu, no node fits in flavor second: 0/1 nodes are "
-                                   "available: 1 not matching the node selector or affinity"}));
+                                   "available: 1 not matching the node selector or affinity. If "
+                                   "nodes are added on demand, set kferry.nodeFit.autoscaled"}));
   put<fit::Node>(node("large", "8", "{size: large}"));
   settle();
   EXPECT_EQ(flavor_of("w"), "second");
@@ -201,6 +202,16 @@ TEST_F(NodeFit, AnAutoscaledFlavorIsExempt) {
   put<ResourceFlavor>(
       with(flavor("second"), "metadata: {annotations: {kferry.io/autoscaled: 'true'}}"));
   offer("w", "5");
+  EXPECT_EQ(flavor_of("w"), "second");
+}
+
+TEST_F(NodeFit, AnAutoscalerExemptsEveryFlavorThatDoesNotSayOtherwise) {
+  put<ResourceFlavor>(
+      with(flavor("default"), "metadata: {annotations: {kferry.io/autoscaled: 'false'}}"));
+  offer("w", "5");
+  EXPECT_EQ(why("w").reason, "NoNodeFits");
+  scheduler.set_has_autoscaler(true);
+  settle();
   EXPECT_EQ(flavor_of("w"), "second");
 }
 

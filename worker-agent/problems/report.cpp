@@ -49,6 +49,20 @@ std::optional<Warning> standing_refusal(const Draft& draft, const Observation& s
   return standing;
 }
 
+// Only while nothing has run, so that no work is lost.
+bool has_waited_too_long_for_nodes(Draft& draft, const Observation& seen) {
+  const Condition* ready = draft.status.conditions.find(condition::kPodsReady);
+  if (seen.scale_up_timeout == Duration{} || !draft.seen.is_kferrys_copy() ||
+      (ready != nullptr && ready->reason != "WaitForStart"))
+    return false;
+  WallTime oldest = draft.now;
+  for (const ObservedPod& each : seen.pods) {
+    if (!each.pod->node.empty()) return false;
+    oldest = std::min(oldest, each.pod->meta.created);
+  }
+  return !draft.wait_until(oldest + kRounding + seen.scale_up_timeout);
+}
+
 void store(Draft& draft, const std::optional<PodProblem>& problem) {
   Conditions& conditions = draft.status.conditions;
   const Condition* stored = conditions.find(condition::kPodProblem);
@@ -66,6 +80,12 @@ void store(Draft& draft, const std::optional<PodProblem>& problem) {
 
 void report(Draft& draft, const Observation& seen) {
   std::optional<PodProblem> problem = first_stuck_pod(draft, seen);
+  if (problem && problem->reason == "Unschedulable" && has_waited_too_long_for_nodes(draft, seen)) {
+    workload::finish(draft, "FailedToStart",
+                     fmt::format("It got no node within {} (kferry.nodeFit.scaleUpTimeout): {}",
+                                 format_duration(seen.scale_up_timeout), problem->message));
+    return;
+  }
   const std::optional<Warning> refusal = standing_refusal(draft, seen);
   if (refusal && refusal->last - refusal->first >= kTimeToBeRefused) {
     // A Pod that is stopping may be what fills a ResourceQuota.

@@ -32,10 +32,12 @@ struct Observation {
   std::vector<const Warning*> refusals;
   // When one of its Pods last ended or went, as far as is known.
   WallTime pod_gone_at;
+  // For how long it may wait for its first node. 0 unless it has a flavor that is autoscaled.
+  Duration scale_up_timeout{};
 };
 
-// A job that gets no Pod at all fails to start, which its hub takes as a rejection. Any other
-// problem goes into the condition kferry.io/PodProblem.
+// A job that gets no Pod at all, or no node in time, fails to start, which its hub takes as a
+// rejection. Any other problem goes into the condition kferry.io/PodProblem.
 void report(workload::Draft& draft, const Observation& seen);
 
 }  // namespace kferry::problems

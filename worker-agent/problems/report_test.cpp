@@ -57,6 +57,21 @@ TEST_F(Problems, OnlyARefusalThatLastsAndLeavesNoPodFailsTheJob) {
   EXPECT_EQ(workload.status.conditions.reason(condition::kFinished), "FailedToStart");
 }
 
+TEST_F(Problems, OnlyAJobThatNeverHadANodeIsGivenUpWhenNoneComes) {
+  pod.problem = std::make_shared<PodProblem>("Unschedulable", "0/0 nodes are available");
+  const fit::Pod running{.node = "a"};
+  report_at(1h, {.pods = {{&pod}}});
+  report_at(14min, {.pods = {{&pod}}, .scale_up_timeout = 15min});
+  report_at(1h, {.pods = {{&pod}, {&running}}, .scale_up_timeout = 15min});
+  workload.status.conditions.set(condition::kPodsReady, false, "WaitForRecovery", "", kEpoch, 0);
+  report_at(1h, {.pods = {{&pod}}, .scale_up_timeout = 15min});
+  EXPECT_FALSE(workload.status.finished());
+
+  workload.status.conditions.remove(condition::kPodsReady);
+  report_at(16min, {.pods = {{&pod}}, .scale_up_timeout = 15min});
+  EXPECT_EQ(workload.status.conditions.reason(condition::kFinished), "FailedToStart");
+}
+
 TEST_F(Problems, AJobFromKueuesHubIsOnlyReported) {
   workload.meta.annotations.clear();
   const Warning refusal{{"FailedCreate", "exceeded quota"}, kEpoch + 1s, kEpoch + 8s};

@@ -26,9 +26,10 @@ Watcher::WarningEvent Watcher::WarningEvent::decode(const Json& object) {
           {{object["reason"].str(), object["message"].str()}, meta.created, last}};
 }
 
-Watcher::Watcher(kube::Cluster& cluster, core::Controllers& core)
+Watcher::Watcher(kube::Cluster& cluster, core::Controllers& core, const Config& config)
     : cluster_(cluster),
       core_(core),
+      config_(config),
       // Without the most frequent ones.
       events_(cluster, {.kind = &kinds::kEvent,
                         .field_selector = "type=Warning,reason!=FailedScheduling,reason!=BackOff,"
@@ -116,6 +117,9 @@ void Watcher::step(workload::Draft& draft) const {
   if (!draft.seen.is_copy() || !status.reserved() || !status.admitted() || status.evicted()) return;
   const auto gone = pod_gone_at_.find(key);
   Observation seen{.pod_gone_at = gone != pod_gone_at_.end() ? gone->second : started_};
+  for (const PodSetAssignment& each : status.admission->pod_sets) {
+    if (core_.listers().is_autoscaled(each)) seen.scale_up_timeout = config_.scale_up_timeout;
+  }
   for (const fit::Pod* pod : core_.node_watch().pods_of(key)) {
     const auto warned = of_pods_.find(pod->meta.uid);
     seen.pods.push_back(

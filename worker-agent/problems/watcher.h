@@ -8,7 +8,7 @@ namespace kferry::problems {
 
 class Watcher {
  public:
-  Watcher(kube::Cluster& cluster, core::Controllers& core);
+  Watcher(kube::Cluster& cluster, core::Controllers& core, const Config& config);
 
   void step(workload::Draft& draft) const;
 
@@ -28,6 +28,7 @@ class Watcher {
 
   kube::Cluster& cluster_;
   core::Controllers& core_;
+  const Config& config_;
   kube::Cache<WarningEvent> events_;
   kube::Cache<Named> services_;
   // By the Pod's UID.

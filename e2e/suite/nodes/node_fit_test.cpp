@@ -206,6 +206,28 @@ TEST_F(NodeFit, AnAutoscaledFlavorNeedsNoNodeYet) {
   eventually(copy, runs_on(add_node(worker1, {"scaled-up"})));
 }
 
+TEST_F(NodeFit, AWorkerWithClusterAutoscalerTakesWhatItRejectedWithout) {
+  federate_with({"worker-1"});
+  eventually(submit(job("before")).workload(),
+             dispatch("Rejected", "If nodes are added on demand, set kferry.nodeFit.autoscaled"));
+  worker1.create(namespaced(kinds::kConfigMap, "cluster-autoscaler-status")
+                     .with("metadata.namespace", "kube-system"));
+  const Ref train = submit(job("train", {.cpu = "2"}));
+  eventually(train.workload(), is_true(condition::kPodProblem, "Unschedulable"), kRecovery);
+  add_node(worker1, {"scaled-up"});
+  eventually(train, counter("status.ready", 1));
+}
+
+TEST_F(NodeFit, AJobThatGetsNoNodeInTimeMovesOn) {
+  restart_with(agent1, "kferry: {nodeFit: {autoscaled: true, scaleUpTimeout: 3s}}");
+  add_queue(worker2, kAmple);
+  federate_with({"worker-1", "worker-2"}, "dispatcher: BestFit");
+  const Ref train = submit(job("train"));
+  eventually(train.on(worker2), counter("status.ready", 1), kRecovery);
+  at_some_time(train.workload(), says(condition::kEvicted, "It got no node within 3s"));
+  EXPECT_EQ(runs_of(train), 1U);
+}
+
 TEST_F(NodeFit, IsNotCheckedIfThePolicyDoesNotAsk) {
   add_node(worker1, {"a"});
   federate_with({"worker-1"}, "requireNodeFit: false");
