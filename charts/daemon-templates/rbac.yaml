@@ -67,6 +67,9 @@ rules:
   {{- if and .dispatched (not .gatesPods) }}
   {{- include "kferry.kindRule" (dict "kind" . "part" "/status" "verbs" "patch") | nindent 2 }}
   {{- end }}
+  {{- if and .queued (not .gatesPods) (dig "objectRetentionPolicies" "workloads" "afterDeactivatedByKueue" "" $.Values.config) }}
+  {{- include "kferry.kindRule" (dict "kind" . "verbs" "delete") | nindent 2 }}
+  {{- end }}
   {{- if .owner }}
   {{- include "kferry.kindRule" (dict "kind" . "verbs" "get") | nindent 2 }}
   {{- end }}

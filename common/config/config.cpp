@@ -174,7 +174,7 @@ void read_root(Value root, Config& config) {
       {"controller", tuning_block({"groupKindConcurrency", "cacheSyncTimeout"})},
       {"leaderElection", [&](Value v) { read_election(v, config.election); }},
       {"metrics", [&](Value v) { read_metrics(v, config.metrics); }},
-      {"tls", tuning_block({"minVersion", "cipherSuites", "curvePreferences"})},
+      {"tls", [&](Value v) { read_tls(v, config.tls); }},
       {"visibilityServer", tuning_block({"bindAddress", "bindPort"})},
       {"pprofBindAddress", only_tunes},
   });

@@ -108,11 +108,21 @@ struct StreamLimits {
   bool operator==(const StreamLimits&) const = default;
 };
 
+// Of the daemon's own servers. An empty list leaves the choice to OpenSSL.
+struct TlsConfig {
+  bool only_1_3 = false;
+  std::vector<std::string> cipher_suites;  // For TLS 1.2, by IANA's names.
+  std::vector<std::string> curves;
+
+  bool operator==(const TlsConfig&) const = default;
+};
+
 struct Config {
   std::string own_namespace;
   ListenAddress webhook{.port = 9443};
   std::string webhook_secret;  // Empty for "<program>-webhook-cert".
   bool issues_certificate = true;
+  TlsConfig tls;
   std::optional<ListenAddress> health = ListenAddress{.port = 8081};
   std::string liveness_path = "/healthz";
   std::string readiness_path = "/readyz";
@@ -130,8 +140,9 @@ struct Config {
 
   PodsReadyConfig pods_ready;
   ResourceConfig resources;
-  std::vector<FairStrategy> fair_sharing;  // Empty if it is off.
-  std::optional<Duration> keep_finished;   // For ever if absent.
+  std::vector<FairStrategy> fair_sharing;    // Empty if it is off.
+  std::optional<Duration> keep_finished;     // For ever if absent.
+  std::optional<Duration> keep_deactivated;  // The job of a Workload that we have deactivated.
 
   bool charges_claims = true;
   bool topology_aware = true;

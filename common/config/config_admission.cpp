@@ -1,42 +1,10 @@
 // The blocks of the configuration file that decide who is admitted.
 #include <algorithm>
-#include <array>
 
 #include "common/config/config_blocks.h"
 
 namespace kferry {
 namespace {
-
-// Kueue's gates that kferry behaves as if they were on, and as if they were off.
-constexpr std::array<std::string_view, 17> kGatesOn{"FairSharingPreemptWithinNominal",
-                                                    "FairSharingPrioritizeNonBorrowing",
-                                                    "FlavorFungibility",
-                                                    "MultiKueue",
-                                                    "PartialAdmission",
-                                                    "PrioritySortingWithinCohort",
-                                                    "QuotaCheckStrategy",
-                                                    "ReclaimablePods",
-                                                    "TASFailedNodeReplacement",
-                                                    "TASFailedNodeReplacementFailFast",
-                                                    "TASMultiLayerTopology",
-                                                    "TASProfileMixed",
-                                                    "TASReplaceNodeOnNodeTaints",
-                                                    "TASReplaceNodeOnPodTermination",
-                                                    "UnadmittedWorkloadsObservability",
-                                                    "WorkloadIdentifierAnnotations",
-                                                    "WorkloadPriorityClassDefaulting"};
-constexpr std::array<std::string_view, 10> kGatesOff{
-    "AdmissionFairSharing",           "ConcurrentAdmission",
-    "ElasticJobsViaWorkloadSlices",   "KueueDRAIntegration",
-    "MultiKueueClusterProfile",
-
-    "PrioritizePreemptorWorkloads",   "PriorityBoost",
-    "TASBalancedPlacement",           "TASReplaceNodeDueToNotReadyOverFixedTime",
-    "TASRespectNodeAffinityPreferred"};
-// These decide nothing about jobs.
-constexpr std::array<std::string_view, 5> kGatesThatTune{"CustomMetricLabels", "LocalQueueMetrics",
-                                                         "MetricsForCohorts", "TLSOptions",
-                                                         "VisibilityOnDemand"};
 
 Duration read_seconds(Value value) { return std::chrono::seconds(value.integer(0, INT32_MAX)); }
 
@@ -133,32 +101,10 @@ void read_retention(Value block, Config& config) {
   const auto read_workloads = [&](Value workloads) {
     workloads.fields({
         {"afterFinished", [&](Value v) { config.keep_finished = v.duration(); }},
-        {"afterDeactivatedByKueue", only_tunes},
+        {"afterDeactivatedByKueue", [&](Value v) { config.keep_deactivated = v.duration(); }},
     });
   };
   block.fields({{"workloads", read_workloads}});
-}
-
-void read_feature_gates(Value block, Config& config) {
-  for (const auto& [name, value] : block.entries()) {
-    const bool on = value.flag();
-    const bool ours_is_on = std::ranges::count(kGatesOn, name) > 0;
-    if (name == "DisableWaitForPodsReady") {
-      config.pods_ready.enabled = !on;
-    } else if (name == "TopologyAwareScheduling") {
-      config.topology_aware = on;
-    } else if (name == "MultiKueueOrchestratedPreemption") {
-      config.orchestrates_preemption = on;
-    } else if (name == "MultiKueueManagerQuotaAutomation") {
-      config.automates_quota = on;
-    } else if (std::ranges::count(kGatesThatTune, name) > 0) {
-      only_tunes(value);
-    } else if (!ours_is_on && std::ranges::count(kGatesOff, name) == 0) {
-      value.fail("kferry does not have this feature gate");
-    } else if (on != ours_is_on) {
-      value.fail(fmt::format("is always {} in kferry", ours_is_on));
-    }
-  }
 }
 
 }  // namespace kferry

@@ -11,7 +11,12 @@ void read_pods_ready(Value block, PodsReadyConfig& config);
 void read_resources(Value block, ResourceConfig& config);
 void read_fair_sharing(Value block, Config& config);
 void read_retention(Value block, Config& config);
+
+// config_gates.cpp
 void read_feature_gates(Value block, Config& config);
+
+// config_tls.cpp
+void read_tls(Value block, TlsConfig& config);
 
 // config_federation.cpp
 void read_multikueue(Value block, Config& config);

@@ -81,7 +81,14 @@ TEST(Config, AnErrorNamesTheLineAndTheKey) {
       {"resources: {transformations: [{input: a}, {input: a}]}",
        "line 1: resources.transformations[1]: is the second"},
       {"featureGates: {MultiKueue: true, TASBalancedPlacement: true}",
-       "line 1: featureGates.TASBalancedPlacement: is always false"},
+       "line 1: featureGates.TASBalancedPlacement: is always false in kferry, which lacks "
+       "balanced"},
+      {"featureGates: {LWSImmutableGroupSize: false}",
+       "line 1: featureGates.LWSImmutableGroupSize: is always true"},
+      {"featureGates: {MultiQueue: true}",
+       "line 1: featureGates.MultiQueue: is not a feature gate"},
+      {"tls: {minVersion: VersionTLS11}", "line 1: tls.minVersion: is"},
+      {"tls: {curvePreferences: [4588]}", "line 1: tls.curvePreferences[0]: expected 23"},
       {"resources: {deviceClassMappings: [{name: a, deviceClassNames: [x, x]}]}",
        "line 1: resources.deviceClassMappings[0].deviceClassNames[1]: is mapped twice"},
       {"resources: {deviceClassMappings: [{name: a, deviceClassNames: [x], sources: [{counter: "

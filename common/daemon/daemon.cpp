@@ -98,6 +98,7 @@ class Daemon {
     metrics_ = std::move(metrics);
     std::vector<HttpServer*> tls_servers{webhook_.get()};
     if (metrics_) tls_servers.push_back(metrics_.get());
+    for (HttpServer* each : tls_servers) TRY(within("tls", each->restrict_tls(config_.tls)));
     const std::string name(program_.name);
     const std::string secret =
         config_.webhook_secret.empty() ? name + "-webhook-cert" : config_.webhook_secret;

@@ -294,6 +294,25 @@ asio::awaitable<void> accept_connections(std::shared_ptr<Shared> server) {
   }
 }
 
+Result<void> configure(SSL_CTX* context, const TlsConfig& config) {
+  SSL_CTX_set_min_proto_version(context, config.only_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
+  std::vector<std::string> suites;
+  for (const std::string& each : config.cipher_suites) {
+    const std::string name = OPENSSL_cipher_name(each.c_str());
+    if (name == "(NONE)") return invalid("cipherSuites: OpenSSL has no {}", each);
+    // Those of TLS 1.3 keep their names, and are always on, as in Go.
+    if (name != each) suites.push_back(name);
+  }
+  if (!config.cipher_suites.empty() && suites.empty())
+    SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);
+  if (!suites.empty() && SSL_CTX_set_cipher_list(context, join(suites, ":").c_str()) != 1)
+    return invalid("cipherSuites: OpenSSL allows none of them");
+  std::string curves = join(config.curves, ":");
+  if (!curves.empty() && SSL_CTX_set1_groups_list(context, curves.data()) != 1)
+    return invalid("curvePreferences: OpenSSL refuses {}", curves);
+  return {};
+}
+
 class Server final : public HttpServer {
  public:
   explicit Server(std::shared_ptr<Shared> shared) : shared_(std::move(shared)) {
@@ -310,10 +329,16 @@ class Server final : public HttpServer {
     }
   }
 
+  Result<void> restrict_tls(const TlsConfig& config) override {
+    tls_ = config;
+    asio::ssl::context trial(asio::ssl::context::tls_server);
+    return configure(trial.native_handle(), tls_);
+  }
+
   Result<void> use_certificate(std::string_view chain_pem, std::string_view key_pem) override {
     try {
       auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
-      SSL_CTX_set_min_proto_version(context->native_handle(), TLS1_2_VERSION);
+      TRY(configure(context->native_handle(), tls_));
       // A resumed session would lack the client's chain.
       SSL_CTX_set_session_cache_mode(context->native_handle(), SSL_SESS_CACHE_OFF);
       SSL_CTX_set_options(context->native_handle(), SSL_OP_NO_TICKET);
@@ -336,6 +361,7 @@ class Server final : public HttpServer {
 
  private:
   std::shared_ptr<Shared> shared_;
+  TlsConfig tls_;
 };
 
 tcp::acceptor bind(asio::io_context& context, const ListenAddress& address) {

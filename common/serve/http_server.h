@@ -52,6 +52,8 @@ class HttpServer {
                                                     Tls tls, Handler handler);
 
   virtual ~HttpServer() = default;
+  // For the certificates that it is given from now on.
+  virtual Result<void> restrict_tls(const TlsConfig& config) = 0;
   // For new connections; open ones keep the certificate that they began with.
   virtual Result<void> use_certificate(std::string_view chain_pem, std::string_view key_pem) = 0;
   virtual uint16_t port() const = 0;

@@ -201,6 +201,18 @@ std::optional<Action> enforce_ttl(Draft& draft, const Job* job) {
   return remove(job->kind(), job->meta, {.only_this_version = true}, "delete the expired job");
 }
 
+// Not one that a person has deactivated, who may mean to resume it. A copy is its hub's to remove.
+std::optional<Action> expire_deactivated(Draft& draft, const Job* job, const Config& config) {
+  const Condition* evicted = draft.status.conditions.if_true(condition::kEvicted);
+  if (!config.keep_deactivated || job == nullptr || !job->adapter->traits.is_suspendable() ||
+      job->meta.deleting || draft.seen.spec.active || draft.seen.is_copy() ||
+      draft.status.reserved() || evicted == nullptr ||
+      !evicted->reason.starts_with("DeactivatedDueTo") ||
+      draft.wait_until(evicted->since + *config.keep_deactivated))
+    return {};
+  return remove(job->kind(), job->meta, {.only_this_version = true}, "delete the deactivated job");
+}
+
 // Steps 1 to 4. Each reads the draft as the steps before it have left it.
 JobSync reconcile_quota(Draft& draft, const Job* job, const Observation& seen) {
   const Workload& workload = draft.seen;
@@ -297,6 +309,7 @@ Plan decide_after_dispatch(const Observation& seen, Undispatched state, Dispatch
   report_pods_left_running(draft, seen.pods);
   const bool expired = has_expired(draft, seen.config);
   std::optional<Action> job_removal = enforce_ttl(draft, state.job);
+  if (!job_removal) job_removal = expire_deactivated(draft, state.job, seen.config);
 
   // 12. Choose the write: to the Workload, else to the job, else the Workload's removal.
   Plan own = draft.plan();

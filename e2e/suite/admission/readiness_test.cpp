@@ -290,5 +290,19 @@ TEST_F(Readiness, BlockAdmissionOnTheHubWaitsForThePodsOnAWorker) {
   EXPECT_LT(moment(first, ready()), moment(second, reserved()));
 }
 
+class DeactivatedJobs : public QuotaFixture {};
+
+TEST_F(DeactivatedJobs, AreDeletedInTimeUnlessAPersonDeactivatedThem) {
+  restart_with(manager, "objectRetentionPolicies: {workloads: {afterDeactivatedByKueue: 2s}}");
+  add_queue(hub);
+  const Ref paused = submit(job("paused"));
+  eventually(paused.workload(), admitted());
+  paused.workload().patch("spec: {active: false}");
+  const Ref overlong = submit(
+      job("overlong").with(R"(metadata: {labels: {kueue.x-k8s.io/max-exec-time-seconds: "1"}})"));
+  eventually(overlong, gone());
+  EXPECT_FALSE(paused.fetch().is_null());
+}
+
 }  // namespace
 }  // namespace kferry::e2e

@@ -146,6 +146,23 @@ TEST_F(AggregatedApi, BelievesIdentityHeadersOnlyFromTheApiServerOnAnyReplica) {
   EXPECT_EQ(status_as_admin(neighbour, path_to(train, "pods/train/log")), 403);
 }
 
+TEST_F(AggregatedApi, SpeaksOnlyTheTlsThatIsConfigured) {
+  const std::string url =
+      past_the_api_server("config.yaml").server + "/apis/hub.kferry.io/v1alpha1";
+  const auto connects = [&](Words flags) {
+    flags.insert(flags.begin(), {"curl", "--insecure", "--fail", "--noproxy", "*", url});
+    return Command(flags).wait().ok;
+  };
+  EXPECT_TRUE(connects({"--tls-max", "1.2"}));
+  restart_with(manager, "tls: {minVersion: VersionTLS13, curvePreferences: [23]}");
+  EXPECT_FALSE(connects({"--tls-max", "1.2"}));
+  EXPECT_FALSE(connects({"--curves", "X25519"}));
+  EXPECT_TRUE(connects({}));
+  restart_with(manager, "tls: {cipherSuites: [TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384]}");
+  EXPECT_FALSE(connects({"--tls-max", "1.2", "--ciphers", "ECDHE-ECDSA-AES128-GCM-SHA256"}));
+  EXPECT_TRUE(connects({"--tls-max", "1.2", "--ciphers", "ECDHE-ECDSA-AES256-GCM-SHA384"}));
+}
+
 TEST_F(AggregatedApi, ServesNoStrangersPodOfTheSameNameOrLabels) {
   const Ref stranger = submit(worker1, pod("stranger", {.queue = "", .stop_seconds = 8})
                                            .with("metadata: {labels: {app: x, job-name: train}}"));
