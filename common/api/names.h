@@ -12,6 +12,8 @@ constexpr std::string_view kMaxExecTime = "kueue.x-k8s.io/max-exec-time-seconds"
 constexpr std::string_view kJobUid = "kueue.x-k8s.io/job-uid";
 constexpr std::string_view kOrigin = "kueue.x-k8s.io/multikueue-origin";
 constexpr std::string_view kManaged = "kueue.x-k8s.io/managed";
+constexpr std::string_view kPodIndex = "kueue.x-k8s.io/pod-group-pod-index";
+constexpr std::string_view kWorkerIndex = "leaderworkerset.sigs.k8s.io/worker-index";
 constexpr std::string_view kPodSet = "kueue.x-k8s.io/podset";
 constexpr std::string_view kLocalQueue = "kueue.x-k8s.io/local-queue-name";
 constexpr std::string_view kClusterQueue = "kueue.x-k8s.io/cluster-queue-name";
@@ -57,6 +59,8 @@ constexpr std::string_view kSliceTopology = "kueue.x-k8s.io/podset-slice-require
 constexpr std::string_view kSliceSize = "kueue.x-k8s.io/podset-slice-size";
 constexpr std::string_view kSliceConstraints =
     "kueue.x-k8s.io/podset-slice-required-topology-constraints";
+constexpr std::string_view kPodIndexLabel = "kueue.x-k8s.io/pod-group-pod-index-label";
+constexpr std::string_view kPodIndexOffset = "kueue.x-k8s.io/pod-index-offset";
 constexpr std::string_view kPodSetGroup = "kueue.x-k8s.io/podset-group-name";
 
 // On copies: the UID of the hub's Workload, which of its attempts the copy belongs to, and the

@@ -18,7 +18,8 @@ std::span<const PodSetDescription> usual_pod_sets(const Json& object) {
       {.pod_template = "spec.template", .replicas = "spec.replicas"}};
   static const std::vector<PodSetDescription> kBatch{
       {.pod_template = "spec.template",
-       .pods_per_replica = {"spec.parallelism", "spec.completions"}}};
+       .pods_per_replica = {"spec.parallelism", "spec.completions"},
+       .pod_index_label = "batch.kubernetes.io/job-completion-index"}};
   static const std::vector<PodSetDescription> kItself(1);
   const Owner type{.api_version = object["apiVersion"].str(), .kind = object["kind"].str()};
   if (type.is(kinds::kPod)) return kItself;

@@ -7,6 +7,19 @@
 #include "common/jobs/pod_template.h"
 
 namespace kferry::jobs {
+namespace {
+
+// Of a pod set that an AppWrapper declares.
+void read_declared_ranks(const Json& annotations, Json& request) {
+  const std::string prefix = "workload.codeflare.dev.appwrapper/tas-";
+  request.set_nonempty("podIndexLabel", annotations[prefix + "pod-index-label"]);
+  const auto groups = parse_integer(annotations[prefix + "sub-group-count"].str());
+  if (!groups || *groups < 1 || *groups > INT32_MAX) return;
+  request.set_nonempty("subGroupIndexLabel", annotations[prefix + "sub-group-index-label"]);
+  request.edit("subGroupCount") = *groups;
+}
+
+}  // namespace
 
 GenericAdapter::GenericAdapter(const CustomKind& custom)
     : Adapter({.kind = custom.kind,
@@ -150,6 +163,8 @@ Result<void> GenericAdapter::read_pod_sets(const Json& object, Job& job) const {
       request->set_nonempty("subGroupIndexLabel", pod_set.description->replica_index_label);
       if (!pod_set.description->replica_index_label.empty())
         request->edit("subGroupCount") = pod_set.replicas;
+    } else if (request) {
+      read_declared_ranks(pod_set.pod.at("metadata.annotations"), *request);
     }
     for (const Json& replicas : object.at(each).items()) {
       const int64_t done = std::min(replicas.at(count).integer(), pod_set.replicas);

@@ -222,7 +222,10 @@ class PodAdapter final : public Adapter {
   void read(const Json& object, Job& job) const override {
     const Json& spec = object["spec"];
     const Json& status = object["status"];
-    add_pod_set(job, "main", 1, object);
+    std::string_view index_label = job.meta.annotation(annotation::kPodIndexLabel);
+    if (index_label.empty() && job.meta.labels.contains(label::kPodIndex))
+      index_label = label::kPodIndex;
+    add_pod_set(job, "main", 1, object, index_label);
     job.started = true;
     for (const Json& each : spec["schedulingGates"].items()) {
       if (each["name"].str() == gate::kAdmission) job.started = false;

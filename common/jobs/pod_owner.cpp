@@ -14,7 +14,6 @@ namespace {
 
 constexpr std::string_view kSetName = "leaderworkerset.sigs.k8s.io/name";
 constexpr std::string_view kGroupIndex = "leaderworkerset.sigs.k8s.io/group-index";
-constexpr std::string_view kWorkerIndex = "leaderworkerset.sigs.k8s.io/worker-index";
 // Each has a Workload, so a slip of the finger must not make millions.
 constexpr int64_t kMaxGroups = 10'000;
 
@@ -157,7 +156,7 @@ class PodOwnerAdapter final : public Adapter {
       return;
     }
     const std::string_view index_label =
-        is_stateful_set(traits.kind) ? "apps.kubernetes.io/pod-index" : kWorkerIndex;
+        is_stateful_set(traits.kind) ? "apps.kubernetes.io/pod-index" : label::kWorkerIndex;
     for (const PodSetPath& pod_set : *paths) {
       // It is older than its place in a queue, and has Pods that we do not even see.
       const bool is_held =
@@ -166,7 +165,7 @@ class PodOwnerAdapter final : public Adapter {
       job.started = job.started ||
                     (!is_held && (*replicas > 0 || object.at("status.replicas").integer() > 0));
       add_pod_set(job, pod_set.name, pod_set.count(), pod_set.pod,
-                  paths->size() == 1 ? index_label : "");
+                  &pod_set == &paths->back() ? index_label : "");
     }
   }
 };
@@ -240,7 +239,7 @@ bool read_pod_owner(Job& pod) {
   if (owner == kLeaderWorkerSetParent && !meta.label(kSetName).empty()) {
     pod.parent = {.kind = "LeaderWorkerSet", .name = std::string(meta.label(kSetName))};
     pod.group_index = parse_integer(meta.label(kGroupIndex)).value_or(-1);
-    pod.role = meta.label(kWorkerIndex) == "0" ? "leader" : "worker";
+    pod.role = meta.label(label::kWorkerIndex) == "0" ? "leader" : "worker";
   } else if (owner == kStatefulSetParent && meta.controller &&
              meta.controller->is(kinds::kStatefulSet)) {
     pod.parent = *meta.controller;

@@ -62,17 +62,19 @@ class FreePlaces {
   size_t first_open_ = 0;
 };
 
-std::optional<int64_t> rank_of(const Pod& pod, const Json& request, int64_t count) {
-  const auto number_in = [&](std::string_view field) -> std::optional<int64_t> {
+// `first` is the index of the pod set's first Pod.
+std::optional<int64_t> rank_of(const Pod& pod, const Json& request, int64_t count, int64_t first) {
+  const auto number_in = [&](std::string_view field, int64_t least) -> std::optional<int64_t> {
     const auto label = pod.constraints.labels.find(request[field].str());
     const auto number =
         label != pod.constraints.labels.end() ? parse_integer(label->second) : std::nullopt;
-    return number && *number >= 0 && *number < count ? number : std::nullopt;
+    if (!number || *number < least || *number - least >= count) return {};
+    return *number - least;
   };
-  const std::optional<int64_t> index = number_in("podIndexLabel");
+  const std::optional<int64_t> index = number_in("podIndexLabel", first);
   const int64_t groups = request["subGroupCount"].integer();
   if (!index || groups <= 1) return index;
-  const std::optional<int64_t> group = number_in("subGroupIndexLabel");
+  const std::optional<int64_t> group = number_in("subGroupIndexLabel", 0);
   return group ? std::optional(*group * (count / groups) + *index) : std::nullopt;
 }
 
@@ -117,6 +119,23 @@ Json request_of(const Workload& workload, const std::string& pod_set) {
   return {};
 }
 
+// How many Pods of a leader's pod set have the indexes before this one's. Each of a JobSet's Jobs
+// counts from 0.
+int64_t leaders_before(const Workload& workload, const std::string& name, const Json& request) {
+  if (request["podIndexLabel"].str() == "batch.kubernetes.io/job-completion-index") return 0;
+  const std::vector<PodSet>& all = workload.spec.pod_sets;
+  const auto own = std::ranges::find(all, name, &PodSet::name);
+  if (own == all.end() || all.size() == 1) return 0;
+  if (request["podIndexLabel"].str() == label::kWorkerIndex) return own == all.begin() ? 0 : 1;
+  const std::string& group = request["podSetGroupName"].str();
+  for (auto other = all.begin(); other != all.end() && !group.empty(); ++other) {
+    const bool leads = std::pair(other->count, other) < std::pair(own->count, own);
+    if (leads && request_of(workload, other->name)["podSetGroupName"].str() == group)
+      return other->count;
+  }
+  return 0;
+}
+
 void decide_pod_set(const Workload& workload, const PodSetAssignment& assignment,
                     std::span<const Pod* const> pods, const fit::Cluster& nodes, WallTime now,
                     Plan& plan) {
@@ -137,13 +156,15 @@ void decide_pod_set(const Workload& workload, const PodSetAssignment& assignment
     if (has_failed(topology, i, *gated.front(), nodes)) places.close(i);
   }
   const Json request = request_of(workload, assignment.name);
+  const int64_t leaders = leaders_before(workload, assignment.name, request);
   const auto send = [&](const Pod& pod, std::optional<size_t> domain) {
     if (domain) plan.actions.push_back(ungate(pod, topology.labels_of(topology.domains[*domain])));
     return domain.has_value();
   };
   // Those without a rank, or whose rank's domain is full, get what the others leave.
   std::erase_if(gated, [&](const Pod* pod) {
-    const std::optional<int64_t> rank = rank_of(*pod, request, assignment.count);
+    const std::optional<int64_t> rank = rank_of(
+        *pod, request, assignment.count, pod->index_offset > 0 ? pod->index_offset : leaders);
     return rank && send(*pod, places.take_for_rank(*rank));
   });
   for (const Pod* pod : gated) send(*pod, places.take_any());

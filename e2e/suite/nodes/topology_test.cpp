@@ -146,6 +146,42 @@ TEST_F(Topologies, TheRanksOfAnIndexedJobFollowTheOrderOfTheDomains) {
   }
 }
 
+struct Ranking {
+  std::string name;
+  std::string label;
+  int first = 0;
+  std::string metadata = "{}";
+};
+
+class Ranks : public Topologies, public testing::WithParamInterface<Ranking> {};
+
+TEST_P(Ranks, OfAPodGroupFollowTheOrderOfTheDomainsAndNotOfItsNames) {
+  constexpr int kSize = 8;
+  add_racks(hub);
+  std::vector<Ref> by_rank;
+  for (int rank = 0; rank < kSize; ++rank) {
+    Manifest each = member(fmt::format("p{}", (rank * 3 + 5) % kSize), kSize, {.cpu = "1"})
+                        .with("metadata: " + GetParam().metadata);
+    each.json.edit_at("metadata.labels").edit(GetParam().label) =
+        std::to_string(GetParam().first + rank);
+    by_rank.push_back(submit(asking(each, "preferred-topology", kRack)));
+  }
+  const Ref workload = hub.ref(kinds::kWorkload, {test_namespace(), std::string(kGroup)});
+  eventually(workload, placed({{"a", 2}, {"b", 2}, {"c", 1}, {"d", 3}}));
+  auto pod = by_rank.begin();
+  for (const auto& [node, count] : domains_of(workload.now())) {
+    for (int64_t i = 0; i < count; ++i) eventually(*pod++, field("spec.nodeName", scoped(node)));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    By, Ranks,
+    testing::Values(Ranking{"KueuesLabel", "kueue.x-k8s.io/pod-group-pod-index"},
+                    Ranking{"AnotherLabelWithAnOffset", "rank", 1,
+                            "{annotations: {kueue.x-k8s.io/pod-group-pod-index-label: rank, "
+                            "kueue.x-k8s.io/pod-index-offset: '1'}}"}),
+    ByName());
+
 TEST_F(Topologies, APlainPodIsUngatedOntoItsNode) {
   add_racks(hub);
   const Ref serve = submit(in_one_rack(pod("serve", {.cpu = "3"})));
