@@ -77,12 +77,6 @@ ClusterQueue ClusterQueue::decode(const Json& object) {
                         .stop = enum_named<StopPolicy>(json["stopPolicy"])};
   spec.groups = decode_groups(json["resourceGroups"], spec.problem);
   spec.fair_weight = decode_weight(json, spec.problem);
-  if (json.at("admissionScope.admissionMode").str() == "UsageBasedAdmissionFairSharing")
-    spec.unsupported_field = "admissionScope UsageBasedAdmissionFairSharing";
-  if (!json["concurrentAdmissionPolicy"].empty())
-    spec.unsupported_field = "concurrentAdmissionPolicy";
-  if (!spec.unsupported_field.empty())
-    spec.problem = "kferry does not implement " + spec.unsupported_field;
   if (json["namespaceSelector"].is_object()) {
     if (Result<Selector> selector = Selector::decode(json["namespaceSelector"])) {
       spec.namespaces = std::move(*selector);

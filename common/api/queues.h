@@ -78,8 +78,6 @@ struct ClusterQueueSpec {
   std::vector<CheckRule> checks;
   StopPolicy stop = StopPolicy::None;
   std::string problem;
-  // A field of Kueue's that it uses and kferry lacks. That is a `problem` too.
-  std::string unsupported_field;
 
   bool operator==(const ClusterQueueSpec&) const = default;
 };

@@ -121,7 +121,13 @@ std::optional<Explanation> Listers::why_inactive(const ClusterQueue& queue) cons
     if (check->is_multikueue() && ++multikueue_checks == 2) {
       add_cause("MultipleMultiKueueAdmissionChecks", "it has more than one MultiKueue check");
     }
-    if (check->is_multikueue() && !rule.on_flavors.empty()) {
+    const auto lacks_a_flavor_of = [&](const ResourceGroup& group) {
+      return std::ranges::any_of(group.flavors, [&](const FlavorQuotas& each) {
+        return std::ranges::count(rule.on_flavors, each.flavor) == 0;
+      });
+    };
+    if (check->is_multikueue() && !rule.on_flavors.empty() &&
+        std::ranges::any_of(queue.spec.groups, lacks_a_flavor_of)) {
       add_cause("MultiKueueAdmissionCheckAppliedPerFlavor",
                 fmt::format("the MultiKueue check {} must apply to all flavors", rule.name));
     }

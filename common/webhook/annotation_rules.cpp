@@ -96,6 +96,32 @@ Result<void> check_move_request(const jobs::Job& before, const jobs::Job& after,
   return {};
 }
 
+Result<void> check_ineffective(const jobs::Job& job) {
+  if (!job.meta.annotation(annotation::kMoveTo).empty()) {
+    return invalid("annotation {} is for a job that exists. A new one names its workers in {}",
+                   annotation::kMoveTo, annotation::kClusters);
+  }
+  // A hub has judged the original, and may have lowered the parallelism since.
+  if (job.prebuilt) return {};
+  if (&job.kind() == &kinds::kJob && job.meta.annotations.contains(annotation::kMinParallelism) &&
+      !job.pod_sets.empty() && job.pod_sets.front().count > 0 && !job.pod_sets.front().min_count) {
+    return invalid("annotation {} is {}; expected a number from 1 to the Job's {} Pods",
+                   annotation::kMinParallelism,
+                   quoted_briefly(job.meta.annotation(annotation::kMinParallelism)),
+                   job.pod_sets.front().count);
+  }
+  if (!job.text.contains(annotation::kPodSetGroup) || !job.unsupported.empty()) return {};
+  const Json pod_sets = job.adapter->pod_sets(job);
+  for (const Json& each : pod_sets.items()) {
+    if (each.at("topologyRequest.podSetGroupName").empty() &&
+        !each.at("template.metadata.annotations")[annotation::kPodSetGroup].empty()) {
+      return invalid("annotation {} needs {} or {} beside it", annotation::kPodSetGroup,
+                     annotation::kRequiredTopology, annotation::kPreferredTopology);
+    }
+  }
+  return {};
+}
+
 void record_submitter(Json& object, const Review& review) {
   const Json& before = review.old_object["metadata"];
   const bool joins =

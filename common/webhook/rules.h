@@ -20,6 +20,8 @@ Result<void> check_admission_gates(const Json& object, const Json& before);
 // For an edit that asks a job to move.
 Result<void> check_move_request(const jobs::Job& before, const jobs::Job& after,
                                 std::optional<jobs::Destination> destination);
+// Refuses annotations of a new job that would be passed over.
+Result<void> check_ineffective(const jobs::Job& job);
 // Whoever queues a job is its submitter, for good and whatever they write.
 void record_submitter(Json& object, const Review& review);
 

@@ -133,10 +133,7 @@ std::optional<Result<Json>> review_new(Json object, const jobs::Adapter& adapter
   if (job.is_forbidden)
     return invalid("this {} cannot be queued: {}", job.kind().name, job.unsupported);
   TRY(adapter.check_new(job));
-  if (!job.meta.annotation(annotation::kMoveTo).empty()) {
-    return invalid("annotation {} is for a job that exists. A new one names its workers in {}",
-                   annotation::kMoveTo, annotation::kClusters);
-  }
+  TRY(check_ineffective(job));
   TRY(workload::check_topology_requests(job, context.config));
   const std::string queue(job.meta.label(label::kQueueName));
   const std::optional<jobs::Destination> destination =

@@ -180,6 +180,10 @@ void enforce_checks(Draft& draft, std::string_view cause) {
 
 void enforce(Draft& draft, const scheduler::Listers& listers) {
   if (draft.status.finished()) return;
+  // Another controller has released the quota by an apply, which cannot clear a field that we own.
+  if (const Condition* reserved = draft.seen.status.conditions.find(condition::kQuotaReserved);
+      draft.seen.status.admission && reserved != nullptr && !reserved->status)
+    drop_reservation(draft, reserved->reason, reserved->message);
   enforce_activation(draft);
   // An admission that was decided before the stop is written first, or the scheduler would never
   // learn what became of it.

@@ -274,7 +274,6 @@ class WorkerChecker {
       if (lacks_namespace(server, ns)) there.missing_namespaces.insert(ns);
     }
     append(findings_, diagnose_queues(needs_, there, kubectl_for_worker()));
-    use_.cluster_queues = std::move(there.cluster_queues);
     return {};
   }
 
@@ -345,7 +344,6 @@ Result<void> run_doctor(Session& session) {
   append(findings, diagnose_redispatch(hub, "kubectl" + session.kubectl_flags()));
   append(findings, check_kueue_features(session.hub, options.system_namespace, options.ns,
                                         {.our_config = manager.config,
-                                         .cluster_queues = hub.cluster_queues,
                                          .checks = hub.checks,
                                          .workers = hub.workers}));
   report.add("hub", findings);

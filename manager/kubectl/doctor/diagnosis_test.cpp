@@ -116,9 +116,6 @@ TEST(KueueFeatures, ListsTheObjectsThatUseWhatKferryLacks) {
       .configuration = "integrations: {externalFrameworks: [Render.v1.example.com]}",
       .crds = all_decoded<Document>(
           {yaml("{metadata: {name: workloads}, status: {storedVersions: [v1beta1, v1beta2]}}")}),
-      .cluster_queues = all_decoded<ClusterQueue>(
-          {with(cluster_queue("fair", "1"),
-                "spec: {admissionScope: {admissionMode: UsageBasedAdmissionFairSharing}}")}),
       .checks = all_decoded<AdmissionCheck>(
           {named(kinds::kAdmissionCheck, "nodes",
                  "spec: {controllerName: kueue.x-k8s.io/provisioning-request}")}),
@@ -131,8 +128,7 @@ TEST(KueueFeatures, ListsTheObjectsThatUseWhatKferryLacks) {
                                                  "{resourceClaims: [{name: gpu}]}}}]}")})};
   EXPECT_THAT(texts_of(lacking_features(use)),
               ElementsAre(HasSubstr("CRD workloads may hold objects as v1beta1"),
-                          HasSubstr("ClusterQueue fair"), HasSubstr("no ProvisioningRequests"),
-                          HasSubstr("ClusterProfiles"),
+                          HasSubstr("no ProvisioningRequests"), HasSubstr("ClusterProfiles"),
                           "Elastic jobs are in use by 2 jobs, such as team/job/a",
                           HasSubstr("The kind SparkApplication is in use")));
 }

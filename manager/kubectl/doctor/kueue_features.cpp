@@ -105,13 +105,6 @@ Findings lacking_features(const KueueUse& use) {
                      crd.meta.key.name),
          "Have Kueue rewrite them as v1beta2, and take v1beta1 out of status.storedVersions."});
   }
-  for (const ClusterQueue& queue : use.cluster_queues) {
-    if (queue.spec.unsupported_field.empty()) continue;
-    findings.push_back({Level::Problem,
-                        fmt::format("ClusterQueue {}: kferry does not implement {}",
-                                    queue.meta.key.name, queue.spec.unsupported_field),
-                        "Remove that field, or the queue is inactive under kferry."});
-  }
   for (const AdmissionCheck& check : use.checks) {
     if (check.controller != "kueue.x-k8s.io/provisioning-request") continue;
     findings.push_back({Level::Problem,

@@ -13,7 +13,6 @@ struct KueueUse {
   std::string configuration;  // Kueue's own file, if it is installed.
   std::optional<Config> our_config;
   std::vector<Document> crds;
-  std::vector<ClusterQueue> cluster_queues;
   std::vector<AdmissionCheck> checks;
   std::vector<MultiKueueCluster> workers;
   std::vector<Workload> workloads;
