@@ -12,7 +12,8 @@ spec:
   {{- if $elects }}
   strategy:
     type: RollingUpdate
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- /* On the host's network, a further replica might find no node with free ports. */}}
+    rollingUpdate: {{ .Values.hostNetwork | default false | ternary "{maxUnavailable: 1, maxSurge: 0}" "{maxUnavailable: 0, maxSurge: 1}" }}
   {{- else }}
   {{- if gt $replicas 1 }}
   {{- fail "replicas above 1 need leader election: two daemons at once would hand out the same quota twice" }}
@@ -49,6 +50,13 @@ spec:
             matchLabels:
               {{- include "kferry.selectorLabels" . | nindent 14 }}
       securityContext: {{ toJson .Values.podSecurityContext }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      {{- with .Values.initContainers }}
+      initContainers: {{ toJson . }}
+      {{- end }}
       containers:
         - name: {{ .Chart.Name }}
           image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"

@@ -3,6 +3,9 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: {{ .Chart.Name }}
   {{- include "kferry.labels" . | nindent 2 }}
+  annotations:
+    # AKS would edit each namespaceSelector, and the next upgrade would conflict with that.
+    admissions.enforcer/disabled: "true"
 webhooks:
   # Work that names a queue must never start unqueued, so it is refused while the daemon is down.
   - name: labelled.kferry.io

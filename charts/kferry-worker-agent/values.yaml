@@ -59,6 +59,10 @@ extraEnv: []
 # More files for the daemon, such as the one at config.kferry.nodeFit.schedulerConfigPath.
 extraVolumes: []
 extraVolumeMounts: []
+# Such as one that copies an exec plugin into one of those volumes.
+initContainers: []
+# For API servers that cannot reach the Pod network.
+hostNetwork: false
 
 resources:
   requests: {cpu: 100m, memory: 128Mi}
