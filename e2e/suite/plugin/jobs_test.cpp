@@ -56,7 +56,7 @@ TEST_F(PluginJobs, GetListsJobsInEveryFormat) {
 
   EXPECT_THAT(
       admin.output({"get"}),
-      AllOf(HasLine("JOB QUEUE PHASE CLUSTER ATTEMPTS AGE WHY\n"),
+      AllOf(HasLine("JOB QUEUE PHASE CLUSTER ATTEMPTS AGE RAN GPUS SUBMITTER WHY\n"),
             HasLine("job/runs main Running worker-1 1 "), HasLine("job/offered main Offered - 1 "),
             HasLine("worker-1: full; worker-2: rejected\n"),
             HasLine("job/second main Pending - 0 "), HasLine("insufficient unused quota for cpu"),
@@ -71,7 +71,11 @@ TEST_F(PluginJobs, GetListsJobsInEveryFormat) {
               testing::StartsWith("job/first "));
   const Json listed = admin.json({"get", "job/runs"});
   EXPECT_EQ(listed["items"].item(0)["cluster"].str(), "worker-1");
-  EXPECT_EQ(yaml(admin.output({"get", "job/runs", "-o", "yaml"})), listed);
+  Json later = yaml(admin.output({"get", "job/runs", "-o", "yaml"}));
+  Json& ran = later.edit("items").edit_items().at(0).edit("runSeconds");
+  EXPECT_GE(ran.integer(), listed.at("items.0.runSeconds").integer());
+  ran = listed.at("items.0.runSeconds");
+  EXPECT_EQ(later, listed);
   EXPECT_THAT(admin.error({"get", "-l", "a b&c"}), HasSubstr("unable to parse"));
 
   // The same through kubectl alone.
@@ -235,7 +239,8 @@ TEST_F(PluginJobs, ErrorsNameTheirCause) {
   }
   for (const char* command : {"cordon", "uncordon", "drain", "abandon", "doctor"})
     EXPECT_THAT(admin.error({command, "nope"}), HasSubstr("the hub has no worker \"nope\""));
-  EXPECT_THAT(admin.error({"get", "-o", "xml"}), HasSubstr("xml not in {wide,json,yaml,name}"));
+  EXPECT_THAT(admin.error({"get", "-o", "xml"}),
+              HasSubstr("xml not in {wide,json,yaml,name,jsonpath=}"));
   EXPECT_THAT(admin.error({"launch"}), HasSubstr("launch"));
   EXPECT_THAT(admin.error({"get", "--context", "nope"}), HasSubstr("no context named \"nope\""));
 

@@ -56,6 +56,13 @@ Result<Json> Server::call(kube::Request request, std::string_view doing) {
   return std::move(call_all({std::move(request)}, doing).front());
 }
 
+Result<Json> Server::call_briefly(kube::Request request, Duration limit) {
+  const Duration usual = std::exchange(timeout_, std::min(timeout_, limit));
+  Result<Json> answer = call(std::move(request), "call");
+  timeout_ = usual;
+  return answer;
+}
+
 Result<Json> Server::find(const Kind& kind, const Key& key) {
   Result<Json> object =
       call({.path = kube::path_of(kind, key)}, fmt::format("get {} {}", kind.name, key.text()));

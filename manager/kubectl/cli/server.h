@@ -40,6 +40,8 @@ class Server {
   // `doing` completes "cannot ...".
   Error failed(std::string_view doing, Error error) const;
   Result<Json> call(kube::Request request, std::string_view doing);
+  // For what only adds to an answer.
+  Result<Json> call_briefly(kube::Request request, Duration limit);
   // Side by side, with the answers in the same order.
   std::vector<Result<Json>> call_all(std::vector<kube::Request> requests, std::string_view doing);
   // Null if there is no such object.

@@ -77,8 +77,9 @@ class Explainer {
     const auto [summary, is_new] = summaries_.try_emplace(queue);
     if (is_new) {
       const std::string path = kube::path_of(kinds::kPendingWorkloadsSummary, {session_.ns, queue});
+      // The manager answers this, and one that hangs is a common reason for asking.
       summary->second =
-          hub_.call({.path = path + "/pendingworkloads?limit=100000"}, "").value_or(Json());
+          hub_.call_briefly({.path = path + "/pendingworkloads?limit=100000"}, 3s).value_or(Json());
     }
     return report::position_in(summary->second, workload, in_namespace_);
   }
