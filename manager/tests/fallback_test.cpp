@@ -105,8 +105,10 @@ TEST_F(Fallback, NodesAreCheckedOnlyWhereThePolicyAsks) {
   set_policy("{requireNodeFit: true}");
   w2.server.change(kinds::kNode, {.name = "n"}, "status: {allocatable: {cpu: 500m}}");
   submit(federated_job("j"));
-  EXPECT_THAT(dispatched("j"), HasSubstr("0/1 nodes are available: 1 cordoned); w2: rejected ("));
-  EXPECT_THAT(dispatched("j"), HasSubstr("0/1 nodes are available: 1 insufficient cpu)"));
+  EXPECT_THAT(dispatched("j"),
+              HasSubstr("0/1 nodes are available: 1 cordoned. If nodes are added on demand, set "
+                        "kferry.nodeFit.autoscaled); w2: rejected ("));
+  EXPECT_THAT(dispatched("j"), HasSubstr("0/1 nodes are available: 1 insufficient cpu."));
   hub.server.change(kinds::kDispatchPolicy, {.name = "workers"}, "spec: {requireNodeFit: false}");
   settle();
   EXPECT_EQ(hub.condition("j", kDispatched), "True/OnWorker");

@@ -104,7 +104,8 @@ TEST_F(Devices, TemplatesTravelToTheWorkerThatHasTheClassAndANodeWithEnough) {
   const Ref large = add_gpu_node(worker2, 4);
   add_class(worker1);
   add_worker_queues(with_gpus(8));
-  federate({.policy = "propagate: [ResourceClaimTemplate]", .queue = with_gpus(8)});
+  federate({.policy = "{requireNodeFit: true, propagate: [ResourceClaimTemplate]}",
+            .queue = with_gpus(8)});
   const Ref four = add_template(hub, "four", 4);
   const Ref train = submit(claiming("four", job("train")));
   eventually(train.workload(),
