@@ -2,6 +2,7 @@
 
 #include "common/api/names.h"
 #include "common/core/hub_bindings.h"
+#include "worker-agent/autoscaler_watch.h"
 #include "worker-agent/deschedule/descheduler.h"
 #include "worker-agent/fence/fencer.h"
 #include "worker-agent/problems/watcher.h"
@@ -12,7 +13,8 @@ namespace {
 
 struct AgentControllers {
   AgentControllers(kube::Cluster& cluster, core::Controllers& core, const Config& config)
-      : rechecker(cluster, core),
+      : autoscaler(cluster, core),
+        rechecker(cluster, core),
         fencer(cluster, config),
         pod_problems(cluster, core, config),
         hub_bindings(
@@ -28,6 +30,7 @@ struct AgentControllers {
     });
   }
 
+  AutoscalerWatch autoscaler;
   recheck::RejectionRechecker rechecker;
   fence::Fencer fencer;
   problems::Watcher pod_problems;

@@ -42,6 +42,7 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaimtemplates, deviceclasses, resourceslices]
     verbs: [list, watch]
+  {{- if eq .Chart.Name "kferry-worker-agent" }}
   # To tell whether the cluster adds nodes on demand.
   - apiGroups: [""]
     resources: [configmaps]
@@ -50,6 +51,7 @@ rules:
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
     verbs: [list, watch]
+  {{- end }}
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list, watch]

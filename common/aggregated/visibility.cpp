@@ -75,10 +75,11 @@ class Visibility final : public Group {
     constexpr size_t kWorkloadsPerMillisecond = 50;
     if (snapshots_.contains(queue)) co_return snapshots_.at(queue).sorted;
     Result<PendingWorkloads> pending =
-        co_await kube::await<PendingWorkloads>([this, &queue](auto done) {
-          return owner_.after({}, [this, queue, done] {
-            boost::asio::post(own_.context(),
-                              [done, found = find_(queue)]() mutable { done(std::move(found)); });
+        co_await kube::await<PendingWorkloads>([this, &queue](const auto& done) {
+          return owner_.after({}, [this, queue, done = done] {
+            boost::asio::post(own_.context(), [done = done, found = find_(queue)]() mutable {
+              done(std::move(found));
+            });
           });
         });
     if (!pending)

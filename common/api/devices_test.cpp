@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "common/api/testing/objects.h"
+#include "common/api/workload.h"
 
 namespace kferry {
 namespace {
@@ -39,6 +40,16 @@ TEST(Devices, ATemplateIsCountedByClassOrSaysWhyNot) {
               ::testing::HasSubstr("request r has allocationMode All"));
   EXPECT_THAT(template_asking("[{name: r, firstAvailable: [{}]}]").problem,
               ::testing::HasSubstr("request r has firstAvailable"));
+}
+
+TEST(Devices, AJobWithAnotherClaimNoLongerMatchesItsWorkload) {
+  const auto digest = [](std::string_view claims) {
+    return PodSet::of("main", 1, testing::yaml(fmt::format("resourceClaims: {}", claims)), {})
+        .containers_digest;
+  };
+  EXPECT_NE(digest("[{resourceClaimTemplateName: one}]"),
+            digest("[{resourceClaimTemplateName: eight}]"));
+  EXPECT_EQ(digest("[]"), digest("null"));
 }
 
 TEST(Devices, AWorkerCountsWhatItsHubHasCounted) {

@@ -164,7 +164,8 @@ PodSet PodSet::of(std::string name, int64_t count, const Json& pod_spec,
       .count = count,
       .containers_digest =
           digest({comparable(pod_spec["containers"]), comparable(pod_spec["initContainers"]),
-                  normalized(pod_spec["resources"])}),
+                  normalized(pod_spec["resources"]),
+                  pod_spec["resourceClaims"].empty() ? Json() : pod_spec["resourceClaims"]}),
       .placement_digest =
           digest({pod_spec["nodeSelector"], pod_spec["affinity"], pod_spec["tolerations"],
                   topology.is_explicit() ? comparable(topology) : Json()}),

@@ -7,8 +7,6 @@
 
 namespace kferry::core {
 
-inline constexpr Kind kNodePool{"karpenter.sh", "v1", "NodePool", "nodepools"};
-
 struct Caches {
   kube::Cluster& cluster;
   const Config& config;
@@ -37,11 +35,6 @@ struct Caches {
                                              {.kind = &kinds::kResourceSlice, .optional = true}};
   kube::Cache<Named> service_accounts{cluster, {.kind = &kinds::kServiceAccount}};
   kube::Cache<VolumeClaim> volume_claims{cluster, {.kind = &kinds::kPersistentVolumeClaim}};
-  // The signs of Cluster Autoscaler and of Karpenter.
-  kube::Cache<Named> autoscaler_status{
-      cluster,
-      {.kind = &kinds::kConfigMap, .ns = "kube-system", .name = "cluster-autoscaler-status"}};
-  kube::Cache<Named> node_pools{cluster, {.kind = &kNodePool, .optional = true}};
   JobCaches jobs{cluster, config, JobCaches::Selection::Queued};
 };
 

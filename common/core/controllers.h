@@ -32,6 +32,10 @@ class Controllers {
   void recheck_workers() {
     if (scheduler_.recheck_workers()) scheduler_loop_.wake();
   }
+  void set_has_autoscaler(bool has_one) {
+    scheduler_.set_has_autoscaler(has_one);
+    scheduler_loop_.wake();
+  }
   void set_scheduler_profiles(const SchedulerProfiles& profiles);
   void set_pass_observer(scheduler::PassObserver& observer) { scheduler_.set_observer(observer); }
   bool would_refuse(const Workload& workload) {

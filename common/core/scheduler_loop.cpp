@@ -24,14 +24,6 @@ SchedulerLoop::SchedulerLoop(Caches& caches, scheduler::Scheduler& scheduler, Li
     scheduler_.update_slice(change.before.get(), change.after.get());
     wake();
   });
-  const auto look_for_autoscaler = [this](const kube::Cache<Named>::Change& change) {
-    if (change.before && change.after) return;
-    signs_of_autoscaler_ += change.after ? 1 : -1;
-    scheduler_.set_has_autoscaler(signs_of_autoscaler_ > 0);
-    wake();
-  };
-  caches.autoscaler_status.on_change(look_for_autoscaler);
-  caches.node_pools.on_change(look_for_autoscaler);
   caches.service_accounts.on_change([this](const auto& change) {
     scheduler_.update_reference(kinds::kServiceAccount, change.key(), change.after != nullptr);
     wake();

@@ -23,7 +23,6 @@ class SchedulerLoop {
   kube::Cluster& cluster_;
   scheduler::Scheduler& scheduler_;
   Listener on_changes_;
-  int64_t signs_of_autoscaler_ = 0;
   kube::Handle turn_;
 };
 

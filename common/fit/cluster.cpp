@@ -67,8 +67,8 @@ Pod Pod::decode(const Json& object) {
   pod.is_daemon_or_static = owner && (owner->kind == "DaemonSet" || owner->is(kinds::kNode));
   pod.workload = pod.meta.annotation(annotation::kWorkload);
   pod.pod_set = pod.meta.label(label::kPodSet);
-  pod.index_offset = std::clamp<int64_t>(
-      parse_integer(pod.meta.annotation(annotation::kPodIndexOffset)).value_or(0), 0, INT32_MAX);
+  if (const auto offset = parse_integer(pod.meta.annotation(annotation::kPodIndexOffset)))
+    pod.index_offset = static_cast<int32_t>(std::clamp<int64_t>(*offset, 0, INT32_MAX));
   pod.is_tas = !pod.workload.empty() && asks_for_topology(pod.meta);
   pod.gates = object.at("spec.schedulingGates").strings_under("name");
   if (auto failure = pod.workload.empty() ? std::nullopt : LastFailure::of_pod(object))

@@ -42,7 +42,7 @@ struct Pod {
   // These are set for the Pods of a Workload.
   std::string workload;
   std::string pod_set;
-  int64_t index_offset = 0;
+  std::optional<int32_t> index_offset;
   // Its Workload's topology assignment accounts for what it uses.
   bool is_tas = false;
   std::vector<std::string> gates;

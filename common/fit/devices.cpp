@@ -23,7 +23,8 @@ bool Devices::update(const ResourceSlice* before, const ResourceSlice* after) {
   for (const auto& [slice, sign] : {std::pair{before, -1}, {after, 1}}) {
     if (slice == nullptr) continue;
     const auto [place, devices] = entry_for(*slice);
-    if ((counts_[place] += sign * devices) == 0) counts_.erase(place);
+    counts_[place] += sign * devices;
+    if (counts_[place] == 0) counts_.erase(place);
   }
   return true;
 }

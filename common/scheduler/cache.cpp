@@ -67,6 +67,11 @@ bool frees_something(const Reservation& before, const Reservation* after) {
          (before.evicting && !after->evicting);
 }
 
+bool places_devices(const WorkloadInfo& info) {
+  return info.reservation && !info.reservation->domain_usage.empty() &&
+         info.workload->spec.text.contains("resourceClaimTemplateName");
+}
+
 bool may_be_over_quota(const WorkloadInfo& info) {
   const QuotaNode* node = info.queue->node;
   if (node == nullptr || !info.reservation->domain_usage.empty()) return true;
@@ -93,7 +98,7 @@ void SchedulerCache::update(const Key& key, std::shared_ptr<const Workload> work
   reset_decision(info, workload.get());
   without_worker_.erase(key);
   set_local_queue(info, workload.get());
-  info.workload = std::move(workload);
+  const std::shared_ptr<const Workload> last = std::exchange(info.workload, std::move(workload));
   if (info.workload) {
     update_position(info, config_);
     add(info);
@@ -101,6 +106,9 @@ void SchedulerCache::update(const Key& key, std::shared_ptr<const Workload> work
   }
   if (info.reservation) {
     if (last_reservation) info.reservation->sequence = last_reservation->sequence;
+    if (last_reservation && has_lost_its_template(info) &&
+        last->status.admission == info.workload->status.admission)
+      set_domain_usage(info, last_reservation->domain_usage);
     if (!info.workload->status.unhealthy_nodes.empty()) with_failed_nodes_.insert(key);
     if (info.workload->awaits_recharge()) to_recharge_.insert(key);
   }
@@ -332,23 +340,28 @@ void SchedulerCache::replace_failed_nodes() {
   }
 }
 
+// Its devices are in use all the same, so what was counted before stands.
+bool SchedulerCache::has_lost_its_template(const WorkloadInfo& info) const {
+  return places_devices(info) && !demand_of(*info.workload, listers_, config_.resources);
+}
+
+void SchedulerCache::set_domain_usage(WorkloadInfo& info,
+                                      decltype(Reservation::domain_usage) usage) {
+  usage_.apply(info, -1);
+  info.reservation->domain_usage = std::move(usage);
+  usage_.apply(info, +1);
+}
+
 void SchedulerCache::recount_domains() {
   std::set<Key> sorted;
   for (const auto& [key, info] : workloads_) {
-    if (info.reservation && !info.reservation->domain_usage.empty() && !info.decision.admission &&
-        info.workload->spec.text.contains("resourceClaimTemplateName"))
+    if (places_devices(info) && !info.decision.admission && !has_lost_its_template(info))
       sorted.insert(key);
   }
   for (const Key& key : sorted) {
     WorkloadInfo& info = workloads_.at(key);
     const Workload& workload = *info.workload;
-    // The devices of a template that has been deleted are still in use.
-    const Result<Demand> demand = demand_of(workload, listers_, config_.resources);
-    if (!demand) continue;
-    usage_.apply(info, -1);
-    info.reservation->domain_usage =
-        domain_usage_of(*workload.status.admission, workload, listers_);
-    usage_.apply(info, +1);
+    set_domain_usage(info, domain_usage_of(*workload.status.admission, workload, listers_));
   }
 }
 

@@ -73,6 +73,8 @@ class SchedulerCache {
   void add(WorkloadInfo& info);
   void add_pending(WorkloadInfo& info);
   void add_reservation(WorkloadInfo& info, const Admission& admission);
+  bool has_lost_its_template(const WorkloadInfo& info) const;
+  void set_domain_usage(WorkloadInfo& info, decltype(Reservation::domain_usage) usage);
   // Undoes add(), and returns the reservation that it had.
   std::unique_ptr<Reservation> remove(WorkloadInfo& info);
   std::optional<Explanation> why_not_queued(const WorkloadInfo& info,

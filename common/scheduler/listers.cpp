@@ -11,6 +11,16 @@ namespace {
 // Deeper than any real tree, and so shallow enough for the recursion over one.
 constexpr int kMaxCohortDepth = 100;
 
+bool is_for_every_flavor(const CheckRule& rule, const ClusterQueueSpec& queue) {
+  const auto is_named = [&](const FlavorQuotas& each) {
+    return std::ranges::count(rule.on_flavors, each.flavor) > 0;
+  };
+  return rule.on_flavors.empty() ||
+         std::ranges::all_of(queue.groups, [&](const ResourceGroup& group) {
+           return std::ranges::all_of(group.flavors, is_named);
+         });
+}
+
 }  // namespace
 
 fit::Defaults Listers::defaults_for(const Json& pod_spec, const std::string& ns) const {
@@ -121,13 +131,7 @@ std::optional<Explanation> Listers::why_inactive(const ClusterQueue& queue) cons
     if (check->is_multikueue() && ++multikueue_checks == 2) {
       add_cause("MultipleMultiKueueAdmissionChecks", "it has more than one MultiKueue check");
     }
-    const auto lacks_a_flavor_of = [&](const ResourceGroup& group) {
-      return std::ranges::any_of(group.flavors, [&](const FlavorQuotas& each) {
-        return std::ranges::count(rule.on_flavors, each.flavor) == 0;
-      });
-    };
-    if (check->is_multikueue() && !rule.on_flavors.empty() &&
-        std::ranges::any_of(queue.spec.groups, lacks_a_flavor_of)) {
+    if (check->is_multikueue() && !is_for_every_flavor(rule, queue.spec)) {
       add_cause("MultiKueueAdmissionCheckAppliedPerFlavor",
                 fmt::format("the MultiKueue check {} must apply to all flavors", rule.name));
     }
@@ -185,7 +189,7 @@ StringMap Listers::namespace_labels(const std::string& name) const {
 std::vector<std::string> required_checks(const ClusterQueue& queue, const Admission& admission) {
   std::vector<std::string> names;
   for (const CheckRule& rule : queue.spec.checks) {
-    bool applies = rule.on_flavors.empty();
+    bool applies = is_for_every_flavor(rule, queue.spec);
     for (const PodSetAssignment& pod_set : admission.pod_sets) {
       for (const auto& [resource, flavor] : pod_set.flavors) {
         applies = applies || std::ranges::count(rule.on_flavors, flavor) > 0;

@@ -103,7 +103,9 @@ void ask_for_recharge(Draft& draft, const jobs::Job& job, const scheduler::Liste
                          &PodSet::containers_digest))
     return;
   const auto requests_of = [&](const Json& pod_set) {
-    return scheduler::pod_requests(pod_set.at("template.spec"), workload.meta.key.ns, listers);
+    const Json& pod = pod_set.at("template.spec");
+    return std::pair(scheduler::pod_requests(pod, workload.meta.key.ns, listers),
+                     pod["resourceClaims"]);
   };
   const Json offered = workload.spec.document()["podSets"];
   Json wanted = offered;

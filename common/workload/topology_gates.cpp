@@ -120,13 +120,16 @@ Json request_of(const Workload& workload, const std::string& pod_set) {
 }
 
 // How many Pods of a leader's pod set have the indexes before this one's. Each of a JobSet's Jobs
-// counts from 0.
+// counts from 0, as does each of Kubeflow's roles.
 int64_t leaders_before(const Workload& workload, const std::string& name, const Json& request) {
-  if (request["podIndexLabel"].str() == "batch.kubernetes.io/job-completion-index") return 0;
+  const std::string& index = request["podIndexLabel"].str();
+  if (index == "batch.kubernetes.io/job-completion-index" ||
+      index == "training.kubeflow.org/replica-index")
+    return 0;
   const std::vector<PodSet>& all = workload.spec.pod_sets;
   const auto own = std::ranges::find(all, name, &PodSet::name);
   if (own == all.end() || all.size() == 1) return 0;
-  if (request["podIndexLabel"].str() == label::kWorkerIndex) return own == all.begin() ? 0 : 1;
+  if (index == label::kWorkerIndex) return own == all.begin() ? 0 : 1;
   const std::string& group = request["podSetGroupName"].str();
   for (auto other = all.begin(); other != all.end() && !group.empty(); ++other) {
     const bool leads = std::pair(other->count, other) < std::pair(own->count, own);
@@ -163,8 +166,8 @@ void decide_pod_set(const Workload& workload, const PodSetAssignment& assignment
   };
   // Those without a rank, or whose rank's domain is full, get what the others leave.
   std::erase_if(gated, [&](const Pod* pod) {
-    const std::optional<int64_t> rank = rank_of(
-        *pod, request, assignment.count, pod->index_offset > 0 ? pod->index_offset : leaders);
+    const std::optional<int64_t> rank =
+        rank_of(*pod, request, assignment.count, pod->index_offset ? *pod->index_offset : leaders);
     return rank && send(*pod, places.take_for_rank(*rank));
   });
   for (const Pod* pod : gated) send(*pod, places.take_any());

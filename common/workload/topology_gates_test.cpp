@@ -38,6 +38,9 @@ TEST(Ranks, OfWorkersBeginAfterTheirLeaders) {
   EXPECT_THAT(racks_of_workers(label::kWorkerIndex, "required: block"), in_order);
   EXPECT_THAT(racks_of_workers("index", "required: block, podSetGroupName: g"), in_order);
   EXPECT_THAT(racks_of_workers("index", "required: block"), ::testing::Not(in_order));
+  EXPECT_THAT(racks_of_workers("training.kubeflow.org/replica-index",
+                               "required: block, podSetGroupName: g"),
+              ::testing::UnorderedElementsAre("1b", "2c", "3a"));
 }
 
 }  // namespace

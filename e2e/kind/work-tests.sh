@@ -88,13 +88,14 @@ test_researcher() {
   eventually "the log follows the resumption" $'started\nstarted\nstarted' cat "$DIR/followed"
   holds "she sees its Pod and the kubelet's Events" "*$other*Running*Started*" "${plugin[@]}" pods job/study
 
+  # shellcheck disable=SC2016
   holds "she has a shell with a terminal" "*/dev/pts/*status 3*" sh -c \
     'echo "tty; exit 3" | script -qec "$0" /dev/null; echo "status $?"' "${plugin[*]} exec -it job/study -- sh"
   holds "a command reads her input" 1000000 sh -c 'head -c 1000000 /dev/zero | "$@"' sh "${plugin[@]}" exec -i job/study -- wc -c
-  timeout "$PATIENCE" "${plugin[@]}" port-forward job/study :8080 >"$DIR/forward" &
+  timeout "$PATIENCE" "${plugin[@]}" port-forward job/study :8080 >"$DIR/forwarded" &
   forwarder=$!
-  eventually "the port is forwarded" "*127.0.0.1:* -> *" cat "$DIR/forward"
-  port=$(grep -oP -m 1 '127.0.0.1:\K[0-9]+' "$DIR/forward")
+  eventually "the port is forwarded" "*127.0.0.1:* -> *" cat "$DIR/forwarded"
+  port=$(grep -oP -m 1 '127.0.0.1:\K[0-9]+' "$DIR/forwarded")
   holds "the Pod answers there" served curl --silent --show-error --noproxy '*' "http://127.0.0.1:$port/"
   kill "$forwarder"
   holds "the manager has logged who it was" '*"system:serviceaccount:default:ada": exec of Pod study-*' daemon_logs hub

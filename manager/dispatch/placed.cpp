@@ -247,10 +247,8 @@ void reconcile_placed(Pass& pass) {
       pass.draft.record_event(Event::Type::Warning, "MultiKueue", problem->message);
     retry(pass, problem->cause, problem->message);
     wait_for_copy_to_stop(pass, attempt);
-  } else if (evict_to_move(pass)) {
-    wait_for_copy_to_stop(pass, attempt);
   } else {
-    keep_running(pass, attempt);
+    (evict_to_move(pass) ? wait_for_copy_to_stop : keep_running)(pass, attempt);
   }
 }
 

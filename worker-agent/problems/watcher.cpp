@@ -118,7 +118,9 @@ void Watcher::step(workload::Draft& draft) const {
   const auto gone = pod_gone_at_.find(key);
   Observation seen{.pod_gone_at = gone != pod_gone_at_.end() ? gone->second : started_};
   for (const PodSetAssignment& each : status.admission->pod_sets) {
-    if (core_.listers().is_autoscaled(each)) seen.scale_up_timeout = config_.scale_up_timeout;
+    // Only the condition PodsReady remembers that it has run.
+    if (config_.pods_ready.enabled && core_.listers().is_autoscaled(each))
+      seen.scale_up_timeout = config_.scale_up_timeout;
   }
   for (const fit::Pod* pod : core_.node_watch().pods_of(key)) {
     const auto warned = of_pods_.find(pod->meta.uid);

@@ -60,6 +60,7 @@ TEST_F(AsInKueue, AMultiKueueCheckMayNameEveryFlavor) {
   check_on("[$main]");
   eventually(queue.cluster, is_true(condition::kActive));
   await_running(await_copy(submit(job("train"))));
+  await_running(await_copy(submit(with_container(job("flavorless"), "resources: null"))));
 }
 
 TEST_F(AsInKueue, AnAnnotationThatCouldHaveNoEffectIsRefused) {

@@ -115,14 +115,14 @@ TEST_F(Devices, TemplatesTravelToTheWorkerThatHasTheClassAndANodeWithEnough) {
   add_class(worker2);
   const Ref again = submit(claiming("four", job("again", {.cpu = "200m"})));
   train.remove();
-  eventually(again, counter("status.ready", 1), kRecovery);
+  eventually(again, counter("status.ready", 1));
   currently(again.workload(), charged("example.com/gpus", "4"));
   currently(again.workload().on(worker2), charged("example.com/gpus", "4"));
   currently(again.on(worker2).pods().at(0), runs_on(large));
   EXPECT_EQ(four.on(worker2).fetch().at("spec.spec"), four.fetch().at("spec.spec"));
   EXPECT_TRUE(four.on(worker1).fetch().is_null());
   again.remove();
-  eventually(four.on(worker2), gone(), kRecovery);
+  eventually(four.on(worker2), gone());
 }
 
 TEST_F(Devices, AreCountedInPlacementByTopologyAlsoAfterARestart) {
@@ -135,7 +135,7 @@ TEST_F(Devices, AreCountedInPlacementByTopologyAlsoAfterARestart) {
   hub.create(topology());
   hub.create(topology_flavor());
   add_queue(hub, with_gpus(100));
-  add_template(hub, "two", 2);
+  const Ref two = add_template(hub, "two", 2);
   const auto pods_in_a_rack = [](std::string_view name, int pods) {
     return asking(claiming("two", job(name, {.pods = pods})), "required-topology", kRack);
   };
@@ -145,10 +145,16 @@ TEST_F(Devices, AreCountedInPlacementByTopologyAlsoAfterARestart) {
 
   manager.kill();
   manager.start();
-  enqueue(pods_in_a_rack("second", 2), "TopologyPlacementFailed");
+  const Ref second = enqueue(pods_in_a_rack("second", 2), "TopologyPlacementFailed");
   const Ref third = submit(pods_in_a_rack("third", 1));
   eventually(third.workload(), placed({{"b", 1}}));
   eventually(third, counter("status.ready", 1));
+
+  add_template(hub, "one", 1);
+  two.remove();
+  eventually(second, says(condition::kQuotaReserved, "two doesn't exist"));
+  first.workload().patch("metadata: {labels: {changed: since}}");
+  enqueue(claiming("one", job("fourth")), "TopologyPlacementFailed");
 }
 
 }  // namespace

@@ -213,7 +213,7 @@ TEST_F(NodeFit, AWorkerWithClusterAutoscalerTakesWhatItRejectedWithout) {
   worker1.create(namespaced(kinds::kConfigMap, "cluster-autoscaler-status")
                      .with("metadata.namespace", "kube-system"));
   const Ref train = submit(job("train", {.cpu = "2"}));
-  eventually(train.workload(), is_true(condition::kPodProblem, "Unschedulable"), kRecovery);
+  eventually(train.workload(), is_true(condition::kPodProblem, "Unschedulable"));
   add_node(worker1, {"scaled-up"});
   eventually(train, counter("status.ready", 1));
 }
@@ -223,7 +223,7 @@ TEST_F(NodeFit, AJobThatGetsNoNodeInTimeMovesOn) {
   add_queue(worker2, kAmple);
   federate_with({"worker-1", "worker-2"}, "dispatcher: BestFit");
   const Ref train = submit(job("train"));
-  eventually(train.on(worker2), counter("status.ready", 1), kRecovery);
+  eventually(train.on(worker2), counter("status.ready", 1));
   at_some_time(train.workload(), says(condition::kEvicted, "It got no node within 3s"));
   EXPECT_EQ(runs_of(train), 1U);
 }

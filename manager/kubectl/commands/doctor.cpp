@@ -342,10 +342,10 @@ Result<void> run_doctor(Session& session) {
   append(findings, check_api_services(session.hub, "kferry-manager"));
   append(findings, diagnose_hub(hub));
   append(findings, diagnose_redispatch(hub, "kubectl" + session.kubectl_flags()));
-  append(findings, check_kueue_features(session.hub, options.system_namespace, options.ns,
-                                        {.our_config = manager.config,
-                                         .checks = hub.checks,
-                                         .workers = hub.workers}));
+  append(findings,
+         check_kueue_features(
+             session.hub, options.system_namespace, options.ns,
+             {.our_config = manager.config, .checks = hub.checks, .workers = hub.workers}));
   report.add("hub", findings);
   const Config config = manager.config.value_or(default_chart_config());
   for (const MultiKueueCluster& worker : workers)

@@ -12,7 +12,7 @@ namespace {
 Result<std::string> query_of(const Options& options) {
   const std::optional<int64_t> tail = parse_integer(options.tail);
   if (!tail || *tail < -1) return invalid("--tail: expected a number of lines, or -1 for all");
-  const std::string query = *tail >= 0 ? fmt::format("&tailLines={}", *tail) : "";
+  std::string query = *tail >= 0 ? fmt::format("&tailLines={}", *tail) : "";
   if (options.since.empty()) return query;
   const Duration since = TRY(within("--since", parse_duration(options.since)));
   if (since == Duration{}) return query;
