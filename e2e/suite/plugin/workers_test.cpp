@@ -184,7 +184,7 @@ TEST_F(PluginWorkers, JoinUsesTheChartsAccountAndRefusesMistakes) {
   EXPECT_THAT(admin.error(join_words({"--add-to", "nope"})),
               HasSubstr("no MultiKueueConfig \"nope\""));
   EXPECT_THAT(admin.error(join_words({"--propagate", "Pod"})),
-              HasSubstr("is not ConfigMap, Secret or Service"));
+              HasSubstr("is not ConfigMap, Secret, Service or ResourceClaimTemplate"));
   const User weak({{"hub", hub.credentials()}, {"worker-1", account_with(worker1, "weak", "[]")}});
   EXPECT_THAT(weak.error(join_words()),
               AllOf(HasSubstr("on context worker-1"), HasSubstr("is forbidden")));
