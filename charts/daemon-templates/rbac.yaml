@@ -16,14 +16,14 @@ rules:
     resources: [workloads]
     verbs: [list, watch, create, patch, delete]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [localqueues, cohorts, workloadpriorityclasses]
+    resources: [localqueues, cohorts, workloadpriorityclasses, provisioningrequestconfigs]
     verbs: [list, watch]
   # These are patched for their finalizer.
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues, resourceflavors, topologies, admissionchecks]
     verbs: [list, watch, patch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [workloads/status, clusterqueues/status, localqueues/status, cohorts/status]
+    resources: [workloads/status, clusterqueues/status, localqueues/status, cohorts/status, admissionchecks/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [namespaces, limitranges, nodes, serviceaccounts, persistentvolumeclaims]
@@ -36,6 +36,13 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
+  # For the checks of the controller kueue.x-k8s.io/provisioning-request.
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [list, watch, create, delete]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]
@@ -81,6 +88,12 @@ rules:
   # For blockOwnerDeletion in a Workload's owner reference.
   {{- include "kferry.kindRule" (dict "kind" . "part" "/finalizers" "verbs" "update") | nindent 2 }}
   {{- end }}
+  {{- end }}
+  {{- if hasKey $kinds "rayclusters.ray.io" }}
+  # An elastic RayJob or RayService has the size of its RayClusters.
+  - apiGroups: [ray.io]
+    resources: [rayclusters]
+    verbs: [list, watch]
   {{- end }}
   {{- if hasKey $kinds "trainjobs.trainer.kubeflow.org" }}
   # A TrainJob's Pods are described by its runtime.

@@ -23,7 +23,7 @@ webhooks:
           ['queue-name', 'priority-class', 'max-exec-time-seconds', 'prebuilt-workload-name', 'managed', 'pod-group-name'].exists(key,
             object.metadata.?labels[?('kueue.x-k8s.io/' + key)] !=
             oldObject.metadata.?labels[?('kueue.x-k8s.io/' + key)]) ||
-          ['prebuilt-workload-name', 'pod-group-name', 'role-hash'].exists(key,
+          ['prebuilt-workload-name', 'pod-group-name', 'role-hash', 'elastic-job'].exists(key,
             object.metadata.?annotations[?('kueue.x-k8s.io/' + key)] !=
             oldObject.metadata.?annotations[?('kueue.x-k8s.io/' + key)]) ||
           object.metadata.?annotations[?'kferry.io/submitter'] != oldObject.metadata.?annotations[?'kferry.io/submitter'] ||
@@ -173,6 +173,15 @@ webhooks:
         expression: >-
           ['cohortName', 'parentName'].exists(key,
             oldObject.?spec[?key].orValue('') != '' && (object == null || object.?spec[?key] != oldObject.?spec[?key]))
+  {{- if dig "resources" "deviceClassMappings" "" .Values.config }}
+  # A template that is made anew must not give an admitted job's next Pods more than was charged.
+  - name: claim-templates.kferry.io
+    {{- include "kferry.webhook" . | nindent 4 }}
+    rules:
+      - {apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [resourceclaimtemplates], operations: [CREATE]}
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+  {{- end }}
   - name: resize.kferry.io
     {{- include "kferry.webhook" . | nindent 4 }}
     rules:

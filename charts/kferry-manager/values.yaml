@@ -3,7 +3,26 @@ config:
   apiVersion: config.kueue.x-k8s.io/v1beta2
   kind: Configuration
   integrations:
-    frameworks: [batch/job, pod, deployment, statefulset]
+    # A kind whose CRD is absent costs nothing. One that is not listed would start without quota.
+    frameworks:
+      - batch/job
+      - pod
+      - deployment
+      - statefulset
+      - jobset.x-k8s.io/jobset
+      - kubeflow.org/pytorchjob
+      - kubeflow.org/tfjob
+      - kubeflow.org/xgboostjob
+      - kubeflow.org/paddlejob
+      - kubeflow.org/jaxjob
+      - kubeflow.org/mpijob
+      - ray.io/raycluster
+      - ray.io/rayjob
+      - ray.io/rayservice
+      - sparkoperator.k8s.io/sparkapplication
+      - trainer.kubeflow.org/trainjob
+      - workload.codeflare.dev/appwrapper
+      - leaderworkerset.x-k8s.io/leaderworkerset
   metrics:
     enableClusterQueueResources: true
 

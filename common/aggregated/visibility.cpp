@@ -84,7 +84,7 @@ class Visibility final : public Group {
         });
     if (!pending)
       throw Refusal(pending.error().kind == Failure::NotFound ? 404 : 503, pending.error().message);
-    std::ranges::sort(*pending, std::less(), &scheduler::PendingWorkload::position);
+    std::ranges::sort(*pending, std::less());
     const Duration life(pending->size() / kWorkloadsPerMillisecond);
     auto sorted = std::make_shared<const PendingWorkloads>(std::move(*pending));
     if (life > Duration{})

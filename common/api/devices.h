@@ -54,6 +54,11 @@ struct ResourceSlice {
   static ResourceSlice decode(const Json& object);
 };
 
+// For a Workload's spec as text. It may be wrongly true.
+inline bool may_name_claim_template(std::string_view spec) {
+  return spec.contains("resourceClaimTemplateName");
+}
+
 // Nothing if there is no template of that name.
 using FindClaimTemplate = std::function<std::optional<ClaimTemplate>(const std::string&)>;
 

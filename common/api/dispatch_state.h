@@ -67,7 +67,7 @@ struct DispatchState {
   std::string server;
   // The silence after which the agent on `cluster` stops the job, if it has agreed to.
   std::optional<Duration> fence_after;
-  // In Offered: the one worker that may preempt for it.
+  // In Offered: the one worker that may preempt, or provision nodes, for it.
   std::string preemptor;
   std::vector<Verdict> verdicts;
   std::optional<Verdict> hub_verdict;  // Of the fallback queue.

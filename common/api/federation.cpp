@@ -16,7 +16,10 @@ MultiKueueCluster MultiKueueCluster::decode(const Json& object) {
       .location = kubeconfig["location"].str(),
       .conditions = migrated(Conditions::decode(object.at("status.conditions")))};
   if (kubeconfig["locationType"].str() == "Path") cluster.source = Source::Path;
-  if (kubeconfig.is_null()) cluster.source = Source::ClusterProfile;
+  if (kubeconfig.is_null()) {
+    cluster.source = Source::ClusterProfile;
+    cluster.location = object.at("spec.clusterSource.clusterProfileRef.name").str();
+  }
   return cluster;
 }
 
@@ -30,6 +33,16 @@ bool MultiKueueCluster::is_drained_by_force() const {
 
 bool MultiKueueCluster::is_cordoned() const {
   return is_drained() || meta.annotation(annotation::kCordon) == "true";
+}
+
+ClusterProfile ClusterProfile::decode(const Json& object) {
+  ClusterProfile profile{.meta = decode_meta(object)};
+  // The second is the newer name, and wins.
+  for (const char* list : {"status.credentialProviders", "status.accessProviders"}) {
+    for (const Json& each : object.at(list).items())
+      profile.clusters[each["name"].str()] = each["cluster"];
+  }
+  return profile;
 }
 
 MultiKueueConfig MultiKueueConfig::decode(const Json& object) {

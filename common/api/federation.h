@@ -26,6 +26,17 @@ struct MultiKueueCluster {
   bool is_cordoned() const;
 };
 
+// A cluster manager's account of one cluster.
+struct ClusterProfile {
+  static constexpr Kind kKind{"multicluster.x-k8s.io", "v1alpha1", "ClusterProfile",
+                              "clusterprofiles"};
+  Meta meta;
+  // By access provider, what a kubeconfig would have as its `cluster`.
+  std::map<std::string, Json> clusters;
+
+  static ClusterProfile decode(const Json& object);
+};
+
 struct MultiKueueConfig {
   static constexpr const Kind& kKind = kinds::kMultiKueueConfig;
 

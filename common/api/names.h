@@ -51,6 +51,14 @@ constexpr std::string_view kHubGeneration = "kferry.io/hub-generation";
 // On a child that would else be queued: the Kind/name of the controller whose quota covers it.
 constexpr std::string_view kQueuedThrough = "kferry.io/queued-through";
 
+// On a job, and from there on its Workload: "true" if it may change its size while it runs.
+constexpr std::string_view kElastic = "kueue.x-k8s.io/elastic-job";
+// Kueue makes a new Workload, a slice, whenever such a job grows. A slice has the namespace/name of
+// the one before it. Slices and their Pods have the name of the first.
+constexpr std::string_view kReplacementFor = "kueue.x-k8s.io/workload-slice-replacement-for";
+constexpr std::string_view kSliceName = "kueue.x-k8s.io/workload-slice-name";
+// On a job, and from there on its Workload: followed by a parameter of its ProvisioningRequests.
+constexpr std::string_view kProvisioningPrefix = "provreq.kueue.x-k8s.io/";
 // On pod templates.
 constexpr std::string_view kRequiredTopology = "kueue.x-k8s.io/podset-required-topology";
 constexpr std::string_view kPreferredTopology = "kueue.x-k8s.io/podset-preferred-topology";
@@ -99,7 +107,11 @@ constexpr std::string_view kJobName = "kferry.io/job-name";
 // On a Job's copy that must not start before it has been told what earlier attempts finished: the
 // Workload that it will then name.
 constexpr std::string_view kAwaitsProgress = "kferry.io/awaits-progress";
-// On a stand-in Job: the Workload whose quota it runs on.
+// On a Workload's copy: "true" while it is another worker's turn to provision nodes for it.
+constexpr std::string_view kProvisioningGated = "kferry.io/provisioning-gated";
+// On a ProvisioningRequest and its PodTemplates: a digest of the reservation that they are for.
+constexpr std::string_view kProvisionedFor = "kferry.io/provisioned-for";
+// On a stand-in Job, or an elastic job that Kueue admitted: the Workload whose quota it runs on.
 constexpr std::string_view kRunsOn = "kferry.io/workload";
 // On a ResourceFlavor: "true" if its nodes are made on demand, so that those it has prove nothing.
 constexpr std::string_view kAutoscaled = "kferry.io/autoscaled";
@@ -138,6 +150,7 @@ constexpr std::string_view kDispatched = "kferry.io/dispatched";
 namespace gate {
 constexpr std::string_view kAdmission = "kueue.x-k8s.io/admission";
 constexpr std::string_view kTopology = "kueue.x-k8s.io/topology";
+constexpr std::string_view kElastic = "kueue.x-k8s.io/elastic-job";
 }  // namespace gate
 
 namespace condition {
@@ -172,6 +185,11 @@ constexpr std::string_view kAgent = "kferry.io/Agent";
 constexpr std::string_view kPodProblem = "kferry.io/PodProblem";
 // On a finished copy whose operator has not stopped all its Pods.
 constexpr std::string_view kPodsLeftRunning = "kferry.io/PodsLeftRunning";
+// On an elastic Workload: why some of its Pods have no quota yet.
+constexpr std::string_view kResizePending = "kferry.io/ResizePending";
+// On an elastic copy, and from there on the hub: the size that its job has now, as versioned JSON.
+constexpr std::string_view kWantedPods = "kferry.io/WantedPods";
+constexpr std::string_view kBlockedOnProvisioningGate = "kferry.io/BlockedOnProvisioningGate";
 constexpr std::string_view kBlockedOnPreemptionGates = "BlockedOnPreemptionGates";
 constexpr std::string_view kWaitingForReplacementPods = "WaitingForReplacementPods";
 constexpr std::string_view kSweepHeld = "kferry.io/SweepHeld";

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/api/provisioning.h"
 
 namespace kferry {
 namespace {
@@ -74,6 +75,8 @@ ClusterQueue ClusterQueue::decode(const Json& object) {
                         .preemption = decode_preemption(json["preemption"]),
                         .fungibility = decode_fungibility(json["flavorFungibility"]),
                         .strict_fifo = json["queueingStrategy"].str() == "StrictFIFO",
+                        .orders_by_usage = json.at("admissionScope.admissionMode").str() ==
+                                           "UsageBasedAdmissionFairSharing",
                         .stop = enum_named<StopPolicy>(json["stopPolicy"])};
   spec.groups = decode_groups(json["resourceGroups"], spec.problem);
   spec.fair_weight = decode_weight(json, spec.problem);
@@ -131,8 +134,10 @@ Named Named::decode(const Json& object) {
 }
 
 LocalQueue LocalQueue::decode(const Json& object) {
+  std::string problem;  // Only Kueue's CRD lets a bad weight through, and then it counts as 1.
   return {decode_meta(object), object.at("spec.clusterQueue").str(),
-          enum_named<StopPolicy>(object.at("spec.stopPolicy")), object["status"]};
+          enum_named<StopPolicy>(object.at("spec.stopPolicy")), object["status"],
+          decode_weight(object["spec"], problem)};
 }
 
 ResourceFlavor ResourceFlavor::decode(const Json& object) {
@@ -152,11 +157,14 @@ bool ResourceFlavor::is_autoscaled(bool cluster_adds_nodes) const {
 
 AdmissionCheck AdmissionCheck::decode(const Json& object) {
   const Json& parameters = object.at("spec.parameters");
-  const bool names_config = parameters["apiGroup"].str() == kinds::kMultiKueueConfig.group &&
-                            parameters["kind"].str() == kinds::kMultiKueueConfig.name;
+  const auto name_if = [&](const Kind& kind) {
+    const bool is_named =
+        parameters["apiGroup"].str() == kind.group && parameters["kind"].str() == kind.name;
+    return is_named ? parameters["name"].str() : "";
+  };
   return {decode_meta(object), object.at("spec.controllerName").str(),
-          names_config ? parameters["name"].str() : "",
-          Conditions::decode(object.at("status.conditions"))};
+          name_if(kinds::kMultiKueueConfig), Conditions::decode(object.at("status.conditions")),
+          name_if(kinds::kProvisioningConfig)};
 }
 
 bool AdmissionCheck::is_multikueue() const { return controller == kMultiKueue; }

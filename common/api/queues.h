@@ -73,6 +73,7 @@ struct ClusterQueueSpec {
   PreemptionRules preemption;
   Fungibility fungibility;
   bool strict_fifo = false;
+  bool orders_by_usage = false;  // Admission fair sharing.
   // Absent means that no namespace may use the queue.
   std::optional<Selector> namespaces;
   std::vector<CheckRule> checks;
@@ -118,6 +119,7 @@ struct LocalQueue {
   std::string cluster_queue;
   StopPolicy stop = StopPolicy::None;
   Json status;
+  double fair_weight = 1;
 
   static LocalQueue decode(const Json& object);
 };
@@ -143,9 +145,12 @@ struct AdmissionCheck {
   // Empty unless the parameters name a MultiKueueConfig.
   std::string multikueue_config;
   Conditions conditions;
+  // Likewise, a ProvisioningRequestConfig.
+  std::string provisioning_config;
 
   static AdmissionCheck decode(const Json& object);
   bool is_multikueue() const;
+  bool is_provisioning() const { return controller == "kueue.x-k8s.io/provisioning-request"; }
 };
 
 // Both WorkloadPriorityClass and Kubernetes' PriorityClass.

@@ -183,6 +183,20 @@ bool Admission::has_topology() const {
       pod_sets, [](const PodSetAssignment& each) { return each.topology.has_value(); });
 }
 
+bool Admission::awaits_topology() const {
+  return std::ranges::count(pod_sets, Delayed::Pending, &PodSetAssignment::delayed) > 0;
+}
+
+const PodSetAssignment* Admission::find(std::string_view pod_set) const {
+  const auto found = std::ranges::find(pod_sets, pod_set, &PodSetAssignment::name);
+  return found != pod_sets.end() ? &*found : nullptr;
+}
+
+int64_t Admission::count_of(std::string_view pod_set) const {
+  const PodSetAssignment* found = find(pod_set);
+  return found != nullptr ? found->count : 0;
+}
+
 bool WorkloadStatus::finished() const { return conditions.is_true(condition::kFinished); }
 bool WorkloadStatus::admitted() const { return conditions.is_true(condition::kAdmitted); }
 bool WorkloadStatus::evicted() const { return conditions.is_true(condition::kEvicted); }
@@ -265,6 +279,30 @@ bool Workload::is_kferrys_copy() const {
 
 bool Workload::awaits_recharge() const {
   return is_copy() && meta.annotations.contains(annotation::kRecharge);
+}
+
+bool Workload::is_elastic() const { return meta.annotation(annotation::kElastic) == "true"; }
+
+bool Workload::outgrows(const Admission& admission) const {
+  return is_elastic() && std::ranges::any_of(spec.pod_sets, [&](const PodSet& each) {
+           return each.count > admission.count_of(each.name);
+         });
+}
+
+std::optional<Key> Workload::replaces() const {
+  const std::string_view named = meta.annotation(annotation::kReplacementFor);
+  if (named.empty() || !named.starts_with(meta.key.ns + "/")) return {};
+  return Key{meta.key.ns, std::string(named.substr(meta.key.ns.size() + 1))};
+}
+
+std::string_view Workload::name_on_pods() const {
+  const std::string_view first = meta.annotation(annotation::kSliceName);
+  return first.empty() ? std::string_view(meta.key.name) : first;
+}
+
+std::string_view workload_named_by(const Meta& pod) {
+  const std::string_view first = pod.annotation(annotation::kSliceName);
+  return first.empty() ? pod.annotation(annotation::kWorkload) : first;
 }
 
 bool Workload::is_copy_or_fallback() const {

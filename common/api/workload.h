@@ -64,6 +64,10 @@ struct Admission {
   std::vector<PodSetAssignment> pod_sets;
 
   bool has_topology() const;
+  bool awaits_topology() const;
+  const PodSetAssignment* find(std::string_view pod_set) const;
+  // 0 for a pod set that it lacks.
+  int64_t count_of(std::string_view pod_set) const;
   bool operator==(const Admission&) const = default;
 };
 
@@ -122,6 +126,9 @@ struct WorkloadStatus {
   bool operator==(const WorkloadStatus&) const = default;
 };
 
+// The name_on_pods() of the Workload that a Pod runs on. Empty if there is none.
+std::string_view workload_named_by(const Meta& pod);
+
 struct Workload {
   static constexpr const Kind& kKind = kinds::kWorkload;
 
@@ -146,6 +153,14 @@ struct Workload {
   bool awaits_recharge() const;
   // Whether it is here only because another cluster sent it, or because all others turned it away.
   bool is_copy_or_fallback() const;
+
+  bool is_elastic() const;
+  // Whether it is elastic, and asks for more Pods than it was admitted with.
+  bool outgrows(const Admission& admission) const;
+  // The slice that it is to take over from, in its own namespace.
+  std::optional<Key> replaces() const;
+  // The name by which its Pods know it: its own, or that of the first slice.
+  std::string_view name_on_pods() const;
 };
 
 }  // namespace kferry

@@ -167,7 +167,8 @@ void read_root(Value root, Config& config) {
       {"manageJobsWithoutQueueName", [&](Value v) { config.manages_unlabelled = v.flag(); }},
       {"waitForPodsReady", [&](Value v) { read_pods_ready(v, config.pods_ready); }},
       {"fairSharing", [&](Value v) { read_fair_sharing(v, config); }},
-      {"admissionFairSharing", unsupported},
+      {"admissionFairSharing",
+       [&](Value v) { read_usage_sharing(v, config.usage_sharing.emplace()); }},
       {"resources", [&](Value v) { read_resources(v, config.resources); }},
       {"objectRetentionPolicies", [&](Value v) { read_retention(v, config); }},
       {"clientConnection", tuning_block({"qps", "burst"})},
@@ -178,6 +179,8 @@ void read_root(Value root, Config& config) {
       {"visibilityServer", tuning_block({"bindAddress", "bindPort"})},
       {"pprofBindAddress", only_tunes},
   });
+  if (root.json().at("featureGates.AdmissionFairSharing") == Json(false))
+    config.usage_sharing.reset();
   read_kinds(root, config);
 }
 

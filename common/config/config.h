@@ -58,6 +58,15 @@ struct ResourceConfig {
 
 enum class FairStrategy { LessThanOrEqualToFinalShare, LessThanInitialShare };
 
+// Admission fair sharing.
+struct UsageSharingConfig {
+  Duration half_life{};  // With 0, no usage is remembered.
+  Duration sampling_interval = 5min;
+  std::map<std::string, double> weights;  // By resource; 1 for the others.
+
+  bool operator==(const UsageSharingConfig&) const = default;
+};
+
 struct ElectionConfig {
   bool enabled = true;
   // Kueue's, so that the two never act at once while one replaces the other.
@@ -82,9 +91,19 @@ struct ExecPlugin {
   bool operator==(const ExecPlugin&) const = default;
 };
 
+// The plugin that gives credentials for the ClusterProfiles which list a provider of this name.
+struct AccessProvider {
+  std::string name;
+  Json exec;  // As a kubeconfig's `user.exec`.
+
+  bool operator==(const AccessProvider&) const = default;
+};
+
 struct CredentialsConfig {
   std::string folder = "/etc/multikueue/kubeconfigs";
   std::vector<ExecPlugin> exec_plugins;
+  std::vector<AccessProvider> access_providers;
+  bool reads_profiles = true;
 
   bool operator==(const CredentialsConfig&) const = default;
 };
@@ -144,6 +163,8 @@ struct Config {
   std::optional<Duration> keep_finished;     // For ever if absent.
   std::optional<Duration> keep_deactivated;  // The job of a Workload that we have deactivated.
 
+  std::optional<UsageSharingConfig> usage_sharing;
+  bool elastic_jobs = true;
   bool charges_claims = true;
   bool topology_aware = true;
   IgnoredResources ignored_resources;

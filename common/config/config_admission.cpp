@@ -97,6 +97,22 @@ void read_fair_sharing(Value block, Config& config) {
   if (config.fair_sharing.empty()) block.fail("needs preemptionStrategies");
 }
 
+void read_usage_sharing(Value block, UsageSharingConfig& config) {
+  const auto read_interval = [&](Value v) {
+    if (v.duration() > Duration{}) config.sampling_interval = v.duration();
+  };
+  const auto read_weights = [&](Value weights) {
+    for (const auto& [resource, weight] : weights.entries()) {
+      if (!weight.json().is_number() || weight.json().number() < 0)
+        weight.fail("expected a number that is not negative");
+      config.weights[resource] = weight.json().number();
+    }
+  };
+  block.fields({{"usageHalfLifeTime", [&](Value v) { config.half_life = v.duration(); }},
+                {"usageSamplingInterval", read_interval},
+                {"resourceWeights", read_weights}});
+}
+
 void read_retention(Value block, Config& config) {
   const auto read_workloads = [&](Value workloads) {
     workloads.fields({

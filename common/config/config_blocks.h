@@ -10,6 +10,7 @@ namespace kferry {
 void read_pods_ready(Value block, PodsReadyConfig& config);
 void read_resources(Value block, ResourceConfig& config);
 void read_fair_sharing(Value block, Config& config);
+void read_usage_sharing(Value block, UsageSharingConfig& config);
 void read_retention(Value block, Config& config);
 
 // config_gates.cpp

@@ -43,6 +43,39 @@ ExecPlugin read_plugin(Value block) {
   return plugin;
 }
 
+AccessProvider read_access_provider(Value block) {
+  AccessProvider provider;
+  const auto is_text = [](Value v) { v.text(); };
+  const auto read_version = [](Value v) {
+    v.one_of({"client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"});
+  };
+  const auto read_variable = [&](Value v) { v.fields({{"name", is_text}, {"value", is_text}}); };
+  const auto read_exec = [&](Value exec) {
+    exec.fields({{"apiVersion", read_version},
+                 {"command", is_text},
+                 {"args", each_item(is_text)},
+                 {"env", each_item(read_variable)},
+                 {"provideClusterInfo", [](Value v) { v.flag(); }},
+                 {"installHint", is_text},
+                 {"interactiveMode", is_text}});
+    provider.exec = exec.json();
+    provider.exec.erase("interactiveMode");
+  };
+  block.fields({{"name", [&](Value v) { provider.name = v.text(); }}, {"execConfig", read_exec}});
+  if (provider.name.empty() || provider.exec["command"].empty() ||
+      provider.exec["apiVersion"].empty())
+    block.fail("needs a name, and an execConfig with apiVersion and command");
+  return provider;
+}
+
+void read_cluster_profile(Value block, CredentialsConfig& config) {
+  const ConfigValue::Reader read_list =
+      each_item([&](Value v) { config.access_providers.push_back(read_access_provider(v)); });
+  block.fields({{"accessProviders", read_list}, {"credentialsProviders", read_list}});
+  if (!block.json()["accessProviders"].empty() && !block.json()["credentialsProviders"].empty())
+    block.fail("has both accessProviders and its older name, credentialsProviders");
+}
+
 }  // namespace
 
 void read_multikueue(Value block, Config& config) {
@@ -54,7 +87,7 @@ void read_multikueue(Value block, Config& config) {
       {"gcInterval", [&](Value v) { config.sweep_interval = v.duration(); }},
       {"incrementalDispatcherConfig", [&](Value v) { v.fields({{"stepSize", read_step}}); }},
       {"externalFrameworks", read_with_kinds},
-      {"clusterProfile", unsupported},
+      {"clusterProfile", [&](Value v) { read_cluster_profile(v, config.credentials); }},
   });
 }
 

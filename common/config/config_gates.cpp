@@ -48,28 +48,24 @@ constexpr auto kAlwaysOn = std::to_array<std::string_view>({
 // With what kferry lacks.
 constexpr auto kAlwaysOff = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"ConcurrentAdmission", "admission in several flavors at once"},
-    {"DeferRayServiceFinalizationForRedisCleanup", "a wait for Ray's Redis clean-up Job"},
-    {"ElasticJobsViaWorkloadSlices", "elastic jobs"},
-    {"ElasticJobsViaWorkloadSlicesWithTAS", "elastic jobs"},
     {"FailureRecoveryPolicy", "the forced end of Pods that stay Terminating"},
     {"FastQuotaReleaseInPodIntegration", "the release of quota before Pods have stopped"},
-    {"MultiKueueClusterProfile", "ClusterProfiles"},
     {"PrioritizePreemptorWorkloads", "Kueue's ordering of preemptors"},
     {"PriorityBoost", "the annotation priority-boost"},
     {"RejectUpdatesToCQWithInvalidOnFlavors", "a check of onFlavors on updates"},
     {"SchedulerLibraryIntegration", "kube-scheduler's library"},
     {"ShortWorkloadNames", "Workload names of at most 63 characters"},
-    {"SparkApplicationIntegration", "SparkApplications"},
     {"TASBalancedPlacement", "balanced placement"},
     {"TASReplaceNodeDueToNotReadyOverFixedTime", "the replacement of a node whose Pods still run"},
     {"TASRespectNodeAffinityPreferred", "placement by preferred node affinity"},
 });
 
-// These are about Kueue's own workings, or do nothing without a key that is refused by itself.
+// These are about Kueue's own workings, or only let a key or an annotation be used.
 constexpr auto kWithoutEffect = std::to_array<std::string_view>({
-    "AdmissionFairSharing",
     "CleanupProvisioningRequestsOnEviction",
     "CustomMetricLabels",
+    "DeferRayServiceFinalizationForRedisCleanup",
+    "ElasticJobsViaWorkloadSlicesWithTAS",
     "FlavorFungibilityPreserveScanProgress",
     "KueueDRAIntegrationConsumableCapacity",
     "KueueDRAIntegrationPartitionableDevices",
@@ -80,6 +76,7 @@ constexpr auto kWithoutEffect = std::to_array<std::string_view>({
     "RemoveFinalizersWithStrictPatch",
     "SchedulingEquivalenceHashing",
     "SkipAncestorCheckForDeletedWorkloads",
+    "SparkApplicationIntegration",
     "TASAssignmentsEncodingByHostnamePrefix",
     "TASCacheNodeMatchResults",
     "TASCacheTopologyTree",
@@ -104,6 +101,12 @@ void read_feature_gates(Value block, Config& config) {
       config.pods_ready.enabled = !on;
     } else if (name == "KueueDRAIntegration") {
       config.charges_claims = on;
+    } else if (name == "ElasticJobsViaWorkloadSlices") {
+      config.elastic_jobs = on;
+    } else if (name == "MultiKueueClusterProfile") {
+      config.credentials.reads_profiles = on;
+    } else if (name == "AdmissionFairSharing") {
+      continue;  // It is applied once its block has been read.
     } else if (name == "TopologyAwareScheduling") {
       config.topology_aware = on;
     } else if (name == "MultiKueueOrchestratedPreemption") {

@@ -89,9 +89,22 @@ ConfigValue::Reader field_overrides(std::vector<FieldOverride>& target) {
 PodSetDescription read_pod_set(Value block) {
   PodSetDescription set;
   const bool from_object = block.json()["each"].is_null();
-  const auto read_sidecar = [&](Value sidecar) {
-    sidecar.fields({{"when", field_rule(set.sidecar_when)},
-                    {"container", [&](Value v) { set.sidecar = v.json(); }}});
+  const auto add_sidecar = [&](Value item) {
+    Sidecar& sidecar = set.sidecars.emplace_back();
+    item.fields({{"when", field_rule(sidecar.when)},
+                 {"container", [&](Value v) { sidecar.container = v.json(); }},
+                 {"resourcesFrom", field_path(sidecar.resources_from)}});
+  };
+  const auto read_sidecar = [&](Value v) {
+    v.json().is_array() ? each_item(add_sidecar)(v) : add_sidecar(v);
+  };
+  const auto read_amounts = [&](Value v) {
+    const Result<Resources> amounts = decode_resources(v.json());
+    if (!amounts) v.fail(amounts.error().message);
+    set.least_requests = amounts.value_or(Resources{});
+  };
+  const auto read_least = [&](Value v) {
+    v.fields({{"when", field_rule(set.least_requests_when)}, {"requests", read_amounts}});
   };
   block.fields({
       {"when", field_rule(set.when)},
@@ -107,6 +120,7 @@ PodSetDescription read_pod_set(Value block) {
       {"podIndexLabel", any_text(set.pod_index_label)},
       {"replicaIndexLabel", any_text(set.replica_index_label)},
       {"sidecar", read_sidecar},
+      {"atLeast", read_least},
   });
   if (set.pod_template.empty()) block.fail("needs a template: the path of its pod template");
   if (set.name.empty() && from_object) set.name = "main";
@@ -141,6 +155,12 @@ KindDescription read_description(Value block) {
     if (each.empty() || name_from.empty() || count.empty())
       v.fail("needs each, nameFrom and count");
   };
+  const auto read_elastic = [&](Value inner) {
+    Elasticity& elastic = kind.elastic.emplace();
+    inner.fields({{"fields", field_paths(elastic.fields)},
+                  {"autoscaled", field_rule(elastic.autoscaled)},
+                  {"inRayClusters", [&](Value v) { elastic.in_ray_clusters = v.flag(); }}});
+  };
   block.fields({
       {"kind", any_text(kind.name)},
       {"apiVersion", read_api_version},
@@ -151,6 +171,7 @@ KindDescription read_description(Value block) {
       {"priorityClass", field_path(kind.priority_class)},
       {"podSets", each_item(add_pod_set)},
       {"finishedReplicas", read_finished},
+      {"elastic", read_elastic},
       {"active", field_rule(kind.active)},
       {"ready", field_rule(kind.ready)},
       {"succeeded", field_rule(kind.succeeded)},

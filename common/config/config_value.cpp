@@ -105,9 +105,4 @@ void only_tunes(const ConfigValue& value) {
   if (!value.json().empty()) value.warn("has no effect in kferry");
 }
 
-void unsupported(const ConfigValue& value) {
-  if (value.json().empty() || value.json() == Json(false)) return;
-  value.fail("kferry does not implement this, and ignoring it would change which jobs run");
-}
-
 }  // namespace kferry

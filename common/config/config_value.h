@@ -66,8 +66,7 @@ using Value = const ConfigValue&;
 // The reader of a list, from that of one item.
 ConfigValue::Reader each_item(ConfigValue::Reader read);
 
-// Readers for Kueue's keys that kferry lacks: those that only tune, and those that decide who runs.
+// The reader of a key that only tunes Kueue's own workings.
 void only_tunes(const ConfigValue& value);
-void unsupported(const ConfigValue& value);
 
 }  // namespace kferry

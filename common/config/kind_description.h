@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/api/meta.h"
+#include "common/api/quantity.h"
 
 namespace kferry {
 
@@ -50,6 +51,15 @@ struct FieldOverride {
   bool operator==(const FieldOverride&) const = default;
 };
 
+// A container that the kind's controller adds.
+struct Sidecar {
+  FieldRule when;  // Empty for always.
+  Json container;
+  std::string resources_from;  // If the object has this path, the resources are those.
+
+  bool operator==(const Sidecar&) const = default;
+};
+
 struct PodSetDescription {
   FieldRule when;  // Empty for always.
   // A list or a map with a pod set for each entry, at which the paths below then begin.
@@ -66,11 +76,21 @@ struct PodSetDescription {
   std::vector<std::string> pods_per_replica;
   std::string pod_index_label;
   std::string replica_index_label;
-  // A container that the kind's controller adds.
-  FieldRule sidecar_when;
-  Json sidecar;
+  std::vector<Sidecar> sidecars;
+  // What its first container is charged at the least, for a Pod that will take its place.
+  FieldRule least_requests_when;
+  Resources least_requests;
 
   bool operator==(const PodSetDescription&) const = default;
+};
+
+// Of a kind whose jobs may change their size while they run.
+struct Elasticity {
+  std::vector<std::string> fields;  // Those that say the size. One `*` is every item of a list.
+  FieldRule autoscaled;             // It changes its size by itself.
+  bool in_ray_clusters = false;     // Once it runs, its size is that of the RayClusters it owns.
+
+  bool operator==(const Elasticity&) const = default;
 };
 
 struct KindDescription {
@@ -102,6 +122,7 @@ struct KindDescription {
   std::string priority_class;
   std::vector<PodSetDescription> pod_sets;
   FinishedReplicas finished_replicas;
+  std::optional<Elasticity> elastic;
   FieldRule active;
   FieldRule ready;
   FieldRule succeeded;

@@ -90,7 +90,20 @@
   managedBy: spec.managedBy
   defaultManager: ray.io/kuberay-operator
   podSets:
-    - {name: head, template: spec.headGroupSpec.template}
+    - name: head
+      template: spec.headGroupSpec.template
+      sidecar:
+        - when: &autoscaled [{is: {spec.enableInTreeAutoscaling: ["true"]}}]
+          resourcesFrom: spec.autoscalerOptions.resources
+          container: &autoscaler
+            name: autoscaler
+            resources:
+              requests: {cpu: 500m, memory: 512Mi}
+              limits: {cpu: 500m, memory: 512Mi}
+      # After a deletion, a Job cleans up Redis on the head's quota.
+      atLeast:
+        when: [{isNot: {spec.gcsFaultToleranceOptions: [""]}}]
+        requests: &redisCleanUp {cpu: 200m, memory: 256Mi}
     - &rayWorkers
       each: spec.workerGroupSpecs
       nameFrom: groupName
@@ -100,9 +113,13 @@
       podsPerReplica: [numOfHosts]
   active: [{is: {status.state: [ready]}}]
   ready: [{is: {status.state: [ready]}}]
-  refuse:
-    - when: [{is: {spec.enableInTreeAutoscaling: ["true"]}}]
-      because: spec.enableInTreeAutoscaling would let it outgrow its quota
+  elastic:
+    autoscaled: *autoscaled
+    fields:
+      - spec.workerGroupSpecs.*.replicas
+      - spec.workerGroupSpecs.*.minReplicas
+      - spec.workerGroupSpecs.*.maxReplicas
+      - spec.workerGroupSpecs.*.scaleStrategy
   noFallback:
     - because: its head Service would have another name
 
@@ -116,12 +133,18 @@
     - name: head
       template: spec.rayClusterSpec.headGroupSpec.template
       sidecar:
-        when: [{is: {spec.submissionMode: [SidecarMode]}}]
-        container:
-          name: ray-job-submitter
-          resources: &submitterResources
-            requests: {cpu: 500m, memory: 200Mi}
-            limits: {cpu: "1", memory: 1Gi}
+        - when: &jobAutoscaled [{is: {spec.rayClusterSpec.enableInTreeAutoscaling: ["true"]}}]
+          resourcesFrom: spec.rayClusterSpec.autoscalerOptions.resources
+          container: *autoscaler
+        - when: [{is: {spec.submissionMode: [SidecarMode]}}]
+          container:
+            name: ray-job-submitter
+            resources: &submitterResources
+              requests: {cpu: 500m, memory: 200Mi}
+              limits: {cpu: "1", memory: 1Gi}
+      atLeast:
+        when: [{isNot: {spec.rayClusterSpec.gcsFaultToleranceOptions: [""]}}]
+        requests: *redisCleanUp
     - {<<: *rayWorkers, each: spec.rayClusterSpec.workerGroupSpecs}
     - name: submitter
       when: [{is: {spec.submissionMode: [K8sJobMode, ""]}}]
@@ -148,8 +171,10 @@
       because: spec.clusterSelector names a cluster that its quota does not cover
     - when: [{isNot: {spec.shutdownAfterJobFinishes: ["true"]}}]
       because: without spec.shutdownAfterJobFinishes its cluster would outlive its quota
-    - when: [{is: {spec.rayClusterSpec.enableInTreeAutoscaling: ["true"]}}]
-      because: spec.rayClusterSpec.enableInTreeAutoscaling would let it outgrow its quota
+  elastic: {autoscaled: *jobAutoscaled, inRayClusters: true}
+  noFallback:
+    - when: *jobAutoscaled
+      because: its stand-in's autoscaler would get no further quota
 
 - kind: RayService
   apiVersion: ray.io/v1
@@ -158,18 +183,40 @@
   managedBy: spec.managedBy
   defaultManager: ray.io/kuberay-operator
   podSets:
-    - {name: head, template: spec.rayClusterConfig.headGroupSpec.template}
+    - name: head
+      template: spec.rayClusterConfig.headGroupSpec.template
+      sidecar:
+        - when: &serviceAutoscaled [{is: {spec.rayClusterConfig.enableInTreeAutoscaling: ["true"]}}]
+          resourcesFrom: spec.rayClusterConfig.autoscalerOptions.resources
+          container: *autoscaler
+      atLeast:
+        when: [{isNot: {spec.rayClusterConfig.gcsFaultToleranceOptions: [""]}}]
+        requests: *redisCleanUp
     - {<<: *rayWorkers, each: spec.rayClusterConfig.workerGroupSpecs}
   active: [{condition: Ready}, {condition: Suspending}]
   ready: [{condition: Ready}]
   editable: [spec.serveConfigV2]
-  refuse:
-    - when: [{is: {spec.rayClusterConfig.enableInTreeAutoscaling: ["true"]}}]
-      because: spec.rayClusterConfig.enableInTreeAutoscaling would let it outgrow its quota
+  elastic: {autoscaled: *serviceAutoscaled, inRayClusters: true}
   noFallback:
     - because: its Services would have other names
 
-# The pod sets of the last three are found by code.
+# The pod sets of the last four are found by code.
+- kind: SparkApplication
+  apiVersion: sparkoperator.k8s.io/v1beta2
+  plural: sparkapplications
+  suspend: spec.suspend
+  active: [{isNot: {status.applicationState.state: ["", SUSPENDED, COMPLETED, FAILED]}}]
+  ready: [{is: {status.applicationState.state: [RUNNING]}}]
+  succeeded: [{is: {status.applicationState.state: [COMPLETED]}}]
+  failed:
+    - is: {status.applicationState.state: [FAILED]}
+    - is: {status.applicationState.state: [SUBMISSION_FAILED], spec.restartPolicy.type: [Never, ""]}
+  message: status.applicationState.errorMessage
+  refuse:
+    - when: [{isNot: {spec.mode: [cluster, ""]}}]
+      because: unless spec.mode is cluster, its driver is no Pod that could be queued
+    - when: [{is: {spec.dynamicAllocation.enabled: ["true"]}}]
+      because: spec.dynamicAllocation would let it outgrow its quota
 - kind: TrainJob
   apiVersion: trainer.kubeflow.org/v1alpha1
   plural: trainjobs

@@ -43,6 +43,11 @@ JobCaches::JobCaches(kube::Cluster& cluster, const Config& config, Selection sel
       kinds_.emplace_back(cluster, *adapter, std::move(*scope));
   }
   on_change([this](const Change& change) { index(change); });
+  if (selection == Selection::Queued &&
+      std::ranges::any_of(config.custom_kinds, [](const KindDescription& kind) {
+        return kind.elastic && kind.elastic->in_ray_clusters;
+      }))
+    watch_ray_children(cluster);
   if (selection == Selection::Copies || !config.enables("trainer.kubeflow.org/trainjob")) return;
   const auto touch_users = [this](const kube::Cache<Document>::Change& change) {
     const Key& runtime = change.key();
@@ -54,6 +59,19 @@ JobCaches::JobCaches(kube::Cluster& cluster, const Config& config, Selection sel
     const kube::Scope scope{.kind = kind, .optional = true};
     runtimes_.emplace_back(cluster, scope).on_change(touch_users);
   }
+}
+
+// KubeRay gives them their owner's labels.
+void JobCaches::watch_ray_children(kube::Cluster& cluster) {
+  ray_children_.emplace(
+      cluster, kube::Scope{.kind = &jobs::RayChild::kKind,
+                           .label = std::string(manages_unlabelled_ ? "" : label::kQueueName),
+                           .optional = true});
+  ray_children_->on_change([this](const kube::Cache<jobs::RayChild>::Change& change) {
+    const std::optional<Owner>& owner = change.either().meta.controller;
+    const Job* job = owner ? find(change.key().ns, *owner) : nullptr;
+    if (job != nullptr && job->sized_by_children) touch(job->workload_key());
+  });
 }
 
 void JobCaches::on_change(const std::function<void(const Change&)>& listener) {
@@ -104,6 +122,8 @@ const std::list<Job>& JobCaches::composed(const Key& workload) const {
   if (!is_new) return entry->second;
   entry->second = index_.compose(workload);
   for (Job& job : entry->second) {
+    if (job.sized_by_children && ray_children_)
+      jobs::take_counts_from_children(job, ray_children_->all(workload.ns));
     if (!job.lacks_runtime) continue;
     for (const kube::Cache<Document>& cache : runtimes_) {
       if (const Document* runtime = cache.find(jobs::runtime_of(job)))
@@ -127,7 +147,7 @@ std::vector<const Job*> JobCaches::naming(const Key& workload) const {
     if (selection_ != Selection::Queued || !job->meta.controller || &job->kind() == &kinds::kPod)
       return false;
     const Job* owner = find(workload.ns, *job->meta.controller);
-    return owner != nullptr && !owner->ignored &&
+    return owner != nullptr && !owner->ignored && &owner->kind() != &kinds::kPod &&
            (manages_unlabelled_ || !owner->meta.label(label::kQueueName).empty());
   });
   return found;
@@ -198,6 +218,8 @@ void JobCaches::expect(const Owner& type, WallTime now) {
   const jobs::Adapter* adapter = adapter_of(type);
   if (adapter == nullptr || adapter->traits.description == nullptr) return;
   reflector(adapter->traits.kind).confirm_list_error(now);
+  if (ray_children_ && adapter->traits.kind.group == jobs::RayChild::kKind.group)
+    ray_children_->reflector().confirm_list_error(now);
   if (adapter->traits.kind.group != jobs::kTrainingRuntime.group) return;
   for (kube::Cache<Document>& cache : runtimes_) cache.reflector().confirm_list_error(now);
 }

@@ -6,6 +6,7 @@
 
 #include "common/api/queues.h"
 #include "common/jobs/job_index.h"
+#include "common/jobs/ray_children.h"
 #include "common/kube/controller/cache.h"
 
 namespace kferry::core {
@@ -64,6 +65,7 @@ class JobCaches {
   };
 
   bool is_selected(const jobs::Job& job) const;
+  void watch_ray_children(kube::Cluster& cluster);
   void index(const Change& change);
   void touch(const Key& workload);
   const std::list<jobs::Job>& composed(const Key& workload) const;
@@ -74,6 +76,7 @@ class JobCaches {
   // What TrainJobs take their Pods from. One kind has namespaces and the other has none, so no key
   // is in both.
   std::list<kube::Cache<Document>> runtimes_;
+  std::optional<kube::Cache<jobs::RayChild>> ray_children_;
   jobs::JobIndex index_;
   // Made when they are asked for, so that a burst of changes to a large group costs little.
   mutable std::map<Key, std::list<jobs::Job>> composed_;

@@ -1,5 +1,7 @@
 #include "common/core/node_watch.h"
 
+#include "common/api/names.h"
+#include "common/workload/elastic.h"
 #include "common/workload/topology_gates.h"
 
 namespace kferry::core {
@@ -12,7 +14,9 @@ NodeWatch::NodeWatch(kube::Cluster& cluster, scheduler::Scheduler& scheduler,
       listener_(std::move(listener)),
       nodes_(cluster),
       pods_(cluster, {.kind = &kinds::kPod, .pool = kube::ConnectionPool::BusyWatches}),
-      gate_reconciler_(cluster, {.decide = [this](const Key& key) { return decide(key); }}) {
+      gate_reconciler_(cluster, {.decide = [this](const Key& key) { return decide(key); }}),
+      clean_up_reconciler_(cluster,
+                           {.decide = [this](const Key& key) { return decide_clean_up(key); }}) {
   nodes_.on_change([this](const auto& change) { on_node_event(change); });
   pods_.on_change([this](const auto& change) { on_pod_event(change); });
   workloads_.on_change([this](const auto& change) { on_workload_event(change); });
@@ -20,7 +24,9 @@ NodeWatch::NodeWatch(kube::Cluster& cluster, scheduler::Scheduler& scheduler,
 
 std::vector<const fit::Pod*> NodeWatch::pods_of(const Key& workload) const {
   std::vector<const fit::Pod*> pods;
-  const auto found = pods_by_workload_.find(workload);
+  const Workload* slice = slices_.empty() ? nullptr : workloads_.find(workload);
+  const auto found = pods_by_workload_.find(
+      slice != nullptr ? Key{workload.ns, std::string(slice->name_on_pods())} : workload);
   if (found == pods_by_workload_.end()) return pods;
   pods.reserve(found->second.size());
   for (const Key& key : found->second) pods.push_back(pods_.find(key));
@@ -49,6 +55,7 @@ void NodeWatch::on_pod_event(const kube::Cache<fit::Pod>::Change& change) {
   }
   if (change.after && change.after->failure)
     listener_.enqueue_workload({key.ns, change.after->workload});
+  if (change.after && change.after->cleans_up_redis) clean_up_reconciler_.add(key);
   if (change.either().is_daemon_or_static) listener_.wake_scheduler();
   for (const fit::Pod* pod : {change.before.get(), change.after.get()}) {
     if (pod == nullptr || pod->workload.empty()) continue;
@@ -60,13 +67,23 @@ void NodeWatch::on_pod_event(const kube::Cache<fit::Pod>::Change& change) {
       pods_by_workload_.erase(workload);
     }
     if (placed_.contains(workload)) enqueue(workload);
+    if (const auto later = slices_.find(workload); later != slices_.end()) {
+      for (const Key& slice : later->second) enqueue(slice);
+    }
   }
 }
 
 void NodeWatch::on_workload_event(const kube::Cache<Workload>::Change& change) {
   const Workload* workload = change.after.get();
+  const Key first{change.key().ns, std::string(change.either().name_on_pods())};
+  if (first != change.key() && workload != nullptr && !workload->status.finished()) {
+    slices_[first].insert(change.key());
+  } else if (slices_.contains(first) && slices_[first].erase(change.key()) > 0 &&
+             slices_[first].empty()) {
+    slices_.erase(first);
+  }
   if (workload == nullptr || !workload->status.reserved() ||
-      !workload->status.admission->has_topology()) {
+      !(workload->status.admission->has_topology() || workload->is_elastic())) {
     placed_.erase(change.key());
     return;
   }
@@ -81,9 +98,20 @@ void NodeWatch::enqueue(const Key& workload) {
 
 Plan NodeWatch::decide(const Key& workload) const {
   const Workload* found = workloads_.find(workload);
-  return found != nullptr ? workload::decide_gates(*found, pods_of(workload),
-                                                   scheduler_.listers().nodes, cluster_.now().wall)
-                          : Plan{};
+  if (found == nullptr) return {};
+  const std::vector<const fit::Pod*> pods = pods_of(workload);
+  Plan plan = workload::decide_elastic_gates(*found, pods);
+  if (!plan.actions.empty()) return plan;
+  return workload::decide_gates(*found, pods, scheduler_.listers().nodes, cluster_.now().wall);
+}
+
+// Its Workload may have ended, and its RayCluster cannot go before it has run.
+Plan NodeWatch::decide_clean_up(const Key& pod) const {
+  const fit::Pod* found = pods_.find(pod);
+  if (found == nullptr || !(found->has_gate(gate::kElastic) || found->has_gate(gate::kTopology)) ||
+      found->has_gate(gate::kAdmission))
+    return {};
+  return {.actions = {workload::remove_gates(*found, {gate::kElastic, gate::kTopology})}};
 }
 
 }  // namespace kferry::core

@@ -1,5 +1,5 @@
 // Watches the cluster's nodes and all its Pods: for the scheduler, and for the Workloads that were
-// placed by topology, whose Pods it lets through their gate.
+// placed by topology or are elastic, whose Pods it lets through their gates.
 #pragma once
 
 #include "common/kube/controller/cache.h"
@@ -34,6 +34,7 @@ class NodeWatch {
   void on_workload_event(const kube::Cache<Workload>::Change& change);
   void enqueue(const Key& workload);
   Plan decide(const Key& workload) const;
+  Plan decide_clean_up(const Key& pod) const;
 
   kube::Cluster& cluster_;
   scheduler::Scheduler& scheduler_;
@@ -43,7 +44,10 @@ class NodeWatch {
   kube::Cache<fit::Pod> pods_;
   std::map<Key, std::set<Key>> pods_by_workload_;
   std::set<Key> placed_;
+  // From the name on the Pods to the slices that have it, where that is not their own.
+  std::map<Key, std::set<Key>> slices_;
   kube::Reconciler gate_reconciler_;
+  kube::Reconciler clean_up_reconciler_;
   kube::Handle node_recheck_;
   kube::Handle room_timer_;
 };

@@ -46,6 +46,16 @@ Json fair_sharing(std::optional<int64_t> share) {
   return share ? Json::object({{"weightedShare", *share}}) : Json();
 }
 
+// A sample that changes nothing is not worth a write.
+void show_past_usage(Json& status, const scheduler::PastUsage& past) {
+  Json consumed = past.encode();
+  Json& shown = status.edit_at("fairSharing.admissionFairSharingStatus");
+  if (shown["consumedResources"] == consumed) return;
+  shown = Json::object({{"consumedResources", std::move(consumed)},
+                        {"lastUpdate", format_time(past.sampled_at.value_or(WallTime{}))}});
+  status.edit_at("fairSharing.weightedShare") = 0;
+}
+
 // `status` is the stored one, with what is particular to the kind already changed.
 template <typename Queue>
 Plan write_status(const Queue& queue, Json status, const ClusterQueue* quotas,
@@ -130,8 +140,18 @@ Plan QueueStatusController::decide_local_queue(const Key& key) {
   const QueueUsage& tally = scheduler_.local_queue_usage(key);
   const scheduler::Listers& listers = scheduler_.listers();
   const ClusterQueue* behind = listers.cluster_queues.named(queue->cluster_queue);
-  return write_status(*queue, queue->status, behind, tally, activity_of(*queue, behind, listers),
-                      caches_.cluster.now().wall);
+  const WallTime now = caches_.cluster.now().wall;
+  Json status = queue->status;
+  std::optional<Duration> next_sample;
+  if (caches_.config.usage_sharing) {
+    const auto [past, next] = scheduler_.sample_usage(*queue, now);
+    show_past_usage(status, *past);
+    next_sample = next - now;
+  }
+  Plan plan = write_status(*queue, std::move(status), behind, tally,
+                           activity_of(*queue, behind, listers), now);
+  plan.wake_after = next_sample;
+  return plan;
 }
 
 }  // namespace kferry::core

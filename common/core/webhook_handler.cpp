@@ -9,7 +9,7 @@ namespace {
 using webhook::Lineage;
 
 constexpr Kind kReplicaSetKind{"apps", "v1", "ReplicaSet", "replicasets"};
-constexpr Kind kRayClusterKind{"ray.io", "v1", "RayCluster", "rayclusters"};
+constexpr const Kind& kRayClusterKind = jobs::RayChild::kKind;
 constexpr Kind kJobSetKind{"jobset.x-k8s.io", "v1alpha2", "JobSet", "jobsets"};
 
 // The charts let us read these.
@@ -94,6 +94,8 @@ std::optional<Result<Lineage>> WebhookHandler::lineage_of(const Meta& object,
   Lineage found = Lineage::Alone;
   std::optional<Owner> owner = object.controller;
   for (int depth = 0; owner && depth < kMaxOwnerDepth; ++depth) {
+    // A Pod's quota covers that Pod alone.
+    if (owner->is(kinds::kPod)) return found;
     const jobs::Job* cached = caches_.jobs.find(ns, *owner);
     if (cached != nullptr && cached->ignored) return found;
     if (cached != nullptr && has_quota(cached->meta, caches_.config)) return Lineage::OfQueuedJob;
@@ -127,6 +129,9 @@ std::optional<Result<void>> WebhookHandler::guard_quota(const webhook::Review& r
                                           : webhook::check_leaving(workload);
   }
   if (review.subresource == "scale") return webhook::check_scale(review, workload_of_set(review));
+  if (review.kind == kinds::kClaimTemplate.name)
+    return webhook::check_claim_template(review, caches_.workloads.all(review.ns),
+                                         scheduler_.listers());
   if (!review.api_version.starts_with(kinds::kKueue)) return {};
   if (review.kind != kinds::kWorkload.name)
     return webhook::check_move(review, scheduler_.listers(), scheduler_.reserved_by_queue());

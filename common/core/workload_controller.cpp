@@ -3,6 +3,7 @@
 #include "common/api/names.h"
 #include "common/jobs/progress.h"
 #include "common/webhook/rules.h"
+#include "common/workload/elastic.h"
 
 namespace kferry::core {
 
@@ -11,6 +12,7 @@ WorkloadController::WorkloadController(Caches& caches, scheduler::Scheduler& sch
     : caches_(caches),
       scheduler_(scheduler),
       node_watch_(node_watch),
+      provisioning_(caches, [this](const Key& key) { enqueue(key); }),
       reconciler_(caches.cluster,
                   {.decide = [this](const Key& key) { return decide(key); },
                    .on_result = std::bind_front(&WorkloadController::on_write_result, this),
@@ -39,8 +41,29 @@ void WorkloadController::enqueue_users_of(const std::string& priority_class) {
   }
 }
 
+// Until an elastic job that Kueue has admitted names its Workload, neither may be judged alone.
+std::optional<Plan> WorkloadController::take_over_slices(const Key& key, const Workload* workload) {
+  const jobs::Job* job = nullptr;
+  if (workload == nullptr) {
+    const std::vector<const jobs::Job*> named = caches_.jobs.naming(key);
+    if (!named.empty()) job = named.front();
+  } else if (workload->is_elastic() && workload->meta.controller) {
+    job = caches_.jobs.find(key.ns, *workload->meta.controller);
+  }
+  if (job == nullptr || !job->elastic || job->prebuilt) return {};
+  const Workload* named = caches_.workloads.find(job->workload_key());
+  if (named != nullptr && !named->status.finished()) return {};
+  std::vector<const Workload*> owned = caches_.workloads.all(key.ns);
+  std::erase_if(owned, [&](const Workload* each) { return !each->is_owned_by(job->meta.uid); });
+  std::optional<Action> naming = workload::name_current_slice(*job, owned);
+  if (!naming) return {};
+  return job->workload_key() == key ? Plan{.actions = {std::move(*naming)}}
+                                    : Plan{.wake_after = 1s};
+}
+
 Plan WorkloadController::decide(const Key& key) {
   const Workload* workload = caches_.workloads.find(key);
+  if (std::optional<Plan> plan = take_over_slices(key, workload)) return std::move(*plan);
   const Owner* owner = workload != nullptr ? workload->owner() : nullptr;
   const jobs::Adapter* adapter = owner != nullptr ? caches_.jobs.adapter_of(*owner) : nullptr;
   if (adapter == &jobs::stateful_set_adapter()) {
@@ -48,15 +71,23 @@ Plan WorkloadController::decide(const Key& key) {
     if (!undo.actions.empty()) return undo;
   }
   const bool owner_is_watched = adapter != nullptr && !adapter->traits.is_external();
-  const workload::Observation seen{.workload = workload,
-                                   .jobs = caches_.jobs.naming(key),
-                                   .owner_is_watched = owner_is_watched,
-                                   .pods = node_watch_.pods_of(key),
-                                   .decision = scheduler_.decision(key),
-                                   .listers = scheduler_.listers(),
-                                   .config = caches_.config,
-                                   .now = caches_.cluster.now().wall};
+  workload::Observation seen{.workload = workload,
+                             .jobs = caches_.jobs.naming(key),
+                             .owner_is_watched = owner_is_watched,
+                             .pods = node_watch_.pods_of(key),
+                             .decision = scheduler_.decision(key),
+                             .listers = scheduler_.listers(),
+                             .config = caches_.config,
+                             .now = caches_.cluster.now().wall};
   if (workload == nullptr && seen.jobs.empty()) refusals_.erase(key);
+  if (workload == nullptr) {
+    provisioning_refusals_.erase(key);
+  } else {
+    if (workload->is_elastic()) seen.growth = &scheduler_.growth_decision(key);
+    seen.provisioning = provisioning_.observe(*workload);
+    if (provisioning_refusals_.contains(key))
+      seen.provisioning.refusal = provisioning_refusals_.at(key);
+  }
 
   auto before = workload::decide_before_dispatch(seen);
   if (Plan* plan = std::get_if<Plan>(&before)) return std::move(*plan);
@@ -69,6 +100,12 @@ Plan WorkloadController::decide(const Key& key) {
 // Else only the log would tell why an admitted job does not start.
 void WorkloadController::on_write_result(const Key& key, const Action& action,
                                          const Result<Json>& answer) {
+  if (answer) {
+    provisioning_refusals_.erase(key);
+  } else if (action.verb == Action::Verb::Create && action.kind != &kinds::kWorkload &&
+             answer.error().kind == Failure::Rejected) {
+    provisioning_refusals_[key] = answer.error().message;
+  }
   const bool was_pruned = answer && action.verb == Action::Verb::Patch &&
                           action.kind != &kinds::kWorkload && action.body["spec"].is_object() &&
                           version_of(*answer) == version_of(action.body);

@@ -5,6 +5,7 @@
 
 #include "common/core/caches.h"
 #include "common/core/node_watch.h"
+#include "common/core/provisioning_watch.h"
 #include "common/workload/reconcile.h"
 
 namespace kferry::core {
@@ -23,14 +24,18 @@ class WorkloadController {
  private:
   void enqueue_users_of(const std::string& priority_class);
   Plan decide(const Key& key);
+  std::optional<Plan> take_over_slices(const Key& key, const Workload* workload);
   void on_write_result(const Key& key, const Action& action, const Result<Json>& answer);
 
   Caches& caches_;
   scheduler::Scheduler& scheduler_;
   const NodeWatch& node_watch_;
+  ProvisioningWatch provisioning_;
   DispatchStep dispatch_;
   // By Workload, the refusal of a write that the last Event was about.
   std::map<Key, std::string> refusals_;
+  // Likewise, that of a ProvisioningRequest or its template, until the next write has landed.
+  std::map<Key, std::string> provisioning_refusals_;
   kube::Reconciler reconciler_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "common/api/names.h"
 #include "common/api/topology.h"
+#include "common/api/workload.h"
 
 namespace kferry::fit {
 namespace {
@@ -65,7 +66,8 @@ Pod Pod::decode(const Json& object) {
           .phase = phase_named(object.at("status.phase").str())};
   const std::optional<Owner>& owner = pod.meta.controller;
   pod.is_daemon_or_static = owner && (owner->kind == "DaemonSet" || owner->is(kinds::kNode));
-  pod.workload = pod.meta.annotation(annotation::kWorkload);
+  pod.workload = workload_named_by(pod.meta);
+  pod.cleans_up_redis = pod.meta.label("ray.io/node-type") == "redis-cleanup";
   pod.pod_set = pod.meta.label(label::kPodSet);
   if (const auto offset = parse_integer(pod.meta.annotation(annotation::kPodIndexOffset)))
     pod.index_offset = static_cast<int32_t>(std::clamp<int64_t>(*offset, 0, INT32_MAX));

@@ -45,12 +45,15 @@ struct Pod {
   std::optional<int32_t> index_offset;
   // Its Workload's topology assignment accounts for what it uses.
   bool is_tas = false;
+  // KubeRay makes it from the head's template, once a deleted RayCluster's Pods are gone.
+  bool cleans_up_redis = false;
   std::vector<std::string> gates;
   std::shared_ptr<const LastFailure> failure;
   std::shared_ptr<const PodProblem> problem;
   std::string subdomain;
 
   static Pod decode(const Json& object);
+  bool has_gate(std::string_view name) const { return std::ranges::count(gates, name) > 0; }
   bool has_ended() const { return phase >= Phase::Succeeded; }
   bool occupies_node() const { return !node.empty() && !has_ended(); }
   // Neither ended nor being deleted.

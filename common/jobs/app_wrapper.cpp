@@ -51,9 +51,33 @@ PodSetPaths paths_of_component(const Json& object, const std::string& at) {
   return paths;
 }
 
+// What AppWrapper's library leaves of a container, with the API server's defaults.
+Json as_kueue_reads(const Json& container) {
+  const std::string& image = container["image"].str();
+  const std::string name = image.substr(0, image.find('@'));
+  const size_t colon = name.rfind(':');
+  const bool has_tag = colon != std::string::npos && name.find('/', colon) == std::string::npos;
+  const bool is_latest = has_tag ? name.ends_with(":latest") : !image.contains('@');
+  Json kept = Json::object({{"imagePullPolicy", is_latest ? "Always" : "IfNotPresent"},
+                            {"terminationMessagePath", "/dev/termination-log"},
+                            {"terminationMessagePolicy", "File"}});
+  for (const char* field : {"name", "image", "command", "args", "resources.requests",
+                            "resources.limits", "imagePullPolicy", "terminationMessagePath",
+                            "terminationMessagePolicy", "securityContext"}) {
+    if (!container.at(field).is_null()) kept.edit_at(field) = container.at(field);
+  }
+  return kept;
+}
+
 class AppWrapperAdapter final : public GenericAdapter {
  public:
   using GenericAdapter::GenericAdapter;
+
+  void as_offered(Json& pod) const override {
+    for (const char* list : {"spec.containers", "spec.initContainers"}) {
+      if (!pod.at(list).empty()) pod.edit_at(list) = pod.at(list).map_items(as_kueue_reads);
+    }
+  }
 
  private:
   PodSetPaths find_pod_sets(const Job& job, const Json& object) const override {

@@ -160,15 +160,16 @@ class BatchJobAdapter final : public Adapter {
     return fields;
   }
 
-  void set_field(Json& object, std::string_view name, const Json& value) const override {
+  void set_field(const Job& original, Json& object, std::string_view name,
+                 const Json& value) const override {
     Json& parallelism = object.edit_at("spec.parallelism");
     // A successor has no more than it was admitted with, and completions change only with it.
-    if (name == "spec.parallelism") {
+    if (name == "spec.parallelism" && !original.elastic) {
       parallelism = std::min(parallelism.integer(), value.integer());
       return;
     }
     if (name == "spec.completions") parallelism = value;
-    Adapter::set_field(object, name, value);
+    Adapter::set_field(original, object, name, value);
   }
 
   Result<Action> start(const Job& job, std::span<const Placement> placements) const override {
@@ -205,6 +206,8 @@ class BatchJobAdapter final : public Adapter {
 
   Json copy_spec(const Job& job, std::span<const PodSet> offered) const override {
     Json spec = job.document()["spec"];
+    // It may have been resized since the offer, and the worker's gate holds it to its quota.
+    if (!offered.empty() && job.elastic) offered = job.pod_sets;
     if (!offered.empty() && offered.front().count < pod_count(spec)) {
       // Without a partial admission, the count is lower only because the rest have finished.
       spec.edit("parallelism") = offered.front().count;
@@ -277,6 +280,9 @@ class BatchJobAdapter final : public Adapter {
     job.ending = condition_is_true(status["conditions"], "FailureTarget") ||
                  condition_is_true(status["conditions"], "SuccessCriteriaMet");
     read_pods_needed(spec, status, job);
+    job.elastic = job.elastic && !pod_set.min_count;
+    if (job.elastic && job.pods_left.contains(pod_set.name))
+      pod_set.count = job.pods_left.at(pod_set.name);
     job.outcome = outcome_of(status);
   }
 };

@@ -81,7 +81,7 @@ std::optional<Action> pass_on_edits(const Job& original, const Job& successor) {
       const size_t slash = name.find('/');
       metadata.edit(name.substr(0, slash)).edit(name.substr(slash + 1)) = fields[name];
     } else {
-      successor.adapter->set_field(after, name, fields[name]);
+      successor.adapter->set_field(original, after, name, fields[name]);
     }
   }
   metadata.edit("annotations").edit(annotation::kPassedOn) = record;
@@ -96,7 +96,7 @@ std::optional<std::string> first_fixed_field_edited(const Job& before, const Job
   const Json fields = adapter.editable_fields(after);
   const Json edited = merge_diff(adapter.editable_fields(before), fields);
   for (const auto& [name, unused] : edited.members())
-    adapter.set_field(reachable, name, fields[name]);
+    adapter.set_field(before, reachable, name, fields[name]);
   return first_difference(reachable["spec"], adapter.copy_spec(after, {}), "spec");
 }
 

@@ -19,6 +19,16 @@ void read_declared_ranks(const Json& annotations, Json& request) {
   request.edit("subGroupCount") = *groups;
 }
 
+std::vector<std::string> paths_matching(const std::string& pattern, const Json& object) {
+  const size_t star = pattern.find(".*");
+  if (star == std::string::npos) return {pattern};
+  const std::string list = pattern.substr(0, star);
+  std::vector<std::string> paths(object.at(list).items().size());
+  for (size_t i = 0; i < paths.size(); ++i)
+    paths[i] = fmt::format("{}.{}{}", list, i, pattern.substr(star + 2));
+  return paths;
+}
+
 }  // namespace
 
 GenericAdapter::GenericAdapter(const CustomKind& custom)
@@ -37,9 +47,14 @@ void GenericAdapter::hold(Json& object, Destination destination) const {
 }
 
 Json GenericAdapter::editable_fields(const Job& job) const {
-  const Json document = description_.editable.empty() ? Json() : job.document();
+  const Json document = description_.editable.empty() && !job.elastic ? Json() : job.document();
   Json fields = Json::object();
   for (const std::string& path : description_.editable) fields.edit(path) = document.at(path);
+  if (!job.elastic) return fields;
+  for (const std::string& pattern : description_.elastic->fields) {
+    for (const std::string& path : paths_matching(pattern, document))
+      fields.edit(path) = document.at(path);
+  }
   return fields;
 }
 
@@ -206,6 +221,13 @@ void GenericAdapter::read(const Json& object, Job& job) const {
   if (!description_.priority_class.empty())
     job.pod_priority_class = object.at(description_.priority_class).str();
   job.unsupported = first_objection(description_.refuse, object);
+  job.autoscaled = description_.elastic && holds(description_.elastic->autoscaled, object);
+  job.sized_by_children = job.elastic && job.started && description_.elastic->in_ray_clusters;
+  if (job.autoscaled && !job.elastic) {
+    job.unsupported = fmt::format(
+        "its autoscaling would let it outgrow its quota. Give it the annotation {}: \"true\"",
+        annotation::kElastic);
+  }
   job.is_forbidden = !job.unsupported.empty();
   if (job.is_forbidden) return;
   if (const Result<void> usable = read_pod_sets(object, job); !usable)

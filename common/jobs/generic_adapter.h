@@ -54,6 +54,7 @@ class GenericAdapter : public Adapter {
 };
 
 std::unique_ptr<Adapter> make_train_job_adapter(const CustomKind& custom);
+std::unique_ptr<Adapter> make_spark_adapter(const CustomKind& custom);
 std::unique_ptr<Adapter> make_app_wrapper_adapter(const CustomKind& custom);
 std::unique_ptr<Adapter> make_leader_worker_set_adapter(const CustomKind& custom);
 

@@ -16,6 +16,8 @@ bool Job::owns(const Workload& workload) const { return form_adapter().owns(*thi
 PodCounts Job::reclaimable_in(const Workload& workload) const {
   if (form == Form::Group) return succeeded_by_role(*this, workload);
   PodCounts spare;
+  // Its counts themselves follow the job.
+  if (workload.is_elastic()) return spare;
   // Quota that a lower parallelism has freed may have gone to others, and is not taken back.
   if (pods_in_use && workload.status.admission && workload.spec.pod_sets.size() == 1 &&
       pod_sets.front().count < workload.spec.pod_sets.front().count) {
@@ -34,7 +36,8 @@ PodCounts Job::reclaimable_in(const Workload& workload) const {
   return spare;
 }
 
-void Adapter::set_field(Json& object, std::string_view name, const Json& value) const {
+void Adapter::set_field(const Job& /*original*/, Json& object, std::string_view name,
+                        const Json& value) const {
   if (value.is_null()) {
     path::erase(object, name);
   } else {
@@ -52,6 +55,11 @@ Job Adapter::decode(const Json& object) const {
   job.awaits_progress = job.prebuilt && job.meta.annotations.contains(annotation::kAwaitsProgress);
   if (job.awaits_progress) job.workload_name = job.meta.annotation(annotation::kAwaitsProgress);
   if (!job.meta.label(label::kStandInFor).empty())
+    job.workload_name = job.meta.annotation(annotation::kRunsOn);
+  job.elastic = job.meta.annotation(annotation::kElastic) == "true" &&
+                (traits.description != nullptr ? traits.description->elastic.has_value()
+                                               : &traits.kind == &kinds::kJob);
+  if (job.elastic && job.workload_name.empty())
     job.workload_name = job.meta.annotation(annotation::kRunsOn);
   if (job.workload_name.empty()) job.workload_name = workload_name_for(traits.kind, job.meta);
   job.form = traits.form;
@@ -139,6 +147,12 @@ std::vector<Reference> components_of(const Job& job) {
     }
   }
   return found;
+}
+
+PodCounts counts_of(std::span<const PodSet> pod_sets) {
+  PodCounts counts;
+  for (const PodSet& each : pod_sets) counts[each.name] = each.count;
+  return counts;
 }
 
 std::string stand_in_name(const Owner& job) {

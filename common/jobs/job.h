@@ -65,7 +65,11 @@ struct Job {
   PodCounts pods_left;
   // If its one pod set may shrink while it runs: the Pods that it has, or will make.
   std::optional<int64_t> pods_in_use;
-  bool shows_suspended = false;  // Its status says that it is suspended.
+  // It asks to be resized while it runs, and can be. Whether it is, its Workload says.
+  bool elastic = false;
+  bool autoscaled = false;         // It changes its size by itself.
+  bool sized_by_children = false;  // Its RayClusters have that size.
+  bool shows_suspended = false;    // Its status says that it is suspended.
   std::optional<Outcome> outcome;
   // For how long it is kept once it has finished, if no controller here sees to that.
   std::optional<Duration> ttl;
@@ -116,6 +120,8 @@ struct Placement {
   Json::Array tolerations;
   // They have a topology assignment, and wait at a gate to be sent each to its domain.
   bool gated = false;
+  // They wait at a gate for quota, so that their job can grow.
+  bool elastic = false;
 };
 
 struct StopCause {
@@ -173,7 +179,8 @@ class Adapter {
   // The fields of its spec that may be edited while it runs, by name, and how one of them is set in
   // the object that runs in its place. Most names are paths, and a null takes the field away.
   virtual Json editable_fields(const Job& /*job*/) const { return Json::object(); }
-  virtual void set_field(Json& object, std::string_view name, const Json& value) const;
+  virtual void set_field(const Job& original, Json& object, std::string_view name,
+                         const Json& value) const;
   // Fails if a placement contradicts the job's own template.
   virtual Result<Action> start(const Job& job, std::span<const Placement> placements) const = 0;
   // Marks as started a job that runs on a worker, if its kind shows that.
@@ -184,6 +191,8 @@ class Adapter {
   // The spec of its copy on a worker, held as by hold(), with the counts of those pod sets.
   virtual Json copy_spec(const Job& job, std::span<const PodSet> offered) const = 0;
 
+  // Makes a pod template what Kueue would expect in the Workload of that copy.
+  virtual void as_offered(Json& /*pod*/) const {}
   // Adds node selectors and tolerations for good, to the `spec` of an object that is otherwise the
   // job's document. There is a placement for each pod set.
   virtual void constrain(const Job& job, Json& object,
@@ -222,6 +231,8 @@ std::string workload_name_for(const Kind& kind, const Meta& job);
 
 // The objects that an AppWrapper creates where it runs, of the kinds that Pods can refer to.
 std::vector<Reference> components_of(const Job& job);
+
+PodCounts counts_of(std::span<const PodSet> pod_sets);
 
 std::string stand_in_name(const Owner& job);
 // The job's stand-in, with that spec.

@@ -7,8 +7,10 @@
 
 namespace kferry::jobs {
 
-// It is a job by itself, with no members and no runtime to add.
-inline bool is_whole(const Job& job) { return job.form == Form::Single && !job.lacks_runtime; }
+// It is a job by itself, with no members, no runtime and no children's sizes to add.
+inline bool is_whole(const Job& job) {
+  return job.form == Form::Single && !job.lacks_runtime && !job.sized_by_children;
+}
 
 class JobIndex {
  public:

@@ -143,7 +143,8 @@ class PodAdapter final : public Adapter {
   }
 
   // The worker's admission may have added containers and tolerations of its own.
-  void set_field(Json& object, std::string_view name, const Json& value) const override {
+  void set_field(const Job& original, Json& object, std::string_view name,
+                 const Json& value) const override {
     if (name == "spec.tolerations") {
       for (const Json& each : value.items()) set_toleration(object.edit_at(name), each);
     } else if (name.starts_with(kImageOf)) {
@@ -155,7 +156,7 @@ class PodAdapter final : public Adapter {
         }
       }
     } else {
-      Adapter::set_field(object, name, value);
+      Adapter::set_field(original, object, name, value);
     }
   }
 

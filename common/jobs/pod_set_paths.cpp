@@ -106,9 +106,20 @@ Result<std::vector<std::string>> entries_of(const PodSetDescription& description
 
 Json PodSetPath::whole_pod(const Json& object) const {
   Json whole = pod;
-  if (description != nullptr && !description->sidecar.is_null() &&
-      (description->sidecar_when.empty() || holds(description->sidecar_when, object))) {
-    whole.edit_at("spec.containers").push(description->sidecar);
+  if (description == nullptr) return whole;
+  const auto applies = [&](const FieldRule& when) { return when.empty() || holds(when, object); };
+  for (const auto& [resource, least] : description->least_requests) {
+    const Json& own = whole.at("spec.containers.0.resources");
+    const Json& asked =
+        own["requests"][resource].is_null() ? own["limits"][resource] : own["requests"][resource];
+    if (applies(description->least_requests_when) &&
+        Quantity::from_json(asked).value_or(Quantity{}) < least)
+      whole.edit_at("spec.containers.0.resources.requests").edit(resource) = least.format(resource);
+  }
+  for (Sidecar sidecar : description->sidecars) {
+    if (!sidecar.resources_from.empty() && object.at(sidecar.resources_from).is_object())
+      sidecar.container.edit("resources") = object.at(sidecar.resources_from);
+    if (applies(sidecar.when)) whole.edit_at("spec.containers").push(std::move(sidecar.container));
   }
   return whole;
 }

@@ -17,7 +17,7 @@ struct PodSetPath {
   const PodSetDescription* description = nullptr;  // May be null.
 
   int64_t count() const { return replicas * pods_per_replica; }
-  // With the container that the kind's controller adds, if it adds one.
+  // As it is charged: with the containers that the kind's controller adds.
   Json whole_pod(const Json& object) const;
 };
 

@@ -27,6 +27,8 @@ void add_node_constraints(Json& pod, const Placement& placement) {
 }
 
 Result<void> apply_placement(Json& pod, const Placement& placement) {
+  if (pod.at("metadata.annotations").is_object())
+    pod.edit_at("metadata.annotations").erase(annotation::kSliceName);
   for (const auto& [path, entries] : {std::pair{"metadata.labels", &placement.labels},
                                       {"metadata.annotations", &placement.annotations},
                                       {"spec.nodeSelector", &placement.node_selector}}) {
@@ -40,6 +42,7 @@ Result<void> apply_placement(Json& pod, const Placement& placement) {
     }
   }
   add_node_constraints(pod, placement);
+  if (placement.elastic) add_once(pod.edit_at("spec.schedulingGates"), gate_named(gate::kElastic));
   if (!placement.gated) return {};
   add_once(pod.edit_at("spec.schedulingGates"), gate_named(gate::kTopology));
   // The annotation is how the Pods are known to be counted by their assignment.
@@ -62,7 +65,8 @@ void undo_placement(Json& pod, const Json& original) {
 
 void strip_our_marks(Json& pod) {
   if (!pod.at("spec.schedulingGates").empty()) {
-    std::erase(pod.edit_at("spec.schedulingGates").edit_items(), gate_named(gate::kTopology));
+    for (const std::string_view name : {gate::kTopology, gate::kElastic})
+      std::erase(pod.edit_at("spec.schedulingGates").edit_items(), gate_named(name));
   }
   for (const std::string_view name :
        {label::kPodSet, label::kLocalQueue, label::kClusterQueue, label::kWorkerPod}) {
@@ -70,6 +74,7 @@ void strip_our_marks(Json& pod) {
   }
   if (pod["metadata"]["annotations"].is_object()) {
     pod.edit_at("metadata.annotations").erase(annotation::kWorkload);
+    pod.edit_at("metadata.annotations").erase(annotation::kSliceName);
   }
 }
 

@@ -11,6 +11,7 @@ std::unique_ptr<Adapter> make_adapter(const CustomKind& kind) {
   // An operator's own description of one of these has pod sets.
   if (description.use == KindDescription::Use::Queued && description.pod_sets.empty()) {
     if (description.name == "TrainJob") return make_train_job_adapter(kind);
+    if (description.name == "SparkApplication") return make_spark_adapter(kind);
     if (description.name == "AppWrapper") return make_app_wrapper_adapter(kind);
     return make_leader_worker_set_adapter(kind);
   }

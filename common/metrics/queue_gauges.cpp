@@ -4,6 +4,7 @@
 
 #include "common/api/names.h"
 #include "common/scheduler/eligibility.h"
+#include "common/scheduler/usage_history.h"
 
 namespace kferry::metrics {
 namespace {
@@ -29,6 +30,8 @@ constexpr Metric kLocalStatus{"status", "1 for the status of the condition Activ
 constexpr Metric kLocalReserved{"resource_reservation", kReservedHelp, kByResource};
 constexpr Metric kLocalUsed{"resource_usage", kUsedHelp, kByResource};
 
+constexpr Metric kPastUsage{"admission_fair_sharing_usage",
+                            "The score under admission fair sharing."};
 constexpr Metric kCohortInfo{"cohort_info", "Always 1.", kAncestors};
 constexpr Metric kCohortShare{"cohort_weighted_share", kShareHelp};
 
@@ -160,8 +163,9 @@ void QueueGauges::add(const Workload& workload, int sign) {
   if (counts.empty()) counts_.erase(place);
 }
 
-void QueueGauges::collect(const scheduler::Listers& listers, const MetricsConfig& config,
+void QueueGauges::collect(const scheduler::Listers& listers, const Config& whole,
                           const Scrape::Section& all, const Scrape::Section& locals) const {
+  const MetricsConfig& config = whole.metrics;
   std::map<Key, Counts> by_local_queue;
   std::map<std::string, Counts> by_cluster_queue;
   for (const auto& [place, counts] : counts_) {
@@ -184,6 +188,12 @@ void QueueGauges::collect(const scheduler::Listers& listers, const MetricsConfig
     if (!is_measured(*queue, config)) continue;
     const Scrape::Section section = locals.with("name", key.name).with("namespace", key.ns);
     describe(*queue, section);
+    if (whole.usage_sharing) {
+      section.with("cluster_queue", queue->cluster_queue)
+          .gauge(kPastUsage, {},
+                 scheduler::usage_score(scheduler::stored_usage_of(*queue), queue->fair_weight,
+                                        *whole.usage_sharing));
+    }
     describe(by_local_queue[key], section, section.with("cluster_queue", queue->cluster_queue));
   }
 }

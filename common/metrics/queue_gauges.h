@@ -17,8 +17,8 @@ class QueueGauges {
   // With -1, takes out what the same version of the Workload put in.
   void add(const Workload& workload, int sign);
   // `locals` is for the gauges of LocalQueues.
-  void collect(const scheduler::Listers& listers, const MetricsConfig& config,
-               const Scrape::Section& all, const Scrape::Section& locals) const;
+  void collect(const scheduler::Listers& listers, const Config& whole, const Scrape::Section& all,
+               const Scrape::Section& locals) const;
 
  private:
   // Under each LocalQueue, by the ClusterQueue of their admission. Those without one are under "",

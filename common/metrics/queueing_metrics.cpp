@@ -118,7 +118,7 @@ class QueueingMetrics final : public Source, scheduler::PassObserver {
     const Scrape::Section all = as_leader(scrape, "kueue_", config_);
     const Scrape::Section locals = as_leader(scrape, "kueue_local_queue_", config_);
     passes_.collect(all);
-    gauges_.collect(listers_, config_.metrics, all, locals);
+    gauges_.collect(listers_, config_, all, locals);
     for (const auto& [name, sets] : cluster_queues_) {
       sets.own.collect(all.with("cluster_queue", name));
       sets.preemptions.collect(all.with("preempting_cluster_queue", name));

@@ -44,6 +44,7 @@ class Search {
     if (worst_ != FitMode::Fit) assignment_.why = {reason(), std::move(message)};
     if (FlavorFit{worst_}.is_no_fit()) return std::move(assignment_);
     if (federated) delay_topology(demand);
+    if (!federated && !listers_.topologies.all().empty()) delay_for_provisioning();
     if (std::optional<Explanation> mismatch = check_flavors_together(demand)) {
       assignment_.why = std::move(*mismatch);
     } else {
@@ -140,6 +141,19 @@ class Search {
           topology_of(assignment, listers_) != nullptr) {
         assignment.delayed = PodSetAssignment::Delayed::Pending;
       }
+    }
+  }
+
+  // The nodes that it will be placed on are yet to be made.
+  void delay_for_provisioning() {
+    std::vector<PodSetAssignment>& pod_sets = assignment_.admission.pod_sets;
+    if (std::ranges::none_of(pod_sets, [&](const PodSetAssignment& each) {
+          return listers_.is_provisioned(each, preemptor_.spec);
+        }))
+      return;
+    for (PodSetAssignment& each : pod_sets) {
+      if (each.count > 0 && topology_of(each, listers_) != nullptr)
+        each.delayed = PodSetAssignment::Delayed::Pending;
     }
   }
 

@@ -5,6 +5,7 @@
 #include "common/api/dispatch_state.h"
 #include "common/api/names.h"
 #include "common/scheduler/eligibility.h"
+#include "common/scheduler/growth.h"
 
 namespace kferry::scheduler {
 namespace {
@@ -67,11 +68,6 @@ bool frees_something(const Reservation& before, const Reservation* after) {
          (before.evicting && !after->evicting);
 }
 
-bool places_devices(const WorkloadInfo& info) {
-  return info.reservation && !info.reservation->domain_usage.empty() &&
-         info.workload->spec.text.contains("resourceClaimTemplateName");
-}
-
 bool may_be_over_quota(const WorkloadInfo& info) {
   const QuotaNode* node = info.queue->node;
   if (node == nullptr || !info.reservation->domain_usage.empty()) return true;
@@ -82,7 +78,7 @@ bool may_be_over_quota(const WorkloadInfo& info) {
 
 }  // namespace
 
-void SchedulerCache::update(const Key& key, std::shared_ptr<const Workload> workload) {
+void SchedulerCache::put(const Key& key, std::shared_ptr<const Workload> workload) {
   const auto stored = workloads_.try_emplace(key).first;
   WorkloadInfo& info = stored->second;
   info.key = &stored->first;
@@ -97,22 +93,21 @@ void SchedulerCache::update(const Key& key, std::shared_ptr<const Workload> work
   const std::unique_ptr<Reservation> last_reservation = remove(info);
   reset_decision(info, workload.get());
   without_worker_.erase(key);
+  if (history_ && last_reservation) {
+    const bool is_admitted = workload && workload->status.admitted();
+    if (is_admitted || !workload || !workload->status.reserved())
+      history_->settle(info.local->key, key, is_admitted);
+  }
+  link_replacement(key, info.workload.get(), workload.get());
   set_local_queue(info, workload.get());
-  const std::shared_ptr<const Workload> last = std::exchange(info.workload, std::move(workload));
+  info.workload = std::move(workload);
   if (info.workload) {
     update_position(info, config_);
     add(info);
     info.decision.is_late_admission = admitted_by_another && may_be_over_quota(info);
   }
-  if (info.reservation) {
-    if (last_reservation) info.reservation->sequence = last_reservation->sequence;
-    if (last_reservation && has_lost_its_template(info) &&
-        last->status.admission == info.workload->status.admission)
-      set_domain_usage(info, last_reservation->domain_usage);
-    if (!info.workload->status.unhealthy_nodes.empty()) with_failed_nodes_.insert(key);
-    if (info.workload->awaits_recharge()) to_recharge_.insert(key);
-  }
-
+  if (info.reservation && last_reservation) info.reservation->sequence = last_reservation->sequence;
+  track_follow_ups(info);
   if (last_reservation) requeue_if_freed(*last_reservation, *last_queue, info);
   if (usage_.all_pods_ready()) active_.on_event(ClusterEvent::AllPodsReady);
   if (!info.workload) workloads_.erase(stored);
@@ -123,8 +118,9 @@ void SchedulerCache::requeue_if_freed(const Reservation& before, ClusterQueueSta
   const bool freed = frees_something(before, after.reservation.get());
   if (freed || after.queue != &its_queue) active_.requeue_cohort(its_queue);
   if (before.domain_usage.empty()) return;
-  if (freed || after.reservation->domain_usage != before.domain_usage)
-    active_.on_event(ClusterEvent::NodeCapacityFreed);
+  if (!freed && after.reservation->domain_usage == before.domain_usage) return;
+  active_.on_event(ClusterEvent::NodeCapacityFreed);
+  retry_placement();
 }
 
 void SchedulerCache::set_local_queue(WorkloadInfo& info, const Workload* next) {
@@ -232,12 +228,23 @@ void SchedulerCache::add_reservation(WorkloadInfo& info, const Admission& admiss
                   .queued_since = workload.meta.created,
                   .reserved_since = status.admission ? status.reserved_since() : WallTime::max(),
                   .sequence = ++last_sequence_,
-                  .usage = usage_of(admission, workload),
                   .evicting = info.decision.preemption || is_stopping,
                   .has_started = status.admitted() && !is_only_offered,
                   .worker_lost = worker_lost,
                   .preempted_by = info.preempted_by,
-                  .domain_usage = domain_usage_of(admission, workload, listers_)});
+                  .past_usage = history_ ? history_->of(info.local->key) : nullptr});
+  count_usage(info, admission);
+}
+
+void SchedulerCache::count_usage(WorkloadInfo& info, const Admission& admission) {
+  Reservation& reservation = *info.reservation;
+  reservation.usage = usage_of(admission, *info.workload);
+  reservation.domain_usage = domain_usage_of(admission, *info.workload, listers_);
+  const WorkloadInfo* replaced = replaced_by(info);
+  if (replaced == nullptr) return;
+  for (auto& [key, amount] : reservation.usage)
+    amount -= std::min(amount, amount_in(replaced->reservation->usage, key));
+  reservation.domain_usage.add(replaced->reservation->domain_usage, -1);
 }
 
 void SchedulerCache::add_pending(WorkloadInfo& info) {
@@ -256,6 +263,10 @@ void SchedulerCache::add_pending(WorkloadInfo& info) {
     misconfigured_.insert(*info.key);
     return;
   }
+  if (const WorkloadInfo* replaced = replaced_by(info))
+    subtract(*demand, *replaced->workload->status.admission);
+  if (history_ && info.queue->object->spec.orders_by_usage)
+    demand->past_usage = history_->of(info.local->key);
   if (const auto found = without_worker_.find(*info.key); found != without_worker_.end()) {
     demand->why_no_worker = found->second.why;
     for (PodSetDemand& each : demand->pod_sets) {
@@ -293,7 +304,7 @@ std::optional<Explanation> SchedulerCache::why_not_queued(const WorkloadInfo& in
   if (!listers_.may_use(key.ns, info.queue->object->spec)) {
     return Explanation{"Misconfigured", "workload namespace doesn't match ClusterQueue selector"};
   }
-  return {};
+  return why_no_growth(info);
 }
 
 std::unique_ptr<Reservation> SchedulerCache::remove(WorkloadInfo& info) {
@@ -315,91 +326,12 @@ std::unique_ptr<Reservation> SchedulerCache::remove(WorkloadInfo& info) {
 
 void SchedulerCache::assume(WorkloadInfo& info, Admission admission) {
   remove(info);
+  if (const WorkloadInfo* replaced = replaced_by(info))
+    admission = combined(*replaced->workload->status.admission, admission);
   info.decision = {.admission = std::move(admission)};
   add(info);
+  if (history_) history_->reserve(info.local->key, *info.key, info.reservation->usage);
   changes_.mark(info);
-}
-
-void SchedulerCache::replace_failed_nodes() {
-  for (const Key& key : std::exchange(with_failed_nodes_, {})) {
-    const auto found = workloads_.find(key);
-    if (found == workloads_.end() || !found->second.reservation) continue;
-    WorkloadInfo& info = found->second;
-    const Workload& workload = *info.workload;
-    if (!workload.status.admission || workload.status.unhealthy_nodes.empty()) continue;
-    std::optional<Admission> replaced =
-        replace_unhealthy_nodes(workload, listers_, usage_.tas().now(nullptr));
-    info.decision.nodes_are_irreplaceable = !replaced;
-    if (replaced) {
-      usage_.apply(info, -1);
-      info.reservation->domain_usage = domain_usage_of(*replaced, workload, listers_);
-      info.decision.admission = std::move(replaced);
-      usage_.apply(info, +1);
-    }
-    changes_.mark(info);
-  }
-}
-
-// Its devices are in use all the same, so what was counted before stands.
-bool SchedulerCache::has_lost_its_template(const WorkloadInfo& info) const {
-  return places_devices(info) && !demand_of(*info.workload, listers_, config_.resources);
-}
-
-void SchedulerCache::set_domain_usage(WorkloadInfo& info,
-                                      decltype(Reservation::domain_usage) usage) {
-  usage_.apply(info, -1);
-  info.reservation->domain_usage = std::move(usage);
-  usage_.apply(info, +1);
-}
-
-void SchedulerCache::recount_domains() {
-  std::set<Key> sorted;
-  for (const auto& [key, info] : workloads_) {
-    if (places_devices(info) && !info.decision.admission && !has_lost_its_template(info))
-      sorted.insert(key);
-  }
-  for (const Key& key : sorted) {
-    WorkloadInfo& info = workloads_.at(key);
-    const Workload& workload = *info.workload;
-    set_domain_usage(info, domain_usage_of(*workload.status.admission, workload, listers_));
-  }
-}
-
-void SchedulerCache::recharge() {
-  for (const Key& key : std::exchange(to_recharge_, {})) {
-    const auto found = workloads_.find(key);
-    if (found == workloads_.end() || !found->second.reservation) continue;
-    WorkloadInfo& info = found->second;
-    const Workload& workload = *info.workload;
-    ClusterQueueState& queue = *info.queue;
-    if (!workload.status.admission || info.reservation->evicting) continue;
-    changes_.mark(info);
-    const Result<Demand> demand = demand_of(workload, listers_, config_.resources);
-    if (!demand || queue.node == nullptr || queue.inactive) {
-      info.decision.wait = std::make_shared<Explanation>(
-          Explanation{.message = demand ? "its ClusterQueue is inactive" : demand.error().message});
-      continue;
-    }
-    usage_.apply(info, -1);
-    Assignment assignment = assign_flavors(*demand,
-                                           {.queue = *queue.node,
-                                            .spec = queue.object->spec,
-                                            .config = config_,
-                                            .tas_usage = &usage_.tas()},
-                                           listers_);
-    if (assignment.mode != Assignment::Mode::Fit) {
-      info.decision.wait = std::make_shared<Explanation>(std::move(assignment.why));
-    } else if (std::ranges::equal(assignment.admission.pod_sets,
-                                  workload.status.admission->pod_sets, {}, &PodSetAssignment::usage,
-                                  &PodSetAssignment::usage)) {
-      info.decision.is_recharged = true;
-    } else {
-      add_reservation(info, assignment.admission);
-      info.decision.admission = std::move(assignment.admission);
-      active_.requeue_cohort(queue);
-    }
-    usage_.apply(info, +1);
-  }
 }
 
 std::set<std::string> SchedulerCache::rebuild() {
@@ -425,6 +357,7 @@ std::set<std::string> SchedulerCache::rebuild() {
     active_.add(queue);
     if (queue.node == nullptr) continue;
     queue.node->reservations = &queue.reservations;
+    queue.node->orders_by_usage = history_ && queue.object->spec.orders_by_usage;
     for (const Reservation* each : queue.reservations.active) queue.node->apply(*each, +1);
     for (const Reservation* each : queue.reservations.evicting) queue.node->apply(*each, +1);
   }

@@ -10,7 +10,9 @@ namespace kferry::scheduler {
 class SchedulerCache {
  public:
   SchedulerCache(const Config& config, const Listers& listers)
-      : config_(config), listers_(listers) {}
+      : config_(config), listers_(listers) {
+    if (config.usage_sharing) history_.emplace(*config.usage_sharing);
+  }
 
   // A null Workload was deleted.
   void update(const Key& key, std::shared_ptr<const Workload> workload);
@@ -27,10 +29,14 @@ class SchedulerCache {
   void recount_domains();
   // Counts the admission from now on, before it is written.
   void assume(WorkloadInfo& info, Admission admission);
-  // Decides on every Workload that has unhealthy nodes.
+  // In readmission.cpp. Decides on every Workload that has unhealthy nodes.
   void replace_failed_nodes();
   // And on every one that awaits a recharge. It keeps its quota meanwhile, and preempts nobody.
   void recharge();
+  // And on those whose nodes have been provisioned, if anything has changed since their last try.
+  void place_provisioned();
+  bool awaits_placement() const { return !to_place_.empty(); }
+  void retry_placement() { placement_is_due_ = true; }
 
   // Marks the victims for eviction, and makes or replaces the claim of the preemptor's queue. The
   // caller must hold a WithoutClaim for that queue.
@@ -53,6 +59,8 @@ class SchedulerCache {
   const std::set<Key>& misconfigured() const { return misconfigured_; }
   UsageTracker& usage() { return usage_; }
   ActiveQueues& active() { return active_; }
+  // Absent without admission fair sharing.
+  std::optional<UsageHistory>& history() { return history_; }
   Changes take_changes() { return changes_.take(); }
 
  private:
@@ -66,6 +74,8 @@ class SchedulerCache {
   };
 
   ClusterQueueState& cluster_queue(const std::string& name);
+  void put(const Key& key, std::shared_ptr<const Workload> workload);
+  void track_follow_ups(const WorkloadInfo& info);
   void set_local_queue(WorkloadInfo& info, const Workload* next);
   void requeue(WorkloadInfo& info);
   void requeue_if_freed(const Reservation& before, ClusterQueueState& its_queue,
@@ -73,12 +83,17 @@ class SchedulerCache {
   void add(WorkloadInfo& info);
   void add_pending(WorkloadInfo& info);
   void add_reservation(WorkloadInfo& info, const Admission& admission);
-  bool has_lost_its_template(const WorkloadInfo& info) const;
+  void count_usage(WorkloadInfo& info, const Admission& admission);
   void set_domain_usage(WorkloadInfo& info, decltype(Reservation::domain_usage) usage);
   // Undoes add(), and returns the reservation that it had.
   std::unique_ptr<Reservation> remove(WorkloadInfo& info);
   std::optional<Explanation> why_not_queued(const WorkloadInfo& info,
                                             const LocalQueue* local) const;
+  // In replacements.cpp. The Workload that this one is to take over from, if that has quota.
+  const WorkloadInfo* replaced_by(const WorkloadInfo& info) const;
+  void link_replacement(const Key& key, const Workload* before, const Workload* after);
+  void update_replacements_of(const Key& key);
+  std::optional<Explanation> why_no_growth(const WorkloadInfo& info) const;
   // Null spares the victim.
   void set_preemption(WorkloadInfo& victim, std::unique_ptr<const PendingPreemption> preemption);
 
@@ -96,6 +111,10 @@ class SchedulerCache {
   std::set<Key> misconfigured_;
   std::set<Key> with_failed_nodes_;
   std::set<Key> to_recharge_;
+  std::set<Key> to_place_;
+  bool placement_is_due_ = false;
+  std::map<Key, std::set<Key>> replacements_;  // By the Workload that they replace.
+  std::optional<UsageHistory> history_;
   uint64_t last_sequence_ = 0;
 };
 

@@ -47,6 +47,7 @@ std::vector<Candidate> classify(const Preemptor& preemptor, std::vector<Victim> 
     return a.basis != b.basis ? a.basis < b.basis
                               : is_preempted_before(a.victim, b.victim, preemptor.queue);
   });
+  order_by_usage(candidates, &Candidate::victim);
   return candidates;
 }
 

@@ -28,11 +28,12 @@ struct PendingPreemption {
 };
 
 struct Decision {
-  // For a Workload that has one already: the same, with its unhealthy nodes replaced, or else
-  // one for the pod sets that it has now.
+  // For a Workload that has one already: the same, with its unhealthy nodes replaced or its Pods
+  // placed at last, or else one for the pod sets that it has now.
   std::optional<Admission> admission;
   bool nodes_are_irreplaceable = false;
   bool is_recharged = false;
+  bool is_replaced = false;  // By a slice that is admitted.
   // Its admission is not ours, and what it takes has been given to others. An earlier leader's
   // write has landed late.
   bool is_late_admission = false;

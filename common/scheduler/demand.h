@@ -8,6 +8,7 @@
 #include "common/api/charged_flavors.h"
 #include "common/config/config.h"
 #include "common/scheduler/listers.h"
+#include "common/scheduler/usage_history.h"
 
 namespace kferry::scheduler {
 
@@ -25,6 +26,8 @@ struct PodSetDemand {
   std::set<std::string> rejected_flavors;
   // On a hub: where it may not preempt, since no worker would run it in them.
   std::set<std::string> flavors_without_worker;
+  // Of a job that grows: by resource, the flavors of the Pods that it has.
+  StringMap held_flavors;
   // Only if nodes may be looked at: for node fit, or in a cluster that has a Topology.
   std::optional<fit::PodConstraints> constraints;
 
@@ -41,6 +44,8 @@ struct Demand {
   bool is_likely_rejected = false;
   std::string why_no_worker;
   std::vector<PodSetDemand> pod_sets;
+  // Its LocalQueue's, if that decides its place in its ClusterQueue.
+  std::shared_ptr<const PastUsage> past_usage;
 
   // The Workload's `status.resourceRequests`.
   Json encode() const;

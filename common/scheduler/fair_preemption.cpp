@@ -71,6 +71,7 @@ std::optional<Preemption> fair_preemptions(const Preemptor& preemptor,
   CandidatesByQueue skipped;
   std::ranges::sort(
       candidates, [&](const Victim& a, const Victim& b) { return is_preempted_before(a, b, own); });
+  order_by_usage(candidates);
   for (const Victim& victim : candidates) remaining[victim.queue].push_back(victim);
 
   while (std::deque<Victim>* victims = highest_share(remaining, own.root(), own)) {

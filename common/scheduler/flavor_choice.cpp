@@ -96,6 +96,11 @@ struct Mismatch {
 std::optional<Mismatch> mismatch_with(const ResourceFlavor& flavor, const FlavorRequest& request,
                                       const Preemptor& preemptor, const Listers& listers) {
   const PodSetDemand& pod_set = request.pod_set;
+  for (const auto& [resource, amount] : request.wanted) {
+    const std::string_view held = value_in(pod_set.held_flavors, resource);
+    if (!held.empty() && held != flavor.meta.key.name)
+      return Mismatch{.cause = fmt::format("it does not run in flavor {}", flavor.meta.key.name)};
+  }
   std::optional<std::string> cause = flavor_mismatch(pod_set, flavor);
   if (!cause) cause = dispatch_mismatch(pod_set, flavor.meta.key.name, request.group, listers);
   if (!cause) cause = topology_mismatch(pod_set, flavor, request.group, preemptor.spec, listers);

@@ -49,6 +49,27 @@ bool Listers::is_autoscaled(const PodSetAssignment& assignment) const {
   });
 }
 
+bool Listers::is_provisioned(std::string_view flavor, const ClusterQueueSpec& queue) const {
+  return std::ranges::any_of(queue.checks, [&](const CheckRule& rule) {
+    const AdmissionCheck* check = checks.named(rule.name);
+    return check != nullptr && check->is_provisioning() &&
+           (rule.on_flavors.empty() || std::ranges::count(rule.on_flavors, flavor) > 0);
+  });
+}
+
+bool Listers::is_provisioned(const PodSetAssignment& assignment,
+                             const ClusterQueueSpec& queue) const {
+  return std::ranges::any_of(assignment.flavors,
+                             [&](const auto& each) { return is_provisioned(each.second, queue); });
+}
+
+bool Listers::provisions(const WorkloadStatus& status) const {
+  return std::ranges::any_of(status.checks, [&](const CheckState& state) {
+    const AdmissionCheck* check = checks.named(state.name);
+    return check != nullptr && check->is_provisioning();
+  });
+}
+
 const ClusterQueue* Listers::queue_behind(const Key& local_queue) const {
   const LocalQueue* local = local_queues.find(local_queue);
   return local != nullptr ? cluster_queues.named(local->cluster_queue) : nullptr;
@@ -127,6 +148,10 @@ std::optional<Explanation> Listers::why_inactive(const ClusterQueue& queue) cons
     }
     if (!check->conditions.is_true(condition::kActive)) {
       add_cause("AdmissionCheckInactive", fmt::format("AdmissionCheck {} is inactive", rule.name));
+    }
+    if (check->is_provisioning() && multikueue_check(queue.spec) != nullptr) {
+      add_cause("MultiKueueWithProvisioningRequest",
+                fmt::format("the check {} belongs in the workers' ClusterQueues", rule.name));
     }
     if (check->is_multikueue() && ++multikueue_checks == 2) {
       add_cause("MultipleMultiKueueAdmissionChecks", "it has more than one MultiKueue check");

@@ -82,6 +82,11 @@ struct Listers {
 
   // Whether the nodes of one of its flavors are made on demand.
   bool is_autoscaled(const PodSetAssignment& assignment) const;
+  // Whether a ProvisioningRequest is made before a Workload of the queue is admitted in the flavor.
+  bool is_provisioned(std::string_view flavor, const ClusterQueueSpec& queue) const;
+  bool is_provisioned(const PodSetAssignment& assignment, const ClusterQueueSpec& queue) const;
+  // Whether one of the Workload's checks makes ProvisioningRequests.
+  bool provisions(const WorkloadStatus& status) const;
 
   // The ClusterQueue behind a LocalQueue.
   const ClusterQueue* queue_behind(const Key& local_queue) const;

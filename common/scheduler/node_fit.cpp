@@ -22,6 +22,12 @@ fit::PodConstraints with_likely_tolerations(fit::PodConstraints constraints) {
   return constraints;
 }
 
+bool is_made_on_demand(const ResourceFlavor& flavor, const ClusterQueueSpec& queue,
+                       const Listers& listers) {
+  return flavor.is_autoscaled(listers.adds_nodes) ||
+         listers.is_provisioned(flavor.meta.key.name, queue);
+}
+
 // Adds the tolerations of every flavor that the pod set might get, outside of `except`. Returns
 // false if one of them is autoscaled.
 bool add_any_flavor(fit::PodConstraints& constraints, const PodSetDemand& pod_set,
@@ -31,7 +37,7 @@ bool add_any_flavor(fit::PodConstraints& constraints, const PodSetDemand& pod_se
     if (&group == except || !pod_set.draws_on(group)) continue;
     for (const FlavorQuotas& each : group.flavors) {
       const ResourceFlavor& flavor = *listers.flavors.named(each.flavor);
-      if (flavor.is_autoscaled(listers.adds_nodes)) return false;
+      if (is_made_on_demand(flavor, queue, listers)) return false;
       std::ranges::move(decode_tolerations(flavor.tolerations),
                         std::back_inserter(constraints.tolerations));
     }
@@ -52,8 +58,9 @@ std::optional<std::string> why_no_fit(const Demand& demand, const Admission& adm
     fit::PodConstraints& constraints =
         all_constraints.emplace_back(with_likely_tolerations(*pod_set.constraints));
     if (flavors == Flavors::AsAssigned) add_flavors(constraints, assignment, listers);
-    if (flavors == Flavors::AsAssigned ? !listers.is_autoscaled(assignment)
-                                       : add_any_flavor(constraints, pod_set, queue, listers)) {
+    if (flavors == Flavors::AsAssigned
+            ? !listers.is_autoscaled(assignment) && !listers.is_provisioned(assignment, queue)
+            : add_any_flavor(constraints, pod_set, queue, listers)) {
       gang.push_back({&constraints, assignment.count});
     }
   }
@@ -74,7 +81,7 @@ std::optional<std::string> why_no_node(const PodSetDemand& pod_set, int64_t coun
                                         ? with_likely_tolerations(*pod_set.constraints)
                                         : *pod_set.constraints;
   add_flavor(constraints, flavor);
-  if (count == 0 || flavor.is_autoscaled(listers.adds_nodes) ||
+  if (count == 0 || is_made_on_demand(flavor, queue, listers) ||
       !add_any_flavor(constraints, pod_set, queue, listers, &group))
     return {};
   const fit::GangMember member{&constraints, count};

@@ -48,10 +48,24 @@ void PendingQueue::erase(Handle handle, const QueuePosition& position) {
 }
 
 std::optional<PendingQueue::Handle> PendingQueue::next() const {
+  const auto order_of = [](const auto& each) {
+    const std::shared_ptr<const PastUsage>& past = each.second->first.past_usage;
+    return std::pair<double, const QueuePosition&>(past ? past->score : 0, each.first);
+  };
+  const auto is_before = [&](const auto& a, const auto& b) {
+    const auto [x, y] = std::pair(order_of(a), order_of(b));
+    return x.first != y.first ? x.first < y.first : x.second < y.second;
+  };
+  // Scores change all the time, so they are not part of the index.
+  const auto first_of = [&](const std::map<QueuePosition, Handle>& classes) {
+    return classes.begin()->second->first.past_usage ? std::ranges::min_element(classes, is_before)
+                                                     : classes.begin();
+  };
   const auto& [active, inadmissible, blocking] = by_state_;
-  if (active.empty() || (!blocking.empty() && blocking.begin()->first < active.begin()->first))
-    return {};
-  return active.begin()->second;
+  if (active.empty()) return {};
+  const auto first = first_of(active);
+  if (!blocking.empty() && is_before(*first_of(blocking), *first)) return {};
+  return first->second;
 }
 
 void PendingQueue::set_state(Handle handle, State state) {

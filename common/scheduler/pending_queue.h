@@ -1,4 +1,5 @@
-// The Workloads that wait in one ClusterQueue, in order of priority and age.
+// The Workloads that wait in one ClusterQueue, in order of priority and age. Under admission fair
+// sharing, their LocalQueues' scores come before both.
 //
 // Those with equal demands form an equivalence class. If the first of a class does not fit, none of
 // it does, so the whole class is inadmissible, and freed quota costs one try for each class.

@@ -26,6 +26,20 @@ void add_tolerations(fit::PodConstraints& constraints, const Json& list) {
   std::ranges::move(decode_tolerations(list), std::back_inserter(constraints.tolerations));
 }
 
+// For a pod set whose claim template is gone. Its admission tells how many devices it has, though
+// not of which of the classes that are charged alike.
+Resources devices_charged(const PodSetAssignment& assignment, const Listers& listers) {
+  Resources requests;
+  for (const auto& [name, resource] : listers.device_resources.value_or(StringMap{})) {
+    const int64_t all = amount_of(assignment.usage, resource).holds(Quantity::units(1));
+    if (all == 0 || assignment.count == 0) continue;
+    for (const auto& [key, amount] :
+         listers.nodes.devices().requests_for({{name, all / assignment.count}}))
+      requests[key] = std::max(requests[key], amount);
+  }
+  return requests;
+}
+
 }  // namespace
 
 fit::PodConstraints constraints_of(const Json& pod_set, const Workload& workload,
@@ -71,6 +85,8 @@ AssignedPodSet assigned_pod_set(const Workload& workload, const PodSetAssignment
   const Json& pod_set = spec["podSets"].item(static_cast<size_t>(index));
   AssignedPodSet assigned{constraints_of(pod_set, workload, listers),
                           TopologyRequest::decode(pod_set["topologyRequest"])};
+  if (!claimed_devices(pod_set.at("template.spec"), listers.templates_of(workload)))
+    add(assigned.constraints.requests, devices_charged(assignment, listers));
   add_flavors(assigned.constraints, assignment, listers);
   for (const CheckState& check : workload.status.checks) {
     for (const Json& update : check.pod_set_updates.items()) {

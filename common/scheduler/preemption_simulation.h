@@ -9,6 +9,25 @@ namespace kferry::scheduler {
 // that has run for less long.
 bool is_preempted_before(const Victim& a, const Victim& b, const QuotaNode& preemptor_queue);
 
+// Under admission fair sharing, a queue's victims trade places among themselves, so that those of
+// the LocalQueue with the highest score come first.
+template <typename Candidate, typename VictimOf = std::identity>
+void order_by_usage(std::vector<Candidate>& candidates, VictimOf victim_of = {}) {
+  std::map<const QuotaNode*, std::vector<size_t>> places;
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    const Victim& victim = std::invoke(victim_of, candidates[i]);
+    if (victim.queue->orders_by_usage) places[victim.queue].push_back(i);
+  }
+  for (const auto& [queue, indexes] : places) {
+    std::multimap<double, Candidate, std::greater<>> by_score;
+    for (const size_t i : indexes)
+      by_score.emplace(std::invoke(victim_of, candidates[i]).reservation->past_usage->score,
+                       candidates[i]);
+    auto place = indexes.begin();
+    for (const auto& [score, candidate] : by_score) candidates[*place++] = candidate;
+  }
+}
+
 // The lowest node from the queue upwards whose quota covers all that it needs.
 const QuotaNode* covering_node(QuotaNode& queue, const Usage& need);
 

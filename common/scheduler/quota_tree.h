@@ -9,7 +9,7 @@
 
 #include "common/fit/topology/domain_usage.h"
 #include "common/scheduler/listers.h"
-#include "common/scheduler/usage.h"
+#include "common/scheduler/usage_history.h"
 
 namespace kferry::scheduler {
 
@@ -36,6 +36,7 @@ struct Reservation {
   // The UIDs of the Workloads of other queues that have preempted it before.
   std::span<const std::string> preempted_by;
   fit::DomainUsage domain_usage;
+  std::shared_ptr<const PastUsage> past_usage;  // Its LocalQueue's, under admission fair sharing.
 };
 
 // Those of one ClusterQueue. The order within the sets means nothing.
@@ -94,6 +95,7 @@ class QuotaNode {
   int64_t evicting_count = 0;
   // Null for a cohort.
   const Reservations* reservations = nullptr;
+  bool orders_by_usage = false;
 
  private:
   friend class CohortTree;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/scheduler/eligibility.h"
+#include "common/scheduler/growth.h"
 #include "common/scheduler/scheduling_cycle.h"
 
 namespace kferry::scheduler {
@@ -35,6 +36,11 @@ void Scheduler::update(const Key& key, const Ptr<ClusterQueue>& queue) {
 void Scheduler::update(const Key& key, const Ptr<LocalQueue>& queue) {
   const Ptr<LocalQueue> before = listers_.local_queues.put(key, queue);
   changed_objects_.local_queues.push_back(key);
+  if (cache_->history()) {
+    cache_->history()->update(key, queue.get());
+    if (queue && cache_->cluster_queues().contains(queue->cluster_queue))
+      cache_->activate(queue->cluster_queue);
+  }
   if (!before || !queue || before->stop != queue->stop ||
       before->cluster_queue != queue->cluster_queue) {
     stale_locals_.insert(key);
@@ -120,18 +126,21 @@ bool Scheduler::update_pod(const fit::Pod* before, const Ptr<fit::Pod>& after) {
   };
   if (is_fixed(before) != is_fixed(after.get())) on_nodes_changed();
   if (before == nullptr || !before->occupies_node() || before->is_tas) return false;
-  if (!cache_->active().is_awaited(ClusterEvent::NodeCapacityFreed)) return false;
+  if (!cache_->active().is_awaited(ClusterEvent::NodeCapacityFreed) && !cache_->awaits_placement())
+    return false;
   return !after || !after->occupies_node() ||
          after->constraints.requests != before->constraints.requests;
 }
 
 void Scheduler::on_node_capacity_freed() {
   cache_->active().on_event(ClusterEvent::NodeCapacityFreed);
+  cache_->retry_placement();
 }
 
 void Scheduler::on_nodes_changed() {
   changed_objects_.capacity_changed = true;
   cache_->active().on_event(ClusterEvent::NodesChanged);
+  cache_->retry_placement();
 }
 
 void Scheduler::update_reference(const Kind& kind, const Key& key, bool exists) {
@@ -219,6 +228,7 @@ bool Scheduler::schedule(size_t budget) {
   // Those who are running get spare nodes first.
   cache_->replace_failed_nodes();
   cache_->recharge();
+  cache_->place_provisioned();
   const std::deque<RootCohort*>& active = cache_->active().roots();
   size_t tries = 0;
   bool admitted_some = false;
@@ -242,6 +252,18 @@ const Decision& Scheduler::decision(const Key& workload) {
   sync();
   const auto found = cache_->workloads().find(workload);
   return found != cache_->workloads().end() ? found->second.decision : kNone;
+}
+
+const Decision& Scheduler::growth_decision(const Key& workload) {
+  return decision(growth_key_of(workload));
+}
+
+std::pair<std::shared_ptr<const PastUsage>, WallTime> Scheduler::sample_usage(
+    const LocalQueue& queue, WallTime now) {
+  const Key& key = queue.meta.key;
+  UsageHistory& history = *cache_->history();
+  const WallTime next = history.sample(key, local_queue_usage(key).admitted_usage, now);
+  return {history.of(key), next};
 }
 
 std::optional<std::string> Scheduler::why_refused(const Workload& workload) {
@@ -278,11 +300,14 @@ std::vector<PendingWorkload> Scheduler::pending_in(const std::string& cluster_qu
     if (local == nullptr || local->cluster_queue != cluster_queue ||
         local->stop != StopPolicy::None)
       continue;
+    const ClusterQueue* queue = listers_.cluster_queues.named(cluster_queue);
+    const bool has_score = cache_->history() && queue != nullptr && queue->spec.orders_by_usage;
+    const double score = has_score ? cache_->history()->of(key)->score : 0;
     for (const WorkloadInfo* info : state.workloads) {
       if (!info->is_pending || !admission_gates_of(*info->workload).empty()) continue;
       const QueuePosition& at = info->position;
       pending.push_back(
-          {info->workload, {at.priority, at.since, at.arrival, &info->workload->meta.key}});
+          {info->workload, {at.priority, at.since, at.arrival, &info->workload->meta.key}, score});
     }
   }
   return pending;
@@ -337,6 +362,7 @@ Changes Scheduler::take_changes() {
         observer_->preemption_decided(key, *preemption);
     }
   }
+  for (Key& key : changes.workloads) key = without_growth(std::move(key));
   Changes objects = std::exchange(changed_objects_, {});
   changes.cohorts = std::move(objects.cohorts);
   changes.capacity_changed = objects.capacity_changed;

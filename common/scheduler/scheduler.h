@@ -33,6 +33,11 @@ class PassObserver {
 struct PendingWorkload {
   std::shared_ptr<const Workload> workload;
   QueuePosition position;
+  double score = 0;  // Its LocalQueue's, under admission fair sharing.
+
+  bool operator<(const PendingWorkload& other) const {
+    return score != other.score ? score < other.score : position < other.position;
+  }
 };
 
 class Scheduler {
@@ -86,6 +91,8 @@ class Scheduler {
   const Listers& listers() const { return listers_; }
   const SchedulerCache& cache() const { return *cache_; }
   const Decision& decision(const Key& workload);
+  // About the Pods that an elastic Workload has no quota for.
+  const Decision& growth_decision(const Key& workload);
   // What a Workload that is not here would be told if it came, unless waiting could help it.
   std::optional<std::string> why_refused(const Workload& workload);
   const QueueUsage& cluster_queue_usage(const std::string& name);
@@ -96,6 +103,9 @@ class Scheduler {
   // Whether some reservation, written or only decided, is in this flavor.
   bool is_charged(const std::string& flavor) const;
   const QueueUsage& local_queue_usage(const Key& key);
+  // Under admission fair sharing: takes a sample if one is due. Gives the time of the next as well.
+  std::pair<std::shared_ptr<const PastUsage>, WallTime> sample_usage(const LocalQueue& queue,
+                                                                     WallTime now);
   // Nothing without fair sharing.
   std::optional<int64_t> cluster_queue_share(const std::string& name);
   std::optional<int64_t> cohort_share(const std::string& name);

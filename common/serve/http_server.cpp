@@ -83,10 +83,33 @@ struct Session final : kube::Connection {
   beast::flat_buffer buffer;
 };
 
+// Anybody may send bodies, so all large ones together have only so much room.
+class BodyRoom {
+ public:
+  static constexpr size_t kSmallBytes = size_t{128} << 10;
+  static constexpr size_t kAllBytes = size_t{96} << 20;
+
+  // Null if there is none.
+  static std::unique_ptr<BodyRoom> take(size_t bytes) {
+    std::unique_ptr<BodyRoom> room(new BodyRoom(bytes > kSmallBytes ? bytes : 0));
+    return room->bytes_ == 0 || taken_ <= kAllBytes ? std::move(room) : nullptr;
+  }
+  ~BodyRoom() { taken_ -= bytes_; }
+  BodyRoom(const BodyRoom&) = delete;
+  BodyRoom& operator=(const BodyRoom&) = delete;
+
+ private:
+  explicit BodyRoom(size_t bytes) : bytes_(bytes) { taken_ += bytes; }
+
+  static inline std::atomic<size_t> taken_ = 0;
+  size_t bytes_;
+};
+
 struct Asked {
   HttpRequest request;
   unsigned version = 11;
   bool keeps_alive = false;
+  std::shared_ptr<BodyRoom> room;
 };
 
 // Shared with the coroutines, which end on a later turn of the loop than the server does.
@@ -191,9 +214,24 @@ asio::awaitable<Asked> read_request(Session& session, Stream& stream) {
   // The API server sends a header for each group of its user.
   parser.header_limit(kMaxHeaderBytes);
   error_code error;
-  co_await http::async_read(stream, buffer, parser, asio::redirect_error(use_awaitable, error));
+  co_await http::async_read_header(stream, buffer, parser,
+                                   asio::redirect_error(use_awaitable, error));
+  std::shared_ptr<BodyRoom> room;
   if (!error)
-    co_return Asked{request_of(parser.get(), session), parser.get().version(), parser.keep_alive()};
+    room = BodyRoom::take(parser.chunked() ? HttpServer::kMaxBodyBytes
+                                           : parser.content_length().value_or(0));
+  if (!error && !room) {
+    HttpResponse busy{503, "too many large requests are under way\n"};
+    co_await respond(session, stream, {}, std::move(busy));
+    co_await linger(session);
+  }
+  if (!error && !parser.is_done())
+    co_await http::async_read(stream, buffer, parser, asio::redirect_error(use_awaitable, error));
+  if (!error) {
+    co_return Asked{request_of(parser.get(), session), parser.get().version(), parser.keep_alive(),
+                    std::move(room)};
+  }
+  room.reset();
   if (error.category() == make_error_code(http::error::bad_method).category()) {
     co_await respond(session, stream, {}, refusal_for(error));
     co_await linger(session);
@@ -206,6 +244,7 @@ asio::awaitable<void> serve_streams(StreamServer::Shared& server, Session& sessi
   for (;; asked = co_await read_request(session, *session.tls)) {
     session.tcp->expires_never();
     std::string().swap(asked.request.body);
+    asked.room.reset();
     session.buffer.shrink_to_fit();
     std::optional<HttpResponse> response = co_await server.handler(&asked.request, &session);
     if (!response) co_return co_await linger(session);

@@ -53,6 +53,25 @@ class HttpServerTest : public ::testing::Test {
       *HttpServer::listen(loop, {"127.0.0.1", 0}, HttpServer::Tls::On, echo);
 };
 
+TEST_F(HttpServerTest, LargeBodiesHaveLimitedRoomTogetherAndSmallOnesAlwaysPass) {
+  const auto plain = *HttpServer::listen(loop, {"127.0.0.1", 0}, HttpServer::Tls::Off, echo);
+  sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(plain->port())};
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  const std::string head =
+      fmt::format("POST / HTTP/1.1\r\nContent-Length: {}\r\n\r\n", HttpServer::kMaxBodyBytes);
+  std::array<int, 12> senders{};
+  for (int& each : senders) {
+    each = socket(AF_INET, SOCK_STREAM, 0);
+    ASSERT_EQ(connect(each, reinterpret_cast<sockaddr*>(&address), sizeof(address)), 0);
+    ASSERT_EQ(write(each, head.data(), head.size()), std::ssize(head));
+  }
+  EXPECT_TRUE(post(credentials(), "small"));
+  EXPECT_FALSE(post(credentials(), std::string(1'000'000, 'x')));
+  for (const int each : senders) close(each);
+  EXPECT_TRUE(post(credentials(), "small"));
+  EXPECT_TRUE(post(credentials(), std::string(1'000'000, 'x')));
+}
+
 TEST_F(HttpServerTest, HonoursTheServerNameAndThePathPrefix) {
   EXPECT_EQ(post(credentials(), std::string(3'000'000, 'x')),
             Json::array({"/prefix/path", 3'000'000}));

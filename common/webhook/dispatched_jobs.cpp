@@ -15,14 +15,15 @@ bool controls(std::string_view user, const jobs::Job& replica) {
 }
 
 Result<void> check_spec_edit(const Review& review, const jobs::Job& before, std::string_view place,
-                             bool runs_under_kueue) {
+                             bool runs_under_kueue, const Workload& workload) {
   const jobs::Job after = before.adapter->decode(review.object);
+  const bool is_fixed = before.elastic && !is_resizable(&workload);
   std::optional<std::string> field = jobs::first_fixed_field_edited(before, after);
   if (!field && before.adapter->traits.is_external() &&
       jobs::record_of_fields(before) != jobs::record_of_fields(after))
     field = "its labels and annotations";
   // Kueue would stop a copy that no longer equals its Workload.
-  if (!field && runs_under_kueue && before.pod_sets != after.pod_sets)
+  if (!field && (runs_under_kueue || is_fixed) && before.pod_sets != after.pod_sets)
     field = "without kferry's agent there, its Pods' number, images and tolerations";
   if (!field) return {};
   const std::string_view suspend =
@@ -67,7 +68,8 @@ Result<void> check_dispatched(const Review& review, const jobs::Job& job,
                        job.on_hold.empty() && job.foreign_gate.empty();
   return is_edit && job.form != jobs::Form::PodOwner
              ? check_spec_edit(review, job, place,
-                               !is_on_hub && !status.conditions.is_true(condition::kAgent))
+                               !is_on_hub && !status.conditions.is_true(condition::kAgent),
+                               *workload)
              : Result<void>();
 }
 

@@ -52,6 +52,16 @@ Result<void> check_scale(const Review& review, const Workload* workload);
 // all its Pods. `set` may be null.
 Plan undo_scaling(const Workload& workload, const jobs::Job* set);
 
+// In elastic_jobs.cpp.
+Result<void> check_elastic(const jobs::Job& job, const Config& config);
+// Whether its job's size may be changed while it runs. The Workload may be null.
+bool is_resizable(const Workload* workload);
+
+// In claim_templates.cpp. A template cannot be edited, but it can be made anew. `workloads` are
+// those of its namespace.
+Result<void> check_claim_template(const Review& review, std::span<const Workload* const> workloads,
+                                  const scheduler::Listers& listers);
+
 // In volume_claims.cpp.
 using FindClaim = std::function<const VolumeClaim*(const Key&)>;
 

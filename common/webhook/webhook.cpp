@@ -74,12 +74,16 @@ Result<void> check_labels(const Json& object) {
 }
 
 Result<void> check_update(const jobs::Job& before, const jobs::Job& after,
-                          std::optional<jobs::Destination> destination) {
+                          std::optional<jobs::Destination> destination, const Workload* workload) {
   const auto changed = [&](std::string_view name) {
     return before.meta.annotation_or_label(name) != after.meta.annotation_or_label(name);
   };
   if (before.outcome || before.meta.deleting) return {};
-  TRY(before.adapter->check_edit(before, after));
+  if (!is_resizable(workload)) TRY(before.adapter->check_edit(before, after));
+  if (changed(annotation::kElastic) && !before.meta.label(label::kQueueName).empty())
+    return invalid("annotation {} can be set only when the job is created", annotation::kElastic);
+  if (after.autoscaled && !before.autoscaled && before.started)
+    return invalid("autoscaling cannot be turned on while the job is running");
   TRY(check_move_request(before, after, destination));
   if (changed(label::kPriorityClass) && after.meta.label(label::kPriorityClass).empty()) {
     return invalid("label {} cannot be removed", label::kPriorityClass);
@@ -87,6 +91,8 @@ Result<void> check_update(const jobs::Job& before, const jobs::Job& after,
   if (!(before.started && after.started) && !before.pod_sets_injected) return {};
   for (const std::string_view name :
        {label::kQueueName, label::kMaxExecTime, annotation::kPrebuiltWorkload}) {
+    // A hub that runs Kueue moves an elastic job from slice to slice.
+    if (before.elastic && before.prebuilt && name == annotation::kPrebuiltWorkload) continue;
     if (changed(name)) return invalid("{} cannot be changed while the job is running", name);
   }
   return {};
@@ -134,6 +140,7 @@ std::optional<Result<Json>> review_new(Json object, const jobs::Adapter& adapter
     return invalid("this {} cannot be queued: {}", job.kind().name, job.unsupported);
   TRY(adapter.check_new(job));
   TRY(check_ineffective(job));
+  TRY(check_elastic(job, context.config));
   TRY(workload::check_topology_requests(job, context.config));
   const std::string queue(job.meta.label(label::kQueueName));
   const std::optional<jobs::Destination> destination =
@@ -179,7 +186,7 @@ Result<Json> review_update(Json object, const jobs::Adapter& adapter, const Json
         "worker. Create it again",
         queue.name, adapter.traits.kind.name);
   }
-  TRY(check_update(before, after, destination));
+  TRY(check_update(before, after, destination, context.workload));
   if (!joins && !before.meta.deleting) TRY(adapter.check_change(before, after));
   const bool can_be_held = is_queued && adapter.traits.restartable && !after.ignored;
   // A PodOwner is held by marks on its pod templates, which any edit may take off.
@@ -192,6 +199,9 @@ Result<Json> review_update(Json object, const jobs::Adapter& adapter, const Json
 
 // So that the controllers, which look no further than their caches, leave it alone too.
 Json marked_as_child(Json object, const Config& config) {
+  // With this label and no gate, it would be taken for a Pod that runs without quota.
+  if (object["kind"].str() == kinds::kPod.name && !label_of(object, label::kManaged).empty())
+    object.edit_at("metadata.labels").erase(label::kManaged);
   const std::optional<Owner> owner = decode_meta(object).controller;
   if (owner && is_to_be_queued(object, config) && object["kind"].str() != kinds::kPod.name)
     object.edit_at("metadata.annotations").edit(annotation::kQueuedThrough) =
@@ -211,6 +221,12 @@ std::optional<Result<Lineage>> lineage_of(const Review& review, const WebhookCon
       pod_owner_named_in(review.object.at("spec.template")) == jobs::kLeaderWorkerSetParent)
     return Lineage::OfQueuedJob;
   if (review.kind == kinds::kPod.name && !review.old_object.is_null()) return Lineage::Alone;
+  // Such as an executor of spark-submit, which says by this that it is queued by itself.
+  const std::string_view parent =
+      review.object.at("metadata.annotations")[annotation::kSuspendingParent].str();
+  if (review.kind == kinds::kPod.name && !parent.empty() && parent != "deployment" &&
+      pod_owner_named_in(review.object).empty())
+    return Lineage::Alone;
   return context.lineage();
 }
 
@@ -246,6 +262,7 @@ std::optional<Result<Json>> review_job(Json object, const jobs::Adapter& adapter
   if (object.at("metadata.annotations").is_object()) {
     object.edit_at("metadata.annotations").erase(annotation::kQueuedThrough);
     object.edit_at("metadata.annotations").erase(annotation::kAddedByAdmission);
+    object.edit_at("metadata.annotations").erase(annotation::kRunsOn);
   }
   return review_new(std::move(object), adapter, review, context);
 }

@@ -1,5 +1,6 @@
 // What others may not change in a Workload: once quota is reserved, what it was reserved for.
 
+#include "common/api/names.h"
 #include "common/api/workload.h"
 #include "common/webhook/rules.h"
 
@@ -44,6 +45,15 @@ Admission without_topology(Admission admission) {
   return admission;
 }
 
+// An elastic Workload's counts only ask for quota, which its admission then grants or not.
+Json fixed_part_of(const Json& workload, bool is_elastic) {
+  Json pod_sets = workload.at("spec.podSets");
+  for (Json& each : pod_sets.edit_items()) {
+    if (is_elastic) each.erase("count");
+  }
+  return in_normal_form(pod_sets);
+}
+
 }  // namespace
 
 Result<void> check_workload_edit(const Review& review) {
@@ -51,8 +61,9 @@ Result<void> check_workload_edit(const Review& review) {
   const bool is_reserved = before.at("status.admission").is_object();
   // The API server keeps only the status of a write to that subresource, and all else of any other.
   if (review.subresource.empty()) {
-    if (is_reserved && in_normal_form(before.at("spec.podSets")) !=
-                           in_normal_form(review.object.at("spec.podSets")))
+    const bool is_elastic = before.at("metadata.annotations")[annotation::kElastic].str() == "true";
+    if (is_reserved &&
+        fixed_part_of(before, is_elastic) != fixed_part_of(review.object, is_elastic))
       return invalid("spec.podSets cannot be changed while quota is reserved");
     return check_admission_gates(review.object, before);
   }

@@ -57,6 +57,18 @@ void sync_admission_gates(Draft& draft, const jobs::Job& job) {
       gates.empty() ? Json() : Json(gates);
 }
 
+void sync_provisioning_parameters(Draft& draft, const jobs::Job& job) {
+  for (const StringMap* annotations : {&job.meta.annotations, &draft.seen.meta.annotations}) {
+    for (const auto& [key, unused] : *annotations) {
+      if (!key.starts_with(annotation::kProvisioningPrefix)) continue;
+      const std::string_view value = job.meta.annotation(key);
+      if (value != draft.seen.meta.annotation(key))
+        draft.patch.edit_at("metadata.annotations").edit(key) =
+            value.empty() ? Json() : Json(value);
+    }
+  }
+}
+
 void add_check_updates(const CheckState& check, const std::string& pod_set,
                        jobs::Placement& placement) {
   for (const Json& update : check.pod_set_updates.items()) {
@@ -113,6 +125,12 @@ Result<Json> workload_for(const jobs::Job& job, const Listers& listers, const Co
     if (!job.meta.annotation(name).empty())
       metadata.edit("annotations").edit(name) = job.meta.annotation(name);
   }
+  for (const auto& [key, value] : job.meta.annotations) {
+    if (key.starts_with(annotation::kProvisioningPrefix))
+      metadata.edit("annotations").edit(key) = value;
+  }
+  if (job.elastic && config.elastic_jobs)
+    metadata.edit("annotations").edit(annotation::kElastic) = "true";
   std::vector<std::string> created;
   for (const Reference& each : jobs::components_of(job))
     created.push_back(fmt::format("{}/{}", each.kind->name, each.name));
@@ -146,6 +164,7 @@ JobSync sync_with_job(Draft& draft, const jobs::Job& job) {
   if (is_editable(draft.seen, job)) {
     sync_queue_name(draft, job);
     sync_admission_gates(draft, job);
+    sync_provisioning_parameters(draft, job);
   }
   if (job.prebuilt && !job.unsupported.empty() && !job.form_adapter().may_have_started(job)) {
     // Its runtime may be on its way to our cache.
@@ -188,6 +207,9 @@ std::optional<std::vector<jobs::Placement>> placements_of(const Workload& worklo
     jobs::Placement& placement = placements.emplace_back(assigned->count);
     placement.gated = assigned->topology.has_value();
     placement.annotations.emplace(annotation::kWorkload, workload.meta.key.name);
+    placement.elastic = workload.is_elastic();
+    if (placement.elastic)
+      placement.annotations.emplace(annotation::kSliceName, workload.name_on_pods());
     placement.labels.emplace(label::kPodSet, pod_set.name);
     for (const auto& [name, value] : {std::pair{label::kLocalQueue, workload.spec.queue_name},
                                       {label::kClusterQueue, admission.cluster_queue}}) {

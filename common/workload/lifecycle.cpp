@@ -10,6 +10,8 @@
 namespace kferry::workload {
 namespace {
 
+constexpr std::string_view kAwaitsTopology = "PendingDelayedTopologyRequests";
+
 // Keeps the states of checks that still apply, adds new ones as Pending, and drops the rest.
 void sync_checks(Draft& draft, const scheduler::Listers& listers) {
   const ClusterQueue* queue = listers.cluster_queues.named(draft.status.admission->cluster_queue);
@@ -131,6 +133,11 @@ void apply_decision(Draft& draft, const scheduler::Decision& decision,
   } else if (draft.status.admission) {
     if (decision.preemption) preempt(draft, *decision.preemption);
     apply_node_replacement(draft, decision);
+    if (draft.status.admission->awaits_topology() && !draft.status.evicted()) {
+      if (decision.admission) draft.status.admission = decision.admission;
+      if (decision.wait)
+        draft.set(condition::kAdmitted, false, kAwaitsTopology, decision.wait->message);
+    }
     if (draft.seen.awaits_recharge()) apply_recharge(draft, decision);
   } else if (decision.admission) {
     draft.status.admission = decision.admission;
@@ -180,10 +187,11 @@ void enforce_checks(Draft& draft, std::string_view cause) {
 
 void enforce(Draft& draft, const scheduler::Listers& listers) {
   if (draft.status.finished()) return;
-  // Another controller has released the quota by an apply, which cannot clear a field that we own.
+  // Another controller releases quota, or evicts, by an apply. That clears no field which we own.
   if (const Condition* reserved = draft.seen.status.conditions.find(condition::kQuotaReserved);
       draft.seen.status.admission && reserved != nullptr && !reserved->status)
     drop_reservation(draft, reserved->reason, reserved->message);
+  if (draft.status.evicted()) draft.status.cluster_name.clear();
   enforce_activation(draft);
   // An admission that was decided before the stop is written first, or the scheduler would never
   // learn what became of it.
@@ -200,7 +208,7 @@ void deactivate(Draft& draft, std::string_view cause, std::string_view message) 
   draft.set(condition::kDeactivationTarget, true, cause, message);
 }
 
-void sync_admitted(Draft& draft) {
+void sync_admitted(Draft& draft, const scheduler::Listers& listers) {
   const WorkloadStatus& status = draft.status;
   if (!status.reserved() || status.evicted() || status.admitted() || draft.seen.meta.deleting ||
       status.conditions.is_true(condition::kDeactivationTarget)) {
@@ -210,10 +218,11 @@ void sync_admitted(Draft& draft) {
       std::ssize(status.checks)) {
     draft.set(condition::kAdmitted, false, "UnsatisfiedAdmissionChecks",
               "Not all admission checks are ready");
-  } else if (std::ranges::count(status.admission->pod_sets, PodSetAssignment::Delayed::Pending,
-                                &PodSetAssignment::delayed) > 0) {
-    draft.set(condition::kAdmitted, false, "PendingDelayedTopologyRequests",
-              "No worker has placed its pods");
+  } else if (status.admission->awaits_topology() && listers.provisions(status)) {
+    if (status.conditions.reason(condition::kAdmitted) != kAwaitsTopology)
+      draft.set(condition::kAdmitted, false, kAwaitsTopology, "Its pods are yet to be placed");
+  } else if (status.admission->awaits_topology()) {
+    draft.set(condition::kAdmitted, false, kAwaitsTopology, "No worker has placed its pods");
     // None will, as the queue has lost its MultiKueue check.
     if (!draft.seen.status.reserved() || !status.cluster_name.empty()) return;
     drop_reservation(draft, "PendingEvaluation",

@@ -5,6 +5,7 @@
 #include "common/api/names.h"
 #include "common/jobs/form.h"
 #include "common/jobs/group.h"
+#include "common/workload/elastic.h"
 #include "common/workload/pod_sets.h"
 #include "common/workload/steps.h"
 
@@ -30,10 +31,13 @@ Plan decide_job_without_workload(const Observation& seen, const Job& job, const 
   // An empty label names no queue, and the webhook has let such a job through.
   if (!job.prebuilt && job.meta.label(label::kQueueName).empty() && !seen.config.manages_unlabelled)
     return {};
+  const std::optional<Action> adoption = named != nullptr ? adopt(*named, job) : std::nullopt;
+  // A hub that runs Kueue has moved a running job on to its next slice.
+  if (adoption && job.elastic && named->replaces() && named->status.admitted())
+    return plan_of(adoption);
   Plan stopping = form.stop(job, nullptr, {"NoMatchingWorkload", "The job has no workload"});
   if (!stopping.actions.empty()) return stopping;
-  if (std::optional<Action> adoption = named != nullptr ? adopt(*named, job) : std::nullopt)
-    return plan_of(adoption);
+  if (adoption) return plan_of(adoption);
   if (!job.unsupported.empty()) return warn_about(job, "Unsupported", job.unsupported);
   if (std::optional<Plan> deferred = form.defer_workload(job, named, seen.now)) return *deferred;
   if (named != nullptr || job.prebuilt) return {};
@@ -134,12 +138,13 @@ std::optional<Action> clean_up(const Workload& workload, const Job* job, bool ob
 }
 
 void enforce_time_limits(Draft& draft, const Job* job, const DispatchResult& dispatched,
-                         const PodsReadyConfig& readiness) {
+                         const Observation& seen) {
+  const PodsReadyConfig& readiness = seen.config.pods_ready;
   // A worker times its own copy. The hub needs to know of readiness only if others wait for it.
   const bool runs_here = !dispatched.federated || dispatched.stood_in_for;
   if (job != nullptr && readiness.enabled && (runs_here || readiness.block_admission)) {
-    track_readiness(draft,
-                    dispatched.stood_in_for ? dispatched.stand_in_is_ready : job->pods_ready);
+    const bool is_ready = dispatched.stood_in_for ? dispatched.stand_in_is_ready : job->pods_ready;
+    track_readiness(draft, is_ready || runs_all_it_may(draft.seen, seen.pods));
   }
   if (runs_here) enforce_readiness(draft, readiness);
   enforce_execution_time(draft);
@@ -214,16 +219,20 @@ std::optional<Action> expire_deactivated(Draft& draft, const Job* job, const Con
 }
 
 // Steps 1 to 4. Each reads the draft as the steps before it have left it.
-JobSync reconcile_quota(Draft& draft, const Job* job, const Observation& seen) {
+void reconcile_quota(Undispatched& state, const Observation& seen) {
+  Draft& draft = state.draft;
+  const Job* job = state.job;
   const Workload& workload = draft.seen;
 
   // 1. Take over what the job says. If that finishes the Workload, no later step gives it quota.
-  JobSync sync;
+  JobSync& sync = state.sync;
   if (job != nullptr) {
     sync = sync_with_job(draft, *job);
     ask_for_recharge(draft, *job, seen.listers);
   } else {
     sync.obsolete = seen.owner_is_watched && jobs::was_made_for_job(workload);
+    if (seen.decision.is_replaced)
+      finish(draft, "WorkloadSliceReplaced", "A larger slice has taken its place");
   }
   if (!workload.meta.label(label::kJobUid).empty() && workload.owner() == nullptr)
     finish(draft, "OwnerNotFound", "The workload's owner no longer exists");
@@ -237,11 +246,11 @@ JobSync reconcile_quota(Draft& draft, const Job* job, const Observation& seen) {
   const bool spec_stays = !sync.obsolete && draft.patch.empty();
   if (spec_stays && (sync.on_hold.empty() || seen.decision.admission))
     apply_decision(draft, seen.decision, seen.listers);
+  state.provisioning = provision(draft, seen.provisioning, seen.listers);
 
   // 4. Evict for deactivation, a stopped queue or a check. Dispatch, which is step 5, then sees the
   // reservation and any eviction, and nominates workers in the write that reserves the quota.
   enforce(draft, seen.listers);
-  return sync;
 }
 
 // Steps 6 to 9.
@@ -251,10 +260,10 @@ void reconcile_admission(Undispatched& state, const DispatchResult& dispatched,
   const std::string& on_hold = state.sync.on_hold;
 
   // 6. Admit. Dispatch may just have made the last check ready.
-  if (on_hold.empty()) sync_admitted(draft);
+  if (on_hold.empty()) sync_admitted(draft, seen.listers);
 
   // 7. Time limits count from the admission, and are the last cause of an eviction but for a hold.
-  enforce_time_limits(draft, state.job, dispatched, seen.config.pods_ready);
+  enforce_time_limits(draft, state.job, dispatched, seen);
 
   // 8. Release and requeue, in the same write as an eviction that had nothing to stop.
   if (draft.status.reserved() && draft.status.evicted() &&
@@ -264,6 +273,7 @@ void reconcile_admission(Undispatched& state, const DispatchResult& dispatched,
 
   // 9. Hold after the release, which would otherwise put the Workload back into the queue.
   if (state.job != nullptr) hold(draft, on_hold.empty() ? dispatched.on_hold : on_hold);
+  resize(draft, state.job, dispatched, seen);
 }
 
 }  // namespace
@@ -286,8 +296,10 @@ std::variant<Plan, Undispatched> decide_before_dispatch(const Observation& seen)
     draft.job_kind = &owner->kind();
     draft.job_meta = &owner->meta;
   }
-  JobSync sync = reconcile_quota(draft, owner, seen);
-  return Undispatched{std::move(draft), owner, std::move(sync), std::move(for_others.events)};
+  Undispatched state{
+      .draft = std::move(draft), .job = owner, .warnings = std::move(for_others.events)};
+  reconcile_quota(state, seen);
+  return state;
 }
 
 Plan decide_after_dispatch(const Observation& seen, Undispatched state, DispatchResult dispatched) {
@@ -314,6 +326,8 @@ Plan decide_after_dispatch(const Observation& seen, Undispatched state, Dispatch
   // 12. Choose the write: to the Workload, else to the job, else the Workload's removal.
   Plan own = draft.plan();
   if (!own.actions.empty()) return own;
+  if (next.actions.empty() && !state.provisioning.actions.empty())
+    next = std::move(state.provisioning);
   if (next.actions.empty())
     next = plan_of(clean_up(workload, state.job, state.sync.obsolete, dispatched));
   if (next.actions.empty()) next = plan_of(std::move(job_removal));

@@ -10,6 +10,7 @@
 
 #include "common/scheduler/decision.h"
 #include "common/workload/job_workload.h"
+#include "common/workload/provisioning.h"
 
 namespace kferry::workload {
 
@@ -28,6 +29,10 @@ struct DispatchResult {
   std::string on_hold;
   // A write to the job, such as its mirrored status, and an Event to go with it.
   Plan for_job;
+  // Of an elastic job: the most Pods that its worker may be running, if that is known, and why that
+  // worker gives it no more.
+  std::optional<PodCounts> pods_on_worker;
+  std::optional<scheduler::Explanation> why_no_growth;
   // What must be stored before a copy that is out of reach can be given up.
   std::optional<Action> deletion_record;
 };
@@ -43,6 +48,8 @@ struct Observation {
   const scheduler::Listers& listers;
   const Config& config;
   WallTime now;
+  const scheduler::Decision* growth = nullptr;  // Only for an elastic Workload.
+  Provisioning provisioning;
 };
 
 // A reconcile that has come as far as dispatch, which may edit the draft.
@@ -52,6 +59,7 @@ struct Undispatched {
   JobSync sync;
   // About a job that names the Workload and does not own it.
   std::vector<Event> warnings;
+  Plan provisioning;
 };
 
 // A plan ends the reconcile: there is no Workload yet, or a job that does not own it needs a write.

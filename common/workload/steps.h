@@ -23,7 +23,7 @@ void enforce_checks(Draft& draft, std::string_view cause = "");
 void deactivate(Draft& draft, std::string_view cause, std::string_view message);
 
 // Admits once quota is reserved and every check is ready.
-void sync_admitted(Draft& draft);
+void sync_admitted(Draft& draft, const scheduler::Listers& listers);
 // Lets an evicted Workload back into the queue once nothing keeps it out.
 void sync_requeued(Draft& draft, const scheduler::Listers& listers);
 

@@ -10,10 +10,6 @@ namespace {
 
 using fit::Pod;
 
-bool has_gate(const Pod& pod, std::string_view name) {
-  return std::ranges::count(pod.gates, name) > 0;
-}
-
 // The places that a pod set's assignment still has, by the index of their domain.
 class FreePlaces {
  public:
@@ -146,9 +142,10 @@ void decide_pod_set(const Workload& workload, const PodSetAssignment& assignment
   FreePlaces places(topology);
   std::vector<const Pod*> gated;
   for (const Pod* pod : pods) {
-    if (pod->pod_set != assignment.name || !pod->is_live() || has_gate(*pod, gate::kAdmission))
+    if (pod->pod_set != assignment.name || !pod->is_live() || pod->has_gate(gate::kAdmission) ||
+        pod->has_gate(gate::kElastic))
       continue;
-    if (has_gate(*pod, gate::kTopology)) {
+    if (pod->has_gate(gate::kTopology)) {
       gated.push_back(pod);
     } else if (!places.count_ungated(*pod) && pod->node.empty()) {
       plan.actions.push_back(fail_stranded(*pod, now));

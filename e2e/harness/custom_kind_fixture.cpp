@@ -26,6 +26,7 @@ config:
       - ray.io/raycluster
       - ray.io/rayjob
       - ray.io/rayservice
+      - sparkoperator.k8s.io/sparkapplication
       - trainer.kubeflow.org/trainjob
       - workload.codeflare.dev/appwrapper
       - leaderworkerset.x-k8s.io/leaderworkerset
@@ -64,8 +65,9 @@ std::string chart_values() {
 }
 
 std::vector<const Kind*> kinds_on(std::string_view cluster) {
-  std::vector<const Kind*> found{&custom::kRuntime, &custom::kClusterRuntime, &custom::kSurvey,
-                                 &custom::kPipeline, &custom::kLeaderWorkerSet};
+  std::vector<const Kind*> found{&custom::kRuntime,         &custom::kClusterRuntime,
+                                 &custom::kSurvey,          &custom::kPipeline,
+                                 &custom::kLeaderWorkerSet, &custom::kSparkApplication};
   for (const CustomJob& each : custom_jobs()) found.push_back(each.kind);
   if (cluster != "worker-1") found.push_back(&custom::kRareRender);
   return found;

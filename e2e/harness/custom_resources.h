@@ -17,6 +17,8 @@ inline constexpr Kind kMpiJob{"kubeflow.org", "v2beta1", "MPIJob", "mpijobs"};
 inline constexpr Kind kRayCluster{"ray.io", "v1", "RayCluster", "rayclusters"};
 inline constexpr Kind kRayJob{"ray.io", "v1", "RayJob", "rayjobs"};
 inline constexpr Kind kRayService{"ray.io", "v1", "RayService", "rayservices"};
+inline constexpr Kind kSparkApplication{"sparkoperator.k8s.io", "v1beta2", "SparkApplication",
+                                        "sparkapplications"};
 inline constexpr Kind kTrainJob{"trainer.kubeflow.org", "v1alpha1", "TrainJob", "trainjobs"};
 inline constexpr Kind kRuntime{"trainer.kubeflow.org", "v1alpha1", "TrainingRuntime",
                                "trainingruntimes"};

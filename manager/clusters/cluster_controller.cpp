@@ -82,11 +82,19 @@ ClusterController::ClusterController(kube::Cluster& hub, kube::Cache<AdmissionCh
     if (change.before->is_cordoned() && !change.after->is_cordoned())
       listener_.on_capacity_changed();
   });
-  secrets_.on_change([this](const auto& change) {
+  const auto on_source_change = [this](const auto& change) {
     for (const MultiKueueCluster* cluster : clusters_.all()) {
       if (cluster->location == change.key().name) cluster_reconciler_.add(cluster->meta.key);
     }
-  });
+  };
+  secrets_.on_change(on_source_change);
+  if (!config.credentials.access_providers.empty()) {
+    profiles_
+        .emplace(hub_,
+                 kube::Scope{
+                     .kind = &ClusterProfile::kKind, .ns = config.own_namespace, .optional = true})
+        .on_change(on_source_change);
+  }
   const auto on_rule_change = [this](const auto& change) {
     policy_reconciler_.add(change.key());
     enqueue_checks();
@@ -198,8 +206,13 @@ Plan ClusterController::decide_cluster(const Key& key) {
     connect(key.name, nullptr);
     return {};
   }
-  const auto credentials =
-      credentials_of(*cluster, secrets_.find({config_.own_namespace, cluster->location}), config_);
+  const Key source{config_.own_namespace, cluster->location};
+  // Its CRD may be as new as the cluster.
+  if (profiles_ && cluster->source == MultiKueueCluster::Source::ClusterProfile)
+    profiles_->reflector().confirm_list_error(
+        std::min(cluster->meta.created + 1s, hub_.now().wall));
+  const auto credentials = credentials_of(*cluster, secrets_.find(source),
+                                          profiles_ ? profiles_->find(source) : nullptr, config_);
   connect(key.name, credentials ? &*credentials : nullptr);
   const std::optional<Duration> again = cluster->source == MultiKueueCluster::Source::Path
                                             ? std::optional(kKubeconfigFileInterval)

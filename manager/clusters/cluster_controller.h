@@ -72,6 +72,8 @@ class ClusterController {
                                {.kind = &kinds::kSecret,
                                 .ns = config_.own_namespace,
                                 .field_selector = "type!=helm.sh/release.v1"}};
+  // Only if the configuration has a provider to reach them with.
+  std::optional<kube::Cache<ClusterProfile>> profiles_;
   kube::Reconciler cluster_reconciler_;
   kube::Reconciler check_reconciler_;
   kube::Reconciler policy_reconciler_;

@@ -65,14 +65,55 @@ std::expected<kube::Credentials, ActiveCondition> parse(std::string_view where,
                   fmt::format("{}: {}", where, error.message));
 }
 
+// The profile says where the cluster is. What is run, and with what, only the configuration does.
+std::expected<kube::Credentials, ActiveCondition> credentials_in(const ClusterProfile* profile,
+                                                                 const std::string& where,
+                                                                 const CredentialsConfig& config) {
+  if (!config.reads_profiles)
+    return inactive("MultiKueueClusterProfileFeatureDisabled",
+                    "The feature gate MultiKueueClusterProfile is off");
+  if (config.access_providers.empty())
+    return inactive("BadClusterProfile",
+                    "The manager has no multiKueue.clusterProfile.accessProviders");
+  if (profile == nullptr) return inactive("BadClusterProfile", where + " not found");
+  const auto provider = std::ranges::find_if(
+      config.access_providers,
+      [&](const AccessProvider& each) { return profile->clusters.contains(each.name); });
+  if (provider == config.access_providers.end())
+    return inactive(
+        "BadClusterProfile",
+        where + " lists none of the manager's multiKueue.clusterProfile.accessProviders");
+  const std::string name = "profile";
+  Json kubeconfig = Json::object({{"current-context", name}});
+  const auto add = [&](const std::string& part, Json value) {
+    kubeconfig.edit(part + "s").push(Json::object({{"name", name}, {part, std::move(value)}}));
+  };
+  Json cluster = Json::object();
+  for (const char* field : {"server", "certificate-authority-data", "proxy-url", "extensions"})
+    cluster.set_nonempty(field, profile->clusters.at(provider->name)[field]);
+  add("cluster", std::move(cluster));
+  add("user", Json::object({{"exec", provider->exec}}));
+  add("context", Json::object({{"cluster", name}, {"user", name}}));
+  const Json& exec = provider->exec;
+  Result<kube::Credentials> credentials = kube::parse_untrusted_kubeconfig(
+      kubeconfig.dump(), {{.name = exec["command"].str(),
+                           .command = exec["command"].str(),
+                           .args = exec["args"].strings(),
+                           .allowed_env = exec["env"].strings_under("name")}});
+  if (credentials) return std::move(*credentials);
+  return inactive("BadRestConfig", fmt::format("{}: {}", where, credentials.error().message));
+}
+
 }  // namespace
 
 std::expected<kube::Credentials, ActiveCondition> credentials_of(const MultiKueueCluster& cluster,
                                                                  const Secret* secret,
+                                                                 const ClusterProfile* profile,
                                                                  const Config& config) {
-  if (cluster.source == MultiKueueCluster::Source::ClusterProfile) {
-    return inactive("BadClusterProfile", "kferry does not read ClusterProfiles; use a Secret");
-  }
+  if (cluster.source == MultiKueueCluster::Source::ClusterProfile)
+    return credentials_in(
+        profile, fmt::format("ClusterProfile {}/{}", config.own_namespace, cluster.location),
+        config.credentials);
   if (cluster.source == MultiKueueCluster::Source::Path) {
     const fs::path folder = config.credentials.folder;
     const fs::path path = folder / cluster.location;

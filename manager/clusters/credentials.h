@@ -16,9 +16,10 @@ struct ActiveCondition {
 // A mounted file changes by a swap of links, which is why it is polled.
 constexpr Duration kKubeconfigFileInterval = 5s;
 
-// `secret` is the one that the cluster names, if it exists.
+// `secret` and `profile` are what the cluster names, if that exists.
 std::expected<kube::Credentials, ActiveCondition> credentials_of(const MultiKueueCluster& cluster,
                                                                  const Secret* secret,
+                                                                 const ClusterProfile* profile,
                                                                  const Config& config);
 
 }  // namespace kferry::clusters

@@ -33,8 +33,9 @@ class KubeconfigFolder : public ::testing::Test {
 
   // The token, or the Active condition's reason and message.
   std::string read(const fs::path& location) const {
-    const auto credentials = credentials_of(
-        {.source = MultiKueueCluster::Source::Path, .location = location}, nullptr, config);
+    const auto credentials =
+        credentials_of({.source = MultiKueueCluster::Source::Path, .location = location}, nullptr,
+                       nullptr, config);
     if (credentials) return credentials->token;
     return credentials.error().reason + ": " + credentials.error().message;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/api/verdict.h"
+#include "common/jobs/job.h"
 #include "common/kube/controller/cluster.h"
 
 namespace kferry::clusters {
@@ -20,6 +21,8 @@ class DryRuns {
   // Awaited, Rejected or Admitted. Copies of one shape share an answer, until the digest of their
   // queue changes.
   Verdict verdict_on(Json copy, const std::string& queue_digest);
+  // For the copy of one job, as things are there now.
+  Verdict verdict_on_job(const jobs::Job& original, Json copy);
 
  private:
   struct Question {
@@ -29,7 +32,8 @@ class DryRuns {
     kube::Handle next;
   };
 
-  void on_answer(const std::string& key, const Result<Json>& answer);
+  Verdict ask(const std::string& key, const Kind& kind, Json copy);
+  void on_answer(const std::string& key, bool is_of_job, const Result<Json>& answer);
   void notify_soon();
 
   kube::Cluster& worker_;

@@ -4,6 +4,7 @@
 
 #include "common/api/names.h"
 #include "common/jobs/group.h"
+#include "common/scheduler/growth.h"
 #include "manager/dispatch/rejection.h"
 #include "manager/remote/copy_objects.h"
 
@@ -24,6 +25,14 @@ bool needs_other_workers(const workload::Draft& draft, const dispatch::Observati
   return state.cluster.empty() || state.attempt > 1 || seen.placed.state->refusal;
 }
 
+std::string_view why_agent_is_needed(const jobs::Job* job) {
+  if (job != nullptr && job->autoscaled)
+    return "the hub's quota could not follow the job's autoscaler";
+  if (job == nullptr || !job->deletes_claims) return "";
+  return "an eviction would delete the job's volume claims. Set retentionPolicy.whenDeleted to "
+         "Retain in the job's runtime";
+}
+
 dispatch::Worker observe_worker(const Hub& hub, const Workers& workers, const std::string& name,
                                 const workload::Draft& draft, const dispatch::Observation& seen) {
   const Workload& workload = draft.seen;
@@ -31,7 +40,7 @@ dispatch::Worker observe_worker(const Hub& hub, const Workers& workers, const st
   dispatch::Worker worker{reconciler != nullptr ? reconciler->view(workload.meta.key)
                                                 : remote::WorkerView{.name = name}};
   worker.excluded = hub.why_excluded(name, seen.job);
-  worker.needs_agent = seen.job != nullptr && seen.job->deletes_claims;
+  worker.needs_agent = why_agent_is_needed(seen.job);
   if (reconciler == nullptr) {
     worker.lost_for = hub.clusters.lost_for(name);
     worker.untried = hub.clusters.is_untried(name);
@@ -113,18 +122,39 @@ void observe_placed(const Hub& hub, const Workers& workers, const workload::Draf
     seen.can_run_elsewhere = can_run_elsewhere(hub, workers, draft, config, seen);
 }
 
+remote::Observation supposed_offer(const Hub& hub, RemoteReconciler& worker,
+                                   const EffectivePolicy& policy, const Workload& assumed,
+                                   const jobs::Job& job) {
+  return {
+      .hub = &assumed,
+      .hub_job = &job,
+      .worker = worker.view(assumed.meta.key),
+      .options = {.require_node_fit = policy.policy != nullptr && policy.policy->require_node_fit,
+                  .flavors = remote::constraints_of(assumed, *assumed.status.admission,
+                                                    hub.core.listers()),
+                  .claimed_devices = hub.devices_to_announce(assumed, policy)},
+      .origin = hub.config.origin};
+}
+
 // By a dry run of the copy's creation.
 Verdict ask_worker(const Hub& hub, RemoteReconciler& worker, const EffectivePolicy& policy,
                    Workload assumed, const Admission& admission, const jobs::Job& job) {
   assumed.status.admission = admission;
-  const remote::Options options{
-      .require_node_fit = policy.policy != nullptr && policy.policy->require_node_fit,
-      .flavors = remote::constraints_of(assumed, admission, hub.core.listers()),
-      .claimed_devices = hub.devices_to_announce(assumed, policy)};
   return worker.dry_runs().verdict_on(
-      remote::workload_copy(
-          {&assumed, &job, worker.view(assumed.meta.key), {}, options, hub.config.origin}),
+      remote::workload_copy(supposed_offer(hub, worker, policy, assumed, job)),
       worker.rejections().digest_of(federated_queue_of(assumed)));
+}
+
+// The same for the job itself, whose name may be taken there, or which a policy may refuse.
+Verdict ask_about_job(const Hub& hub, RemoteReconciler& worker, const EffectivePolicy& policy,
+                      Workload assumed, const Admission& admission, const jobs::Job& job) {
+  assumed.status.admission = admission;
+  remote::Observation seen = supposed_offer(hub, worker, policy, assumed, job);
+  // A copy of ours that has the name will be gone by then.
+  if (worker.has_own_namesake(job)) return {.answer = Answer::Admitted};
+  const Workload copy = Workload::decode(remote::workload_copy(seen));
+  seen.worker.workload = &copy;
+  return worker.dry_runs().verdict_on_job(job, remote::job_copy(seen, job));
 }
 
 dispatch::Move observe_move(const Hub& hub, const Workers& workers, const workload::Draft& draft,
@@ -162,7 +192,9 @@ dispatch::Move observe_move(const Hub& hub, const Workers& workers, const worklo
   }
   const auto flavors =
       is_on_hub ? clusters::FlavorChoice() : clusters::FlavorChoice::of(constraints->charged);
-  const Verdict verdict = ask_worker(hub, reconciler, policy, assumed, asked, *seen.job);
+  Verdict verdict = ask_worker(hub, reconciler, policy, assumed, asked, *seen.job);
+  if (verdict.answer == Answer::Admitted)
+    verdict = ask_about_job(hub, reconciler, policy, assumed, asked, *seen.job);
   if (verdict.answer == Answer::Rejected) return impossible(verdict.message);
   clusters::QuotaEstimate& quota = reconciler.quota_estimate();
   if (!quota.could_ever_hold(assumed, asked, flavors))
@@ -271,6 +303,16 @@ std::optional<scheduler::NoWorker> why_no_worker(const Hub& hub, const Workers& 
   if (check == nullptr ||
       std::ranges::count(scheduler::required_checks(*queue, admission), check->meta.key.name) == 0)
     return {};
+  // A job that grows stays where it is.
+  if (const std::string& name = workload.status.cluster_name; !name.empty()) {
+    RemoteReconciler* its = workers.connected(name);
+    const Workload* stored = hub.core.workloads().find(workload.meta.key);
+    if (its != nullptr && stored != nullptr && stored->status.admission &&
+        its->quota_estimate().could_ever_hold(
+            workload, scheduler::combined(*stored->status.admission, admission), {}))
+      return {};
+    return scheduler::NoWorker{name + " could not run it at that size"};
+  }
   const jobs::Job* job = hub.core.jobs().owner_of(workload);
   // Where it may go is not known before its first group is placed.
   if (hub.first_group_of(job)) return {};

@@ -88,7 +88,7 @@ std::optional<Rejection> Hub::why_excluded(const std::string& worker, const jobs
 
 std::string Hub::devices_to_announce(const Workload& workload,
                                      const EffectivePolicy& policy) const {
-  if (policy.policy == nullptr || !workload.spec.text.contains("resourceClaimTemplateName") ||
+  if (policy.policy == nullptr || !may_name_claim_template(workload.spec.text) ||
       std::ranges::count(policy.policy->propagate, &kinds::kClaimTemplate) == 0)
     return "";
   return encode_claim_templates(workload.spec.document(), core.listers().templates_of(workload));
@@ -104,6 +104,7 @@ remote::Options Hub::options_for(const std::string& worker, const Workload& work
           dispatch::why_not_yet(workload.status, policy.check->meta.key.name, *job).empty(),
       .require_node_fit = policy.policy != nullptr && policy.policy->require_node_fit,
       .gate_preemption = policy.dispatcher == Dispatcher::BestFit || config.orchestrates_preemption,
+      .gate_provisioning = policy.config != nullptr && policy.config->clusters.size() > 1,
       .hub_id = id()};
   options.retain_finished =
       policy.policy != nullptr ? policy.policy->retain_finished : DispatchPolicy::kDefaultRetention;

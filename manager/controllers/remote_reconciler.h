@@ -34,6 +34,10 @@ class RemoteReconciler {
   bool has_job(const Key& workload) const { return !client_.jobs.naming(workload).empty(); }
   // Whether a job of the same name, which the hub has no record of, may be running there.
   bool has_unknown_namesake(const jobs::Job& job);
+  bool has_own_namesake(const jobs::Job& job) {
+    const jobs::Job* namesake = client_.jobs.find(job.kind(), job.meta.key);
+    return namesake != nullptr && !guard_.holds(namesake->workload_key());
+  }
 
   const clusters::OpenNamespaces& open_namespaces() const { return client_.open_namespaces; }
   clusters::QuotaEstimate& quota_estimate() { return quota_estimate_; }

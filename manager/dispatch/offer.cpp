@@ -3,6 +3,7 @@
 
 #include "common/api/fence.h"
 #include "common/api/names.h"
+#include "common/api/wanted_pods.h"
 #include "common/workload/steps.h"
 #include "manager/dispatch/nomination.h"
 #include "manager/dispatch/phases.h"
@@ -61,6 +62,8 @@ void choose(Pass& pass, const Worker& worker, int64_t attempt,
   pass.status.conditions.remove(condition::kAgent);
   if (worker.workload->status.conditions.is_true(condition::kAgent))
     pass.status.conditions.set(condition::kAgent, true, "Judged", "", pass.draft.now, 0);
+  if (const std::optional<PodCounts> wanted = wanted_pods_in(worker.workload->status.conditions))
+    store_wanted_pods(pass.status.conditions, *wanted, pass.draft.now);
   // When this matters, the copy will be out of sight.
   if (const std::optional<Fence> fence = Fence::of(*worker.workload))
     pass.state.fence_after = fence->after;
@@ -130,7 +133,7 @@ bool all_have_answered(Pass& pass, std::span<const WorkerVerdict> verdicts) {
   return !awaits_busy_worker(pass, verdicts);
 }
 
-// Opens the preemption gate on one worker at a time.
+// Opens the gates for preemption and for provisioning on one worker at a time.
 void update_preemptor(Pass& pass, std::span<const WorkerVerdict> verdicts, bool all_answered) {
   using enum WorkerVerdict::Victims;
   const auto current = std::ranges::find(verdicts, pass.state.preemptor, &Verdict::cluster);

@@ -22,8 +22,8 @@ struct Worker : remote::WorkerView {
   Duration opening_for{};
   // It runs a job of the same name that the hub has no record of.
   bool has_unknown_namesake = false;
-  // Only our agent can keep the job from deleting its volume claims.
-  bool needs_agent = false;
+  // If set, what would go wrong there without our agent.
+  std::string_view needs_agent;
 
   // The rest is about the job's queue there. It is observed only while the job is not admitted.
 

@@ -1,5 +1,6 @@
 // Turns a job's progress into writes to the hub's job.
 #include "common/api/names.h"
+#include "common/api/wanted_pods.h"
 #include "common/workload/steps.h"
 #include "manager/dispatch/phases.h"
 #include "manager/mirror/mirror.h"
@@ -71,6 +72,27 @@ void finish_with_worker(Pass& pass) {
     workload::finish(pass.draft, ended->reason, ended->message);
 }
 
+// The worker says how large an elastic job is, whether a user or an autoscaler has resized it.
+void observe_size(Pass& pass, workload::DispatchResult& result) {
+  const remote::Attempt attempt = pass.attempt();
+  const Workload* copy = attempt.workload;
+  if (!attempt.hub.is_elastic() || copy == nullptr || !copy->status.admission || !pass.is_wanted())
+    return;
+  const Conditions& theirs = copy->status.conditions;
+  if (const std::optional<PodCounts> wanted = wanted_pods_in(theirs))
+    store_wanted_pods(pass.status.conditions, *wanted, pass.draft.now);
+  if (const Condition* pending = theirs.if_true(condition::kResizePending);
+      pending != nullptr && pending->reason != "PendingEvaluation") {
+    result.why_no_growth = {"WaitingOnWorker", fmt::format("On {}: {}", attempt.worker.name,
+                                                           printable(pending->message))};
+  }
+  // A write that raises its counts may be under way.
+  if (attempt.worker.busy) return;
+  PodCounts& most = result.pods_on_worker.emplace();
+  for (const PodSet& each : copy->spec.pod_sets)
+    most[each.name] = std::max(each.count, copy->status.admission->count_of(each.name));
+}
+
 // Why the Workload must hold no quota for now, or nothing.
 std::string why_on_hold(Pass& pass) {
   const Observation& seen = pass.seen;
@@ -117,6 +139,7 @@ workload::DispatchResult result_of(Pass& pass) {
     finish_with_worker(pass);
   }
   update_finalizer(pass, result.for_job.actions);
+  observe_size(pass, result);
   if (result.for_job.actions.empty()) result.for_job = conclude_move(pass);
   result.on_hold = why_on_hold(pass);
   return result;

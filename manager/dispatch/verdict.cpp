@@ -70,10 +70,9 @@ WorkerVerdict answer_of(const Worker& worker, const Workload& hub, int64_t attem
   const remote::Refusal* refusal = worker.refusal(hub);
   if (refusal != nullptr && stands(*refusal, copy, attempt, now))
     return rejected(refusal->rejection, worker.lacks_queue ? Lasting::Yes : Lasting::No);
-  if (copy != nullptr && worker.needs_agent && is_judged_without_agent(*copy))
+  if (copy != nullptr && !worker.needs_agent.empty() && is_judged_without_agent(*copy))
     return rejected({RejectionReason::Misconfigured,
-                     "without kferry's agent, an eviction would delete the job's volume claims. "
-                     "Set retentionPolicy.whenDeleted to Retain in the job's runtime"},
+                     fmt::format("without kferry's agent, {}", worker.needs_agent)},
                     Lasting::Yes);
   if (copy != nullptr && !copy->meta.deleting) return verdict_in(copy->status);
   if (worker.rejected_alike != nullptr) return rejected(*worker.rejected_alike, Lasting::Yes);
@@ -99,6 +98,15 @@ WorkerVerdict verdict_in(const WorkloadStatus& copy) {
   WorkerVerdict full =
       answer(Answer::Full, "quota is reserved, and its admission checks are pending");
   full.victims = WorkerVerdict::Victims::Stopped;
+  if (conditions.is_true(condition::kBlockedOnProvisioningGate)) {
+    full.message = "quota is reserved, and it waits for its turn to request nodes";
+    full.victims = WorkerVerdict::Victims::Needed;
+    return full;
+  }
+  for (const CheckState& check : copy.checks) {
+    if (check.state == CheckState::State::Pending && !check.message.empty())
+      full.message += fmt::format("; {}: {}", check.name, check.message);
+  }
   return full;
 }
 

@@ -7,8 +7,8 @@ namespace kferry::dispatch {
 
 // With what the next step depends on, which is not stored.
 struct WorkerVerdict : Verdict {
-  // Of a worker that is full: whether it could preempt if its gate were open, is doing so, or needs
-  // no more.
+  // Of a worker that is full: whether it could preempt or provision nodes if its gates were open,
+  // is preempting, or needs no more victims.
   enum class Victims { None, Needed, Stopping, Stopped };
 
   Victims victims = Victims::None;

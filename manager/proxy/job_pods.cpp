@@ -63,10 +63,10 @@ const Kind* JobPods::readable_kind(const Owner& owner) const {
 // A Job or a StatefulSet adopts any stranger's Pod without an owner that its selector matches.
 bool JobPods::may_belong(const Meta& pod) const {
   if (copies_.contains(pod.uid)) return true;
-  const std::string_view named = pod.annotation(annotation::kWorkload);
+  const std::string_view named = workload_named_by(pod);
   return pod.controller && pod.created >= copied_at_ &&
          (named.empty() ? !pods_name_workload_ && !may_have_been_adopted(pod)
-                        : named == hub_.meta.key.name);
+                        : named == hub_.name_on_pods());
 }
 
 Task<bool> JobPods::leads_to_copy(std::optional<Owner> owner) {

@@ -59,11 +59,18 @@ Task<std::shared_ptr<Worker>> Workers::connect(kube::Client* hub, std::string na
   const Json object = co_await read_on_hub(hub, &kinds::kMultiKueueCluster, {.name = name});
   if (object.is_null()) throw Refusal(503, name + " is no longer a worker of this hub");
   const MultiKueueCluster cluster = MultiKueueCluster::decode(object);
-  const Secret secret = Secret::decode(
-      cluster.source == MultiKueueCluster::Source::Secret && is_dns_name(cluster.location)
-          ? co_await read_on_hub(hub, &kinds::kSecret, {config_.own_namespace, cluster.location})
-          : Json());
-  const auto credentials = clusters::credentials_of(cluster, &secret, config_);
+  const bool has_profile = cluster.source == MultiKueueCluster::Source::ClusterProfile &&
+                           !config_.credentials.access_providers.empty();
+  Json source;
+  if ((has_profile || cluster.source == MultiKueueCluster::Source::Secret) &&
+      is_dns_name(cluster.location)) {
+    Key key{config_.own_namespace, cluster.location};
+    source = co_await read_on_hub(hub, has_profile ? &ClusterProfile::kKind : &kinds::kSecret,
+                                  std::move(key));
+  }
+  const Secret secret = Secret::decode(source);
+  const ClusterProfile profile = ClusterProfile::decode(source);
+  const auto credentials = clusters::credentials_of(cluster, &secret, &profile, config_);
   // The details are for administrators, who have them in the MultiKueueCluster.
   if (!credentials)
     throw Refusal(503,

@@ -20,7 +20,8 @@ Json copy_of(const Kind& kind, const Meta& original, Json spec, const Observatio
   for (const std::string_view name :
        {annotation::kAbandonedAttempt, annotation::kAwaitsProgress, annotation::kChargedFlavors,
         annotation::kAddedByAdmission, annotation::kCreatedSuspended, annotation::kPaused,
-        annotation::kRecharge, annotation::kMoveTo, annotation::kSubmitter})
+        annotation::kRecharge, annotation::kMoveTo, annotation::kSubmitter, annotation::kRunsOn,
+        annotation::kReplacementFor})
     annotations.erase(std::string(name));
   annotations[std::string(annotation::kHubUid)] = seen.hub->meta.uid;
   annotations[std::string(annotation::kAttempt)] =
@@ -46,20 +47,6 @@ Json copy_of(const Kind& kind, const Meta& original, Json spec, const Observatio
   return copy;
 }
 
-// A worker must not run more Pods than the hub has charged.
-int64_t offered_count(const Observation& seen, const PodSet& pod_set) {
-  const Workload& hub = *seen.hub;
-  const auto found = hub.status.reclaimable_pods.find(pod_set.name);
-  const int64_t done = found != hub.status.reclaimable_pods.end() ? found->second : 0;
-  const std::vector<PodSetAssignment>& assignments = hub.status.admission->pod_sets;
-  const auto assigned = std::ranges::find(assignments, pod_set.name, &PodSetAssignment::name);
-  if (pod_set.min_count && assigned != assignments.end())
-    return std::min(jobs::parallelism_for(*seen.hub_job, assigned->count), pod_set.count);
-  // What has finished is not run again.
-  const bool stays_done = adapter_for(seen.hub_job).keeps_reclaimable_pods(*seen.hub_job);
-  return stays_done ? pod_set.count - done : pod_set.count;
-}
-
 Json offered_spec(const Observation& seen) {
   const Workload& hub = *seen.hub;
   const std::vector<jobs::Placement>& placements = seen.options.flavors->placements;
@@ -74,6 +61,7 @@ Json offered_spec(const Observation& seen) {
     // A Job's minimum must be below its parallelism.
     if (pod_set["minCount"].integer() >= count) pod_set.erase("minCount");
     if (!placements.empty()) jobs::add_node_constraints(pod_set.edit("template"), placements[i]);
+    seen.hub_job->adapter->as_offered(pod_set.edit("template"));
   }
   return spec;
 }
@@ -134,6 +122,25 @@ Json naming_workload(const std::string& name) {
   return job;
 }
 
+int64_t offered_count(const Observation& seen, const PodSet& pod_set) {
+  const Workload& hub = *seen.hub;
+  if (hub.is_elastic())
+    return std::min(pod_set.count, hub.status.admission->count_of(pod_set.name));
+  const auto found = hub.status.reclaimable_pods.find(pod_set.name);
+  const int64_t done = found != hub.status.reclaimable_pods.end() ? found->second : 0;
+  const std::vector<PodSetAssignment>& assignments = hub.status.admission->pod_sets;
+  const auto assigned = std::ranges::find(assignments, pod_set.name, &PodSetAssignment::name);
+  if (pod_set.min_count && assigned != assignments.end())
+    return std::min(jobs::parallelism_for(*seen.hub_job, assigned->count), pod_set.count);
+  // What has finished is not run again.
+  const bool stays_done = adapter_for(seen.hub_job).keeps_reclaimable_pods(*seen.hub_job);
+  return stays_done ? pod_set.count - done : pod_set.count;
+}
+
+bool is_provisioning_gated(const Observation& seen) {
+  return seen.options.gate_provisioning && seen.hub->status.dispatch.preemptor != seen.worker.name;
+}
+
 bool is_gated(const Observation& seen) {
   return seen.options.gate_preemption && seen.hub->status.dispatch.preemptor != seen.worker.name;
 }
@@ -152,6 +159,7 @@ Json workload_copy(const Observation& seen) {
   Json copy = copy_of(kinds::kWorkload, seen.hub->meta, offered_spec(seen), seen);
   copy.edit_at("metadata.annotations")
       .set_nonempty(annotation::kChargedFlavors, seen.options.flavors->charged.encode())
+      .set_nonempty(annotation::kProvisioningGated, is_provisioning_gated(seen) ? "true" : "")
       .set_nonempty(kClaimedDevices, seen.options.claimed_devices);
   return copy;
 }

@@ -12,6 +12,10 @@ Json job_copy(const Observation& seen, const jobs::Job& original);
 // The merge patch that makes a job name its prebuilt Workload.
 Json naming_workload(const std::string& name);
 
+// A worker must not run more Pods than the hub has charged.
+int64_t offered_count(const Observation& seen, const PodSet& pod_set);
+
+bool is_provisioning_gated(const Observation& seen);
 bool is_gated(const Observation& seen);
 Json preemption_gates(const Observation& seen);
 

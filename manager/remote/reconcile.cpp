@@ -44,11 +44,39 @@ Plan remove_workload(const Observation& seen) {
 Plan update_gates(const Observation& seen) {
   const Workload& copy = *seen.worker.workload;
   const bool has_gate = std::ranges::count(copy.spec.preemption_gates, kMultiKueue) > 0;
-  if (copy.meta.deleting || copy.status.admission || has_gate == is_gated(seen)) return {};
+  if (copy.meta.deleting || copy.status.admitted()) return {};
   Json changes;
-  changes.edit_at("spec.preemptionGates") = preemption_gates(seen);
-  return {.actions = {patch(kinds::kWorkload, copy.meta, std::move(changes),
-                            has_gate ? "let the worker preempt" : "close the preemption gate")}};
+  if (!copy.status.admission && has_gate != is_gated(seen))
+    changes.edit_at("spec.preemptionGates") = preemption_gates(seen);
+  if (copy.meta.annotations.contains(annotation::kProvisioningGated) !=
+      is_provisioning_gated(seen)) {
+    changes.edit_at("metadata.annotations").edit(annotation::kProvisioningGated) =
+        is_provisioning_gated(seen) ? Json("true") : Json();
+  }
+  if (changes.empty()) return {};
+  const bool has_its_turn = seen.hub->status.dispatch.preemptor == seen.worker.name;
+  return {
+      .actions = {patch(kinds::kWorkload, copy.meta, std::move(changes),
+                        has_its_turn ? "let the worker preempt" : "close the preemption gate")}};
+}
+
+// Only a worker that says how large the job is can take other counts.
+Plan update_counts(const Observation& seen, const Workload& copy) {
+  if (!seen.hub->is_elastic() || copy.meta.deleting || copy.status.finished() ||
+      !copy.status.conditions.is_true(condition::kWantedPods))
+    return {};
+  const Json before = copy.spec.document()["podSets"];
+  Json after = before;
+  for (Json& each : after.edit_items()) {
+    for (const PodSet& pod_set : seen.hub->spec.pod_sets) {
+      if (pod_set.name == each["name"].str()) each.edit("count") = offered_count(seen, pod_set);
+    }
+  }
+  if (after == before) return {};
+  Json changes;
+  changes.edit_at("spec.podSets") = std::move(after);
+  return {
+      .actions = {patch(kinds::kWorkload, copy.meta, std::move(changes), "pass on the new size")}};
 }
 
 Plan update_priority(const Workload& hub, const Workload& copy) {
@@ -141,9 +169,10 @@ Plan reconcile(const Observation& seen) {
   if (role == Role::None) {
     if (const Duration left = retention_left(seen); left > Duration{}) return {.wake_after = left};
   }
-  // 2. The worker's scheduler goes by the priority, whether the job waits or runs.
+  // 2. The worker's scheduler goes by the priority and the counts, whether the job waits or runs.
   if (current != nullptr) {
     if (Plan update = update_priority(*seen.hub, *current); !update.actions.empty()) return update;
+    if (Plan update = update_counts(seen, *current); !update.actions.empty()) return update;
   }
   // 3. A finished job's Workload goes first, or the garbage collector would race us for it.
   if (has_ended_on_both(seen) && worker.workload != nullptr && !worker.workload->meta.deleting) {

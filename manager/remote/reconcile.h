@@ -15,6 +15,7 @@ struct Options {
   bool may_offer = false;
   bool require_node_fit = false;
   bool gate_preemption = false;
+  bool gate_provisioning = false;
   std::optional<Duration> fence_after;
   Duration retain_finished{};
   // Absent while it has no quota on the hub, or one of its flavors is missing.

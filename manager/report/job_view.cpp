@@ -57,8 +57,10 @@ Status status_of_job(const Workload& workload, const FindOwner& find_owner) {
     Status admitted{phase_once_admitted(workload, find_owner)};
     if (const Condition* lack = status.conditions.if_true(condition::kWaitingForReplacementPods))
       admitted.message = lack->message;
-    if (const Condition* problem = status.conditions.if_true(condition::kPodProblem))
-      admitted.message = problem->message;
+    for (const std::string_view type : {condition::kResizePending, condition::kPodProblem}) {
+      if (const Condition* problem = status.conditions.if_true(type))
+        admitted.message = problem->message;
+    }
     return admitted;
   }
   if (is_on_offer(workload)) return {phase::kOffered};

@@ -6,7 +6,7 @@ rules:
     resources: [multikueueclusters, multikueueconfigs]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [multikueueclusters/status, admissionchecks/status]
+    resources: [multikueueclusters/status]
     verbs: [patch]
   # For quotaManagement: Automated.
   - apiGroups: [kueue.x-k8s.io]
@@ -34,6 +34,11 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch]
+  {{- if dig "multiKueue" "clusterProfile" "" .Values.config }}
+  - apiGroups: [multicluster.x-k8s.io]
+    resources: [clusterprofiles]
+    verbs: [get, list, watch]
+  {{- end }}
   # The records of jobs that are to be deleted when a lost worker returns.
   - apiGroups: [""]
     resources: [configmaps]

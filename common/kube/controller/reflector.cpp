@@ -109,6 +109,11 @@ void Reflector::retry(const Error& error) {
     return;
   }
   report(error);
+  // Each namespace of each worker has a reflector for every kind, and most have no CRD there.
+  if (scope_.optional && scope_.by_namespace && live_ && list_error_ && !is_needed_) {
+    step_ = client_.loop().after(kWatchLifetime, [this] { list(); });
+    return;
+  }
   const Duration pause =
       std::max(backoff(kFirstRetry, kLongestRetry, failures_), error.retry_after);
   step_ = client_.loop().after(std::min(pause, kLongestRetry), [this] { list(); });
@@ -129,14 +134,16 @@ void Reflector::report(const Error& error) {
 }
 
 bool Reflector::confirm_list_error(WallTime time) {
-  if (!list_error_ || list_error_at_ >= time) return list_error_.has_value();
+  const bool was_needed = std::exchange(is_needed_, true);
+  if (!list_error_ || (was_needed && list_error_at_ >= time)) return list_error_.has_value();
   if (!std::exchange(confirming_, true)) start();
   return false;
 }
 
 void Reflector::set_state(bool live, std::string problem) {
   if (!std::exchange(confirming_, false) && live == live_ && problem == problem_) return;
-  if (live && !problem.empty() && problem != problem_) log::warn("{}", problem);
+  if (live && !problem.empty() && problem != problem_ && (is_needed_ || !scope_.optional))
+    log::warn("{}", problem);
   if (problem.empty()) list_error_.reset();
   live_ = live;
   synced_ = synced_ || live;

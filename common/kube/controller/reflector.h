@@ -79,6 +79,7 @@ class Reflector {
   std::optional<Error> list_error_;
   WallTime list_error_at_;
   bool confirming_ = false;
+  bool is_needed_ = false;  // Somebody has asked about its list error.
   bool synced_ = false;
   bool live_ = false;
   std::string problem_;

@@ -3,6 +3,7 @@
 #
 # With KFERRY_KUEUE_AS_WORKER set, the hub goes on dispatching to that cluster, and Kueue also manages
 # Pods and has its webhooks. Kueue on the cluster named in KFERRY_KUEUE_GATED heeds preemption gates.
+# The file in KFERRY_KUEUE_CONFIG is added to the configuration of a Kueue that Helm installs.
 
 require_kueue() {
   [[ -x ${KUEUE_BINARY-} ]] || die "KUEUE_BINARY must name Kueue's controller manager"
@@ -224,6 +225,7 @@ managerConfig:
     leaderElection: {leaderElect: true, resourceNamespace: $NAMESPACE}
     integrations: {frameworks: [batch/job, pod, deployment]}
 YAML
+  sed 's/^/    /' "${KFERRY_KUEUE_CONFIG:-/dev/null}" >>"$folder/kueue-values.yaml"
 }
 
 mount_kueue_certificate() {

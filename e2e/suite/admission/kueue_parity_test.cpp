@@ -37,6 +37,28 @@ TEST_F(AsInKueue, AnotherControllerReleasesQuotaByServerSideApply) {
   currently(theirs, !has("status.admission"));
 }
 
+TEST_F(AsInKueue, AnotherControllersEvictionByApplyClearsTheCluster) {
+  add_worker_queues();
+  federate();
+  const Ref train = submit(job("train"));
+  await_running(await_copy(train));
+  Json eviction = new_object(kinds::kWorkload, train.workload().key);
+  Conditions evicted;
+  evicted.set(condition::kEvicted, true, "Preempted", "By another controller", loop().now().wall,
+              0);
+  eviction.edit_at("status.conditions") = evicted.encode();
+  const Outcome applied =
+      Command({"sh", "-c",
+               "printf %s \"$0\" | kubectl --context hub apply --server-side --force-conflicts "
+               "--field-manager kueue-admission --subresource status -f -",
+               eviction.dump()})
+          .wait();
+  ASSERT_TRUE(applied.ok) << applied.err;
+  at_some_time(train.workload(), is_true(condition::kEvicted) && !has("status.clusterName"));
+  await_onsets(train.workload(), admitted(), 2);
+  eventually("it runs again", [&] { return runs_of(train) == 2; });
+}
+
 TEST_F(AsInKueue, AQueueThatAsksForWhatIsTurnedOffStaysActive) {
   add_queue(hub, {.more = "admissionScope: {admissionMode: UsageBasedAdmissionFairSharing}"});
   add_queue(hub, {.name = "other",

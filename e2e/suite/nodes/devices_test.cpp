@@ -66,6 +66,37 @@ class Devices : public WithChartValues<kChargingDevices, QuotaFixture> {
   }
 };
 
+TEST_F(Devices, ATemplateInUseCannotBeMadeAnewWithMore) {
+  add_class(hub);
+  add_gpu_node(hub, 8);
+  add_queue(hub, with_gpus(8));
+  const Ref two = add_template(hub, "gpus", 2);
+  await_running(submit(claiming("gpus", job("train"))));
+  Manifest larger{two.kind, new_object(*two.kind, two.key)};
+  larger =
+      larger.with("spec", two.now()["spec"]).with("spec.spec.devices.requests.0.exactly.count", 4);
+  two.remove();
+  const Result<Json> refused = hub.try_create(larger);
+  ASSERT_FALSE(refused);
+  EXPECT_TRUE(refused.error().message.contains("was not charged for the example.com/gpus"));
+  add_template(hub, "gpus", 2);
+}
+
+TEST_F(Devices, StayCountedInTheTopologyWithoutTheirTemplateAcrossARestart) {
+  add_class(hub);
+  hub.create(topology());
+  hub.create(topology_flavor());
+  publish(add_node(hub, racked("a", "b1", "r1", "4")), 2);
+  add_queue(hub, with_gpus(8));
+  const Ref gone_soon = add_template(hub, "first", 2);
+  add_template(hub, "second", 1);
+  await_running(submit(claiming("first", job("train"))));
+  gone_soon.remove();
+  manager.kill();
+  manager.start();
+  enqueue(claiming("second", job("next")), "TopologyPlacementFailed");
+}
+
 TEST_F(Devices, AreChargedForEachPodAndWaitForQuota) {
   add_class(hub);
   const Ref node = add_gpu_node(hub, 8);

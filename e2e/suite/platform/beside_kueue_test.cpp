@@ -1,6 +1,7 @@
 // Federations with stock Kueue on one side. The scripts in e2e/peer set those up.
 #include <cstdlib>
 
+#include "e2e/harness/elastic.h"
 #include "e2e/harness/fallback_fixture.h"
 
 namespace kferry::e2e {
@@ -168,6 +169,22 @@ TEST_F(KueueManager, RunsJobsAndPodsToTheirEnd) {
     EXPECT_EQ(runs_of(each), 1U);
   }
   expect_clean_end();
+}
+
+TEST_F(KueueManager, ResizesAnElasticJobSliceBySlice) {
+  const Ref train = submit(elastic_job("train", {.pods = 1}));
+  const auto has_pods = [](TestCluster& worker) { return tally_pods(worker).running > 0; };
+  eventually("it runs", [&] { return has_pods(worker1) || has_pods(worker2); });
+  TestCluster& worker = has_pods(worker1) ? worker1 : worker2;
+  const Ref theirs = worker.ref(kinds::kClusterQueue, {.name = scoped("main")});
+  // The worker has quota for 10, so the old and the new slice would not fit side by side.
+  for (const int pods : {6, 9, 2}) {
+    resize(train, pods);
+    await_pods(worker, {static_cast<size_t>(pods), 0});
+    eventually(theirs, cpu_in_use(fmt::format("{}00m", pods)) && workloads(0, 1, 1));
+  }
+  EXPECT_EQ(onsets(train.on(worker), !suspended()).size(), 1U);
+  EXPECT_EQ(runs_of(train), 9U);
 }
 
 TEST_F(KueueManager, EvictsAJobAndRunsItAgain) {

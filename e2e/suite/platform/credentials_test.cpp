@@ -5,7 +5,10 @@
 #include <filesystem>
 #include <fstream>
 
+#include "common/api/federation.h"
 #include "common/base/text.h"
+#include "e2e/harness/chart_values.h"
+#include "e2e/harness/custom_resources.h"
 #include "e2e/harness/gateway.h"
 #include "e2e/harness/plugin.h"
 #include "e2e/harness/quota_fixture.h"
@@ -276,6 +279,55 @@ printf '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredentia
   "status": {"token": "%s", "expirationTimestamp": "%s"}}' \
   "$(cat "$1")" "$(date -u -d '3 seconds' +%FT%TZ)"
 )sh";
+
+TEST_F(Credentials, AClusterProfileSaysWhereAWorkerIsAndOnlyTheConfigurationWhatIsRun) {
+  save("login", fmt::format("#!/bin/sh\necho \"$KUBERNETES_EXEC_INFO\" >\"$0.info\"{}", kPlugin));
+  fs::permissions(folder / "login", fs::perms::owner_all);
+  const Json& server = direct;
+  save("token", hub_user["token"].str());
+  install_crds(hub, {&ClusterProfile::kKind});
+  hub.at_end([this] { remove_crds(hub, {&ClusterProfile::kKind}); });
+  ChartValues values;
+  values.apply({{"hub", fmt::format(R"(
+config:
+  multiKueue:
+    clusterProfile:
+      accessProviders:
+        - name: fleet
+          execConfig: {{apiVersion: client.authentication.k8s.io/v1, command: {}, args: [token], provideClusterInfo: true}})",
+                                    Json((folder / "login").string()).dump())}});
+  disconnect(worker1);
+  const Ref cluster = clusters.emplace_back(
+      hub.create(cluster_scoped(kinds::kMultiKueueCluster, "worker-1")
+                     .with("spec.clusterSource.clusterProfileRef.name", scoped("east"))));
+  eventually(cluster, is_false(condition::kActive, "BadClusterProfile") &&
+                          says(condition::kActive, "not found"));
+  const Ref profile = hub.create(
+      Manifest{&ClusterProfile::kKind,
+               new_object(ClusterProfile::kKind, {std::string(kSystemNamespace), scoped("east")})}
+          .with("spec.clusterManager.name", "test"));
+  const auto publish = [&](std::string_view provider, const Json& its_cluster) {
+    profile.update_status([&](Json& status) {
+      status.edit("accessProviders") =
+          Json::array({Json::object({{"name", provider}, {"cluster", its_cluster}})});
+    });
+  };
+  publish("other", server);
+  eventually(cluster, says(condition::kActive, "lists none of the manager's"));
+  publish("fleet", with(server, "server", "http://127.0.0.1:1"));
+  eventually(cluster, is_false(condition::kActive, "BadRestConfig"));
+  publish("fleet", with(server, "extensions", yaml(R"(
+- {name: client.authentication.k8s.io/exec, extension: {clusterName: east}}
+- {name: clusterprofiles.multicluster.x-k8s.io/exec/additional-args, extension: {args: [fail]}})")));
+  const Ref train = start_job(cluster);
+  EXPECT_EQ(yaml(*kube::read_file(folder / "login.info")).at("spec.cluster.config"),
+            yaml("clusterName: east"));
+  EXPECT_TRUE(User().run({"logs", "job/train"}).ok);
+  finish(train.on(worker1));
+  eventually(train, complete());
+  train.remove();
+  await_empty_workers();
+}
 
 TEST_F(Credentials, AnAllowedPluginIsAskedAgainWhileAJobRunsAndOneThatHangsDelaysNobody) {
   save("login", fmt::format("#!/bin/sh{}", kPlugin));

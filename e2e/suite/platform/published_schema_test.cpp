@@ -127,9 +127,13 @@ class Audit {
     for (const std::string& path : set.pods_per_replica) typed(within(path), "integer");
     if (!set.keys.empty()) typed(set.each, "object");
     rule(set.when);
-    rule(set.sidecar_when);
+    rule(set.least_requests_when);
     written(pod_template, set.default_template);
-    written(pod_template + ".spec.containers.*", set.sidecar);
+    for (const Sidecar& sidecar : set.sidecars) {
+      rule(sidecar.when);
+      typed(sidecar.resources_from, "object");
+      written(pod_template + ".spec.containers.*", sidecar.container);
+    }
   }
 
   // Every field of a value that we would write has a place there.

@@ -48,6 +48,20 @@ TEST_F(Move, TakesAJobWithItsProgressToAWorkerOnceThatHasRoom) {
   EXPECT_EQ(runs_of(sweep), 3U);
 }
 
+TEST_F(Move, NeverStopsAJobWhoseNameIsTakenThereOrThatAResourceQuotaWouldRefuse) {
+  const Ref train = run_on_worker1(job("train"));
+  add_queue(worker2);
+  const Ref namesake = submit(worker2, job("train", {.queue = ""}));
+  EXPECT_THAT(user.error({"move", "job/train", "--to", "worker-2"}), HasSubstr("already exists"));
+  namesake.remove();
+  eventually(worker2.create(
+                 namespaced(kResourceQuota, "none").with("spec: {hard: {count/jobs.batch: 0}}")),
+             has("status.used"));
+  train.patch("spec: {backoffLimit: 1}");
+  EXPECT_THAT(user.error({"move", "job/train", "--to", "worker-2"}), HasSubstr("exceeded quota"));
+  currently(train.workload(), never_evicted());
+}
+
 TEST_F(Move, NeverStopsAJobForAWorkerThatCouldNotRunIt) {
   const Ref train = run_on_worker1(job("train", {.cpu = "2"}));
   const auto refusal = [&](const char* worker) {

@@ -316,16 +316,14 @@ TEST_F(PluginWorkers, DoctorListsWhatKueueHasInUseAndKferryLacks) {
   controller_manager_config.yaml: |
     apiVersion: config.kueue.x-k8s.io/v1beta2
     kind: Configuration
-    admissionFairSharing: {usageHalfLifeTime: 1h})"));
-  hub.create(cluster_scoped(kinds::kAdmissionCheck, "nodes")
-                 .with("spec.controllerName", "kueue.x-k8s.io/provisioning-request"));
+    featureGates: {PriorityBoost: true})"));
+  hub.create(multikueue_config("fleet", {"worker-1"}).with("spec.quotaManagement", "Automated"));
   const Outcome found = admin.run({"doctor", "worker-1", "--system-namespace", test_namespace()});
   EXPECT_FALSE(found.ok);
   EXPECT_THAT(
       found.out,
-      AllOf(
-          HasLine("problem Kueue's configuration: admissionFairSharing: kferry does not implement"),
-          HasLine("kferry makes no ProvisioningRequests\n")));
+      AllOf(HasLine("problem Kueue's configuration: featureGates.PriorityBoost: is always false"),
+            HasLine("kferry would rewrite its queues' quota\n")));
 }
 
 }  // namespace

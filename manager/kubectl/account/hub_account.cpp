@@ -59,7 +59,11 @@ Action binding(const Kind& kind, const Kind& role_kind, const Key& key, const Ke
 }  // namespace
 
 Config default_chart_config() {
-  return {.frameworks = {"batch/job", "pod", "deployment", "statefulset"}};
+  Config config{.frameworks = {"batch/job", "pod", "deployment", "statefulset"},
+                .custom_kinds = shipped_kinds()};
+  for (const KindDescription& kind : config.custom_kinds)
+    config.frameworks.push_back(kind.framework());
+  return config;
 }
 
 Rights Rights::of(const Config& config, std::span<const Kind* const> propagated,

@@ -172,7 +172,6 @@ class WorkerChecker {
     if (!checked && own && hubs) checked = check_queues(**hubs);
     if (!checked) findings_.push_back(skipped("Namespaces and queues", checked.error()));
     if (own) {
-      std::ignore = (*own)->list_into(use_.checks);
       append(findings_,
              check_kueue_features(**own, options_.worker_namespace, options_.ns, std::move(use_)));
     }
@@ -342,10 +341,8 @@ Result<void> run_doctor(Session& session) {
   append(findings, check_api_services(session.hub, "kferry-manager"));
   append(findings, diagnose_hub(hub));
   append(findings, diagnose_redispatch(hub, "kubectl" + session.kubectl_flags()));
-  append(findings,
-         check_kueue_features(
-             session.hub, options.system_namespace, options.ns,
-             {.our_config = manager.config, .checks = hub.checks, .workers = hub.workers}));
+  append(findings, check_kueue_features(session.hub, options.system_namespace, options.ns,
+                                        {.our_config = manager.config, .configs = hub.configs}));
   report.add("hub", findings);
   const Config config = manager.config.value_or(default_chart_config());
   for (const MultiKueueCluster& worker : workers)

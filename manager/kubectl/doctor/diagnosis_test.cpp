@@ -92,12 +92,11 @@ apiVersion: config.kueue.x-k8s.io/v1beta2
 kind: Configuration
 admissionFairSharing: {usageHalfLifeTime: 1h}
 clientConnection: {qps: 50}
-featureGates: {ElasticJobsViaWorkloadSlices: true, TopologyAwareScheduling: true}
-integrations: {frameworks: [batch/job, sparkoperator.k8s.io/sparkapplication, ray.io/rayjob]}
+featureGates: {PriorityBoost: true, ElasticJobsViaWorkloadSlices: true}
+integrations: {frameworks: [batch/job, example.com/render, ray.io/rayjob]}
 resources: {deviceClassMappings: [{name: gpu}], excludeResourcePrefixes: [example.com]})"})),
-              ElementsAre(HasSubstr("configuration: admissionFairSharing: kferry does not"),
-                          HasSubstr("featureGates.ElasticJobsViaWorkloadSlices"),
-                          HasSubstr("does not know sparkoperator.k8s.io/sparkapplication"),
+              ElementsAre(HasSubstr("featureGates.PriorityBoost"),
+                          HasSubstr("does not know example.com/render"),
                           HasSubstr("resources.deviceClassMappings")));
   EXPECT_EQ(lacking_features({.configuration = "kind: Configuration"}).front().level, Level::Ok);
   EXPECT_EQ(lacking_features({.configuration = "["}).front().level, Level::Skipped);
@@ -116,21 +115,14 @@ TEST(KueueFeatures, ListsTheObjectsThatUseWhatKferryLacks) {
       .configuration = "integrations: {externalFrameworks: [Render.v1.example.com]}",
       .crds = all_decoded<Document>(
           {yaml("{metadata: {name: workloads}, status: {storedVersions: [v1beta1, v1beta2]}}")}),
-      .checks = all_decoded<AdmissionCheck>(
-          {named(kinds::kAdmissionCheck, "nodes",
-                 "spec: {controllerName: kueue.x-k8s.io/provisioning-request}")}),
-      .workers = all_decoded<MultiKueueCluster>({named(kinds::kMultiKueueCluster, "w1")}),
-      .workloads = all_decoded<Workload>({of_job("plain"), of_job("a", elastic),
-                                          of_job("b", elastic), finished(of_job("c", elastic)),
-                                          owned_by("SparkApplication"), owned_by("Render"),
-                                          of_job("d",
-                                                 "spec: {podSets: [{name: main, template: {spec: "
-                                                 "{resourceClaims: [{name: gpu}]}}}]}")})};
+      .configs = all_decoded<MultiKueueConfig>(
+          {named(kinds::kMultiKueueConfig, "fleet", "spec: {quotaManagement: Automated}")}),
+      .workloads = all_decoded<Workload>({of_job("plain"), of_job("a", elastic), owned_by("Survey"),
+                                          owned_by("Render"), owned_by("SparkApplication")})};
   EXPECT_THAT(texts_of(lacking_features(use)),
               ElementsAre(HasSubstr("CRD workloads may hold objects as v1beta1"),
-                          HasSubstr("no ProvisioningRequests"), HasSubstr("ClusterProfiles"),
-                          "Elastic jobs are in use by 2 jobs, such as team/job/a",
-                          HasSubstr("The kind SparkApplication is in use")));
+                          HasSubstr("fleet: Kueue ignores its quotaManagement: Automated"),
+                          HasSubstr("The kind Survey is in use")));
 }
 
 }  // namespace

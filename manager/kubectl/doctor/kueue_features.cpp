@@ -76,9 +76,6 @@ void check_workloads(const KueueUse& use, Findings& findings) {
     const auto record_use = [&](std::string feature, const char* remedy) {
       users[{std::move(feature), remedy}].push_back(report::qualified_job_name(each));
     };
-    if (each.meta.annotation("kueue.x-k8s.io/elastic-job") == "true")
-      record_use("Elastic jobs are",
-                 "kferry does not resize a job while it runs; let these finish first.");
     if (const Owner* owner = each.owner(); owner != nullptr && !is_known(*owner, config))
       record_use("The kind " + owner->kind + " is",
                  "Describe it under kferry.kinds, or list it in integrations.externalFrameworks.");
@@ -88,6 +85,25 @@ void check_workloads(const KueueUse& use, Findings& findings) {
                         fmt::format("{} in use by {}, such as {}", feature.first,
                                     count_of(names.size(), "job"), names.front()),
                         feature.second});
+  }
+}
+
+// The gate is off by default in Kueue, and on in kferry.
+void check_automation(const KueueUse& use, Findings& findings) {
+  const Json file = parse_yaml(use.configuration).value_or(YamlDocument{}).root;
+  if (use.configuration.empty() ||
+      !file.at("featureGates.MultiKueueManagerQuotaAutomation").is_null() ||
+      (use.our_config && !use.our_config->automates_quota))
+    return;
+  for (const MultiKueueConfig& config : use.configs) {
+    if (!config.automates_quota) continue;
+    findings.push_back(
+        {Level::Problem,
+         fmt::format(
+             "MultiKueueConfig {}: Kueue ignores its quotaManagement: Automated, and kferry "
+             "would rewrite its queues' quota",
+             config.meta.key.name),
+         "Set it to Manual, or give the feature gate MultiKueueManagerQuotaAutomation a value."});
   }
 }
 
@@ -105,21 +121,7 @@ Findings lacking_features(const KueueUse& use) {
                      crd.meta.key.name),
          "Have Kueue rewrite them as v1beta2, and take v1beta1 out of status.storedVersions."});
   }
-  for (const AdmissionCheck& check : use.checks) {
-    if (check.controller != "kueue.x-k8s.io/provisioning-request") continue;
-    findings.push_back({Level::Problem,
-                        fmt::format("AdmissionCheck {}: kferry makes no ProvisioningRequests",
-                                    check.meta.key.name),
-                        "Take it out of its ClusterQueues, or their jobs wait for ever."});
-  }
-  for (const MultiKueueCluster& worker : use.workers) {
-    if (worker.source != MultiKueueCluster::Source::ClusterProfile) continue;
-    findings.push_back(
-        {Level::Problem,
-         fmt::format("MultiKueueCluster {}: kferry does not read ClusterProfiles",
-                     worker.meta.key.name),
-         "Give it a kubeconfig in a Secret, as `kubectl kferry join --overwrite` does."});
-  }
+  check_automation(use, findings);
   check_workloads(use, findings);
   if (findings.empty() && !use.configuration.empty())
     findings.push_back(

@@ -13,8 +13,7 @@ struct KueueUse {
   std::string configuration;  // Kueue's own file, if it is installed.
   std::optional<Config> our_config;
   std::vector<Document> crds;
-  std::vector<AdmissionCheck> checks;
-  std::vector<MultiKueueCluster> workers;
+  std::vector<MultiKueueConfig> configs;
   std::vector<Workload> workloads;
 };
 

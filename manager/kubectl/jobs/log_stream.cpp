@@ -44,8 +44,8 @@ bool is_colour_so_far(std::string_view sequence) {
 }  // namespace
 
 bool is_pod_of(const Workload& workload, const Meta& pod) {
-  if (const std::string_view named = pod.annotation(annotation::kWorkload); !named.empty())
-    return named == workload.meta.key.name;
+  if (const std::string_view named = workload_named_by(pod); !named.empty())
+    return named == workload.name_on_pods();
   return std::ranges::any_of(report::owners_of(workload), [&](const Owner* owner) {
     if (owner->is(kinds::kPod)) return owner->name == pod.key.name;
     return pod.controller && pod.controller->kind == owner->kind &&
