@@ -54,7 +54,7 @@ bool Testbed::write(const std::string& name) {
   const std::shared_ptr<const Workload> seen = workloads.at(name);
   workload::Draft draft(*seen, now);
   workload::apply_decision(draft, scheduler.decision(seen->meta.key), scheduler.listers());
-  workload::sync_admitted(draft);
+  workload::sync_admitted(draft, scheduler.listers());
   if (draft.status == seen->status) return false;
   store({seen->meta, seen->spec, draft.status});
   return true;

@@ -36,7 +36,7 @@ fetch_from_conda() {
     *) package=kubernetes-server=$KUBERNETES_MINOR ;;
   esac
   echo "Fetching $package from conda-forge" >&2
-  prefix=$CACHE/conda-${package%=*}
+  prefix=$CACHE/conda-${package/=/-}
   rm -rf "$prefix"
   CONDA_PKGS_DIRS=$CACHE/.conda-packages CONDA_REGISTER_ENVS=false \
     "$conda" create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge "$package" >&2

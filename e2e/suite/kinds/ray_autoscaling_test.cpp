@@ -45,9 +45,9 @@ void autoscale(TestCluster& cluster, int replicas) {
     if (labelled("ray.io/group", "small").holds(each.now())) surplus.push_back(each.key.name);
   }
   surplus.resize(static_cast<size_t>(std::max<int64_t>(std::ssize(surplus) - replicas, 0)));
-  eventually("there is a RayCluster",
-             [&] { return cluster.present(custom::kRayCluster).size() == 1; });
-  cluster.present(custom::kRayCluster).front().update([&](Json& ray) {
+  const Ref any = cluster.present(kinds::kPod).front();
+  const Key key{any.key.ns, any.now().at("metadata.labels")["ray.io/cluster"].str()};
+  cluster.ref(custom::kRayCluster, key).update([&](Json& ray) {
     ray.edit_at("spec.workerGroupSpecs.0.replicas") = replicas;
     ray.edit_at("spec.workerGroupSpecs.0.scaleStrategy.workersToDelete") = Json::of(surplus);
   });
@@ -112,7 +112,7 @@ TEST_F(CustomKinds, ARealRayAutoscalerOnAWorkerIsFollowedAndBoundedByTheHubsQuot
     for (const Queue& each : {ours, theirs}) eventually(each.cluster, cpu_in_use("600m"));
     currently(tune.workload(), never_evicted());
     tune.remove();
-    await_none_in({&hub, &worker1}, {&custom::kRayJob, &custom::kRayCluster});
+    await_none_in({&hub, &worker1}, {&custom::kRayJob, &custom::kRayCluster, &kinds::kPod});
   }
   EXPECT_TRUE(hub.ever(kinds::kPod).empty());
 }
@@ -132,10 +132,16 @@ spec: {enableInTreeAutoscaling: false, autoscalerOptions: null, gcsFaultToleranc
   eventually(ours.cluster, cpu_in_use("600m"));
 
   tune.remove();
+  // Until then the garbage collector deletes each Job that the operator makes.
+  eventually(tune.on(worker1), deleting() && !has_finalizer("foregroundDeletion"));
   const Ref clean_up = worker1.ref(kinds::kJob, {tune.key.ns, "tune-redis-cleanup"});
-  await_running(clean_up);
+  eventually(clean_up, !deleting() && counter("status.ready", 1));
   currently(ours.cluster, workloads(0, 1, 1));
-  clean_up.pods().front().update_status([](Json& status) { status.edit("phase") = "Succeeded"; });
+  const std::vector<Ref> pods = clean_up.pods();
+  const auto running = std::ranges::find_if(
+      pods, [](const Ref& each) { return (phase("Running") && !deleting()).holds(each.now()); });
+  ASSERT_NE(running, pods.end());
+  running->update_status([](Json& status) { status.edit("phase") = "Succeeded"; });
   eventually(ours.cluster, workloads(0, 0, 0));
 }
 
