@@ -41,7 +41,7 @@ rules:
 rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues, clusterqueues/status, cohorts, resourceflavors, topologies, admissionchecks,
-                workloadpriorityclasses, multikueueclusters, multikueueconfigs]
+                workloadpriorityclasses, multikueueclusters, multikueueconfigs, provisioningrequestconfigs]
     verbs: [{{ $read }}]
   - apiGroups: [kferry.io]
     resources: [dispatchpolicies]

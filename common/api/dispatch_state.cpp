@@ -58,6 +58,7 @@ void DispatchState::enter(DispatchPhase new_phase, DispatchCause new_cause,
   verdicts = std::move(new_verdicts);
   hub_verdict.reset();
   if (phase != DispatchPhase::Offered) preemptor.clear();
+  if (preemptor.empty()) provisions_since.reset();
   for (Verdict& verdict : verdicts) {
     const size_t share =
         std::min(kBytesForVerdictMessages / verdicts.size(), kLongestVerdictMessage);
@@ -104,7 +105,9 @@ std::string DispatchState::sentence() const {
   const std::string head =
       fmt::format("Attempt {}{}{}", attempt, cluster.empty() ? "" : " on ", cluster);
   const std::string rest = detail();
-  if (!preemptor.empty()) return fmt::format("{}: preempting on {}; {}", head, preemptor, rest);
+  if (!preemptor.empty())
+    return fmt::format("{}: {} on {}; {}", head,
+                       provisions_since ? "requesting nodes" : "preempting", preemptor, rest);
   return rest.empty() ? head : fmt::format("{}: {}", head, rest);
 }
 
@@ -117,6 +120,7 @@ DispatchState DispatchState::decode(std::string_view text) {
                       .cluster = data["cluster"].str(),
                       .server = data["server"].str(),
                       .preemptor = data["preemptor"].str(),
+                      .provisions_since = parse_time(data["provisionsSince"].str()),
                       .verdicts = data["verdicts"].map_items(decode_verdict),
                       .rejection = decode_history(data["rejection"])};
   if (const int64_t seconds = data["fenceSeconds"].integer(); seconds > 0 && seconds <= INT32_MAX)
@@ -135,6 +139,7 @@ std::string DispatchState::encode() const {
   data.set_nonempty("server", server);
   if (fence_after) data.edit("fenceSeconds") = static_cast<int64_t>(*fence_after / 1s);
   data.set_nonempty("preemptor", preemptor);
+  if (provisions_since) data.edit("provisionsSince") = format_time(*provisions_since);
   for (const Verdict& each : verdicts) data.edit("verdicts").push(encode_verdict(each));
   if (hub_verdict) data.edit("hubVerdict") = encode_verdict(*hub_verdict);
   data.set_nonempty("rejection", encode_history(rejection));

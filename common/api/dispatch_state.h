@@ -69,6 +69,7 @@ struct DispatchState {
   std::optional<Duration> fence_after;
   // In Offered: the one worker that may preempt, or provision nodes, for it.
   std::string preemptor;
+  std::optional<WallTime> provisions_since;  // If it is for nodes.
   std::vector<Verdict> verdicts;
   std::optional<Verdict> hub_verdict;  // Of the fallback queue.
   RejectionHistory rejection;

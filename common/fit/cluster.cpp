@@ -67,8 +67,9 @@ Pod Pod::decode(const Json& object) {
   const std::optional<Owner>& owner = pod.meta.controller;
   pod.is_daemon_or_static = owner && (owner->kind == "DaemonSet" || owner->is(kinds::kNode));
   pod.workload = workload_named_by(pod.meta);
-  pod.cleans_up_redis = pod.meta.label("ray.io/node-type") == "redis-cleanup";
   pod.pod_set = pod.meta.label(label::kPodSet);
+  pod.cleans_up_redis = pod.meta.label("ray.io/node-type") == "redis-cleanup" &&
+                        pod.pod_set == "head" && owner && owner->is(kinds::kJob);
   if (const auto offset = parse_integer(pod.meta.annotation(annotation::kPodIndexOffset)))
     pod.index_offset = static_cast<int32_t>(std::clamp<int64_t>(*offset, 0, INT32_MAX));
   pod.is_tas = !pod.workload.empty() && asks_for_topology(pod.meta);

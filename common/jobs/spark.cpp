@@ -30,14 +30,16 @@ struct SparkRole {
   std::string path(std::string_view field) const { return fmt::format("spec.{}.{}", name, field); }
 };
 
-// Java's notation, in which 512m is 512Mi. A bare number is mebibytes.
-Result<int64_t> mebibytes_in(std::string_view text) {
+bool is_on(const Json& setting) { return lowercase(setting.str()) == "true"; }
+
+// Java's notation, in which 512m is 512Mi.
+Result<int64_t> mebibytes_in(std::string_view text, char default_unit = 'm') {
   constexpr std::string_view kUnits = "bkmgtp";
   std::string lower = lowercase(text);
   const size_t digits = std::min(lower.find_first_not_of("0123456789"), lower.size());
   std::string unit = lower.substr(digits);
   if (unit.size() == 2 && unit.ends_with('b')) unit.pop_back();
-  const size_t power = unit.empty() ? 2 : kUnits.find(unit);
+  const size_t power = unit.empty() ? kUnits.find(default_unit) : kUnits.find(unit);
   const std::optional<int64_t> number = parse_integer(lower.substr(0, digits));
   if (!number || unit.size() > 1 || power == std::string_view::npos ||
       *number > (INT64_MAX >> (10 * power)))
@@ -73,11 +75,11 @@ Result<int64_t> memory_of(const SparkRole& role) {
     sum += TRY(within(role.path("memoryOverhead"), mebibytes_in(overhead)));
   }
   const Json& conf = role.spec["sparkConf"];
-  for (const auto& [key, applies] :
-       {std::pair{"spark.executor.pyspark.memory", role.spec["type"].str() == "Python"},
-        {"spark.memory.offHeap.size", conf["spark.memory.offHeap.enabled"].str() == "true"}}) {
+  for (const auto& [key, applies, unit] :
+       {std::tuple{"spark.executor.pyspark.memory", role.spec["type"].str() == "Python", 'm'},
+        {"spark.memory.offHeap.size", is_on(conf["spark.memory.offHeap.enabled"]), 'b'}}) {
     if (applies && role.name == "executor" && !conf[key].empty())
-      sum += TRY(within(key, mebibytes_in(conf[key].str())));
+      sum += TRY(within(key, mebibytes_in(conf[key].str(), unit)));
   }
   return sum;
 }
@@ -91,6 +93,16 @@ Result<void> set_resources(Json& container, const SparkRole& role) {
   if (const std::string limit = role.setting("coreLimit", "spark.kubernetes.{}.limit.cores");
       !limit.empty())
     resources.edit_at("limits.cpu") = limit;
+  // Such as spark.executor.resource.gpu.amount, with the vendor nvidia.com.
+  const std::string prefix = fmt::format("spark.{}.resource.", role.name);
+  const Json& conf = role.spec["sparkConf"];
+  for (const auto& [key, vendor] : conf.members()) {
+    if (!key.starts_with(prefix) || !key.ends_with(".vendor")) continue;
+    const std::string stem = key.substr(0, key.rfind('.'));
+    resources.edit("limits").set_nonempty(
+        fmt::format("{}/{}", vendor.str(), stem.substr(std::min(prefix.size(), stem.size()))),
+        conf[stem + ".amount"]);
+  }
   const Json& gpu = role.spec[role.name]["gpu"];
   if (gpu["quantity"].integer() > 0 && !gpu["name"].empty())
     resources.edit("limits").edit(gpu["name"].str()) = std::to_string(gpu["quantity"].integer());
@@ -146,7 +158,7 @@ class SparkAdapter final : public GenericAdapter {
 
   PodSetPaths find_pod_sets(const Job& /*job*/, const Json& object) const override {
     const Json& spec = object["spec"];
-    if (spec["sparkConf"]["spark.dynamicAllocation.enabled"].str() == "true")
+    if (is_on(spec["sparkConf"]["spark.dynamicAllocation.enabled"]))
       return invalid("spark.dynamicAllocation.enabled would let it outgrow its quota");
     const SparkRole driver{spec, "driver"};
     const SparkRole executor{spec, "executor"};

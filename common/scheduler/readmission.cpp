@@ -34,7 +34,7 @@ void SchedulerCache::track_follow_ups(const WorkloadInfo& info) {
   const WorkloadStatus& status = info.workload->status;
   if (!status.unhealthy_nodes.empty()) with_failed_nodes_.insert(*info.key);
   if (info.workload->awaits_recharge()) to_recharge_.insert(*info.key);
-  if (!status.admission || !status.admission->awaits_topology() || !listers_.provisions(status) ||
+  if (!status.admission || !status.admission->awaits_topology() || !status.cluster_name.empty() ||
       std::ranges::count(status.checks, CheckState::State::Ready, &CheckState::state) <
           std::ssize(status.checks))
     return;
@@ -46,6 +46,8 @@ void SchedulerCache::place_provisioned() {
   if (!std::exchange(placement_is_due_, false)) return;
   std::erase_if(to_place_, [&](const Key& key) {
     WorkloadInfo& info = workloads_.at(key);
+    // Not before now, since the checks may be listed later than the Workloads.
+    if (!listers_.provisions(info.workload->status)) return true;
     Result<Admission> placed =
         with_pods_placed(*info.workload, listers_, usage_.tas().now(nullptr));
     if (!placed) {

@@ -63,9 +63,15 @@ void SchedulerCache::update_replacements_of(const Key& key) {
 }
 
 std::optional<Explanation> SchedulerCache::why_no_growth(const WorkloadInfo& info) const {
-  if (info.workload->meta.key == *info.key) return {};
   const WorkloadInfo* replaced = replaced_by(info);
   if (replaced == nullptr) return {};
+  if (replaced->queue != info.queue) {
+    return Explanation{
+        "Misconfigured",
+        fmt::format("its LocalQueue no longer leads to ClusterQueue {}, where it runs",
+                    replaced->queue->key.name)};
+  }
+  if (info.workload->meta.key == *info.key) return {};
   for (const std::string& name :
        required_checks(*info.queue->object, *replaced->workload->status.admission)) {
     const AdmissionCheck* check = listers_.checks.named(name);

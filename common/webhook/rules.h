@@ -38,6 +38,10 @@ Result<void> check_dispatched(const Review& review, const jobs::Job& job, const 
 void note_created_suspended(Json& object, const jobs::Adapter& adapter);
 void review_suspension(Json& object, const jobs::Job& before, const Workload* workload);
 
+// In running_jobs.cpp. For an update, of which `object` is `after`. The Workload may be null.
+Result<void> keep_to_admission(Json& object, const jobs::Job& before, const jobs::Job& after,
+                               const Workload* workload, const scheduler::Listers& listers);
+
 // In resizing.cpp. `workload` is the one that the Pod's annotation names, or null.
 Result<void> check_resize(const Review& review, const Workload* workload);
 // An edit of the annotation by which the Pod of a job is known to run on quota.

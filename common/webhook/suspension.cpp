@@ -52,7 +52,11 @@ void review_suspension(Json& object, const jobs::Job& before, const Workload* wo
                        workload->status.reserved() && !workload->status.evicted();
   const Json writer = writer_of(object, path);
   if (!is_suspended) {
-    if (may_run && before.on_hold.empty()) return;
+    // Anybody else's write would start it without its flavor and its gates.
+    const bool is_a_start = is_a_queue(writer) ||
+                            before.managed_by != jobs::ManagedBy::ThisCluster ||
+                            before.adapter->decode(object).pod_sets_injected;
+    if (may_run && before.on_hold.empty() && is_a_start) return;
     // It is for the queue to start it.
     object.edit_at(path) = true;
     object.edit_at("metadata.annotations").erase(annotation::kPaused);

@@ -188,6 +188,7 @@ Result<Json> review_update(Json object, const jobs::Adapter& adapter, const Json
   }
   TRY(check_update(before, after, destination, context.workload));
   if (!joins && !before.meta.deleting) TRY(adapter.check_change(before, after));
+  TRY(keep_to_admission(object, before, after, context.workload, context.listers));
   const bool can_be_held = is_queued && adapter.traits.restartable && !after.ignored;
   // A PodOwner is held by marks on its pod templates, which any edit may take off.
   if (can_be_held && (joins || is_pod_owner)) {

@@ -115,6 +115,14 @@ void resize(Draft& draft, const jobs::Job* job, const DispatchResult& dispatched
   show_pending_growth(draft, seen.growth, dispatched.why_no_growth);
 }
 
+bool resize_before_release(Draft& draft, const jobs::Job* job) {
+  if (!draft.seen.is_elastic() || draft.seen.is_copy() || draft.seen.meta.deleting ||
+      job == nullptr || !job->unsupported.empty())
+    return false;
+  ask_for(draft, jobs::counts_of(job->pod_sets));
+  return !draft.patch.at("spec.podSets").is_null();
+}
+
 bool runs_all_it_may(const Workload& workload, std::span<const fit::Pod* const> pods) {
   if (!workload.is_elastic() || !workload.status.admission) return false;
   const auto is_gated = [](const fit::Pod* pod) {

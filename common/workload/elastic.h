@@ -10,6 +10,10 @@ namespace kferry::workload {
 void resize(Draft& draft, const jobs::Job* job, const DispatchResult& dispatched,
             const Observation& seen);
 
+// For an evicted Workload, which must not be queued again at a size that its job no longer has.
+// Returns whether its counts have yet to be written.
+bool resize_before_release(Draft& draft, const jobs::Job* job);
+
 // Whether it has Pods that wait for quota, and all the others run. Those are no sign of a failure.
 bool runs_all_it_may(const Workload& workload, std::span<const fit::Pod* const> pods);
 

@@ -16,6 +16,7 @@ void apply_check_request(Draft& draft, CheckState& check) {
   if (check.state == CheckState::State::Rejected) {
     deactivate(draft, "AdmissionCheck",
                fmt::format("a rejected admission check: {}: {}", check.name, check.message));
+    check.retry_count = 0;
   }
   if (check.state != CheckState::State::Retry) return;
   ++check.retry_count;

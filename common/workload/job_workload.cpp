@@ -5,6 +5,7 @@
 #include "common/api/names.h"
 #include "common/base/text.h"
 #include "common/jobs/form.h"
+#include "common/scheduler/pod_set_constraints.h"
 #include "common/workload/pod_sets.h"
 #include "common/workload/steps.h"
 
@@ -205,7 +206,10 @@ std::optional<std::vector<jobs::Placement>> placements_of(const Workload& worklo
         std::ranges::find(admission.pod_sets, pod_set.name, &PodSetAssignment::name);
     if (assigned == admission.pod_sets.end()) return {};
     jobs::Placement& placement = placements.emplace_back(assigned->count);
-    placement.gated = assigned->topology.has_value();
+    // A pod set without Pods has no places yet, and gets them when it grows.
+    placement.gated =
+        assigned->topology.has_value() || (workload.is_elastic() && assigned->count == 0 &&
+                                           scheduler::topology_of(*assigned, listers) != nullptr);
     placement.annotations.emplace(annotation::kWorkload, workload.meta.key.name);
     placement.elastic = workload.is_elastic();
     if (placement.elastic)

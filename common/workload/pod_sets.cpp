@@ -22,7 +22,9 @@ bool has_its_count(const Workload& workload, const jobs::Job& job, size_t index)
   const PodSet& asked = workload.spec.pod_sets[index];
   const WorkloadStatus& status = workload.status;
   if (has.count == asked.count) return true;
-  if (workload.is_elastic() && status.admitted() && has.name == asked.name) return true;
+  if (workload.is_elastic() && (status.admitted() || workload.is_kferrys_copy()) &&
+      has.name == asked.name)
+    return true;
   if (!status.admission || index >= status.admission->pod_sets.size()) return false;
   if (asked.min_count) return runs_no_more_than(job, has, status.admission->pod_sets[index].count);
   // It goes on with a lower parallelism. A copy may then have more than it has Pods left to run.

@@ -24,6 +24,17 @@ std::string cut_to_fit(std::string name) {
   return name + "-" + hash;
 }
 
+// A PodTemplate must be whole, where a job may leave volumes and images to its controller.
+void make_valid(Json& container, std::span<const std::string> volumes) {
+  if (container["image"].empty()) container.edit("image") = "unknown";
+  for (const char* list : {"volumeMounts", "volumeDevices"}) {
+    if (container[list].empty()) continue;
+    std::erase_if(container.edit(list).edit_items(), [&](const Json& each) {
+      return std::ranges::count(volumes, each["name"].str()) == 0;
+    });
+  }
+}
+
 // Makes the template what its Pods will be. Returns whether they ask for a managed resource.
 bool complete_template(Json& pod, const PodSetAssignment& assignment,
                        const ProvisioningConfig& config, const scheduler::Listers& listers) {
@@ -35,10 +46,12 @@ bool complete_template(Json& pod, const PodSetAssignment& assignment,
     std::ranges::copy(flavor->tolerations.items(), std::back_inserter(placement.tolerations));
   }
   jobs::add_node_constraints(pod, placement);
+  const std::vector<std::string> volumes = pod.at("spec.volumes").strings_under("name");
   bool is_managed = config.managed_resources.empty();
   for (const char* list : {"spec.containers", "spec.initContainers"}) {
     if (pod.at(list).empty()) continue;
     for (Json& container : pod.edit_at(list).edit_items()) {
+      make_valid(container, volumes);
       Json requests = container.at("resources.limits");
       for (const auto& [name, amount] : container.at("resources.requests").members())
         requests.edit(name) = amount;
@@ -80,6 +93,18 @@ const ProvisioningObject* object_named(std::span<const ProvisioningObject* const
   return found != all.end() ? *found : nullptr;
 }
 
+void retry_or_reject(Draft& draft, CheckState& check, const ProvisioningConfig& config,
+                     std::string_view after, const std::string& message) {
+  const int64_t attempt = check.retry_count + 1;
+  if (attempt > config.retries) {
+    check.set(CheckState::State::Rejected, message, draft.now);
+    return;
+  }
+  check.set(CheckState::State::Retry, fmt::format("Retrying after {}: {}", after, message),
+            draft.now);
+  check.requeue_after_seconds = backoff(config.backoff_base, config.backoff_max, attempt) / 1s;
+}
+
 // One check, during one reconcile.
 class ProvisioningCheck {
  public:
@@ -99,7 +124,7 @@ class ProvisioningCheck {
     if (request != nullptr) {
       follow(*request);
     } else if (!seen_.refusal.empty()) {
-      retry_or_reject("failure", seen_.refusal);
+      retry_or_reject(draft_, check_, config_, "failure", seen_.refusal);
     } else if (plan.actions.empty()) {
       plan = create_next();
     }
@@ -172,26 +197,15 @@ class ProvisioningCheck {
                          "ProvisioningRequestCreated", "Created ProvisioningRequest " + name_)}};
   }
 
-  void retry_or_reject(std::string_view after, const std::string& message) {
-    const int64_t attempt = check_.retry_count + 1;
-    if (attempt > config_.retries) {
-      check_.set(CheckState::State::Rejected, message, draft_.now);
-      return;
-    }
-    check_.set(CheckState::State::Retry, fmt::format("Retrying after {}: {}", after, message),
-               draft_.now);
-    check_.requeue_after_seconds = backoff(config_.backoff_base, config_.backoff_max, attempt) / 1s;
-  }
-
   void follow(const ProvisioningObject& request) {
     const Conditions& conditions = request.conditions;
     const Condition* provisioned = conditions.find("Provisioned");
     if (const Condition* failed = conditions.if_true("Failed")) {
-      retry_or_reject("failure", failed->message);
+      retry_or_reject(draft_, check_, config_, "failure", failed->message);
     } else if (const Condition* revoked = conditions.if_true("CapacityRevoked")) {
       check_.set(CheckState::State::Rejected, revoked->message, draft_.now);
     } else if (const Condition* expired = conditions.if_true("BookingExpired")) {
-      retry_or_reject("booking expired", expired->message);
+      retry_or_reject(draft_, check_, config_, "booking expired", expired->message);
     } else if (provisioned != nullptr && provisioned->status) {
       check_.set(CheckState::State::Ready, provisioned->message, draft_.now);
       check_.pod_set_updates = updates_for(request);
@@ -229,17 +243,17 @@ class ProvisioningCheck {
 };
 
 // For a check that is Ready. Whatever becomes of its config, the nodes are the job's by now.
-void watch_provisioned(Draft& draft, CheckState& check, const ProvisioningObject* request) {
+void watch_provisioned(Draft& draft, CheckState& check, const ProvisioningConfig& config,
+                       const ProvisioningObject* request) {
   if (draft.status.admitted()) check.retry_count = 0;
   if (request == nullptr) return;
   if (const Condition* revoked = request->conditions.if_true("CapacityRevoked")) {
     check.set(CheckState::State::Rejected, revoked->message, draft.now);
   } else if (const Condition* failed = request->conditions.if_true("Failed")) {
-    check.set(CheckState::State::Retry, "Retrying after failure: " + failed->message, draft.now);
+    retry_or_reject(draft, check, config, "failure", failed->message);
   } else if (const Condition* expired = request->conditions.if_true("BookingExpired");
              expired != nullptr && !draft.status.admitted()) {
-    check.set(CheckState::State::Retry, "Retrying after booking expired: " + expired->message,
-              draft.now);
+    retry_or_reject(draft, check, config, "booking expired", expired->message);
   }
 }
 
@@ -258,15 +272,17 @@ Plan provision(Draft& draft, const Provisioning& seen, const scheduler::Listers&
     const AdmissionCheck* object = listers.checks.named(check.name);
     if (!needs_nodes || !seen.find_config || (object != nullptr && !object->is_provisioning()))
       continue;
+    const ProvisioningConfig* config =
+        object != nullptr ? seen.find_config(object->provisioning_config) : nullptr;
     if (check.state == CheckState::State::Ready) {
       const std::string name = check.pod_set_updates.item(0)["annotations"][kConsumes].str();
       if (name.empty()) continue;
-      watch_provisioned(draft, check, object_named(seen.requests, *wanted.insert(name).first));
+      watch_provisioned(draft, check, config != nullptr ? *config : ProvisioningConfig(),
+                        object_named(seen.requests, *wanted.insert(name).first));
       is_provisioned = true;
       continue;
     }
     if (object == nullptr || check.state != CheckState::State::Pending) continue;
-    const ProvisioningConfig* config = seen.find_config(object->provisioning_config);
     if (config == nullptr) {
       check.set(CheckState::State::Pending, "the check is not active", draft.now);
     } else if (auto pods = pods_to_provision(draft, *config, listers); pods.empty()) {

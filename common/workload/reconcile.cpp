@@ -21,6 +21,14 @@ constexpr Duration kRepeatedFailureInterval = 1min;
 // For how long an operator may take to stop the Pods of a job that has finished.
 constexpr Duration kCleanUpTimeout = 30s;
 
+// The webhook has never seen it. Stopping it would lose its work, and free no quota.
+bool predates_its_framework(const Job& job) {
+  return job.adapter->traits.description != nullptr && job.adapter->traits.is_suspendable() &&
+         job.started && !job.pod_sets_injected && !job.prebuilt &&
+         job.managed_by == jobs::ManagedBy::ThisCluster &&
+         !job.meta.annotations.contains(annotation::kCreatedSuspended);
+}
+
 // For a job that owns no Workload. `named` is the one of that name, if there is one.
 Plan decide_job_without_workload(const Observation& seen, const Job& job, const Workload* named) {
   const jobs::FormAdapter& form = job.form_adapter();
@@ -35,6 +43,9 @@ Plan decide_job_without_workload(const Observation& seen, const Job& job, const 
   // A hub that runs Kueue has moved a running job on to its next slice.
   if (adoption && job.elastic && named->replaces() && named->status.admitted())
     return plan_of(adoption);
+  if (predates_its_framework(job))
+    return warn_about(job, "NotQueued",
+                      "It started before its kind was enabled, and holds no quota");
   Plan stopping = form.stop(job, nullptr, {"NoMatchingWorkload", "The job has no workload"});
   if (!stopping.actions.empty()) return stopping;
   if (adoption) return plan_of(adoption);
@@ -144,7 +155,10 @@ void enforce_time_limits(Draft& draft, const Job* job, const DispatchResult& dis
   const bool runs_here = !dispatched.federated || dispatched.stood_in_for;
   if (job != nullptr && readiness.enabled && (runs_here || readiness.block_admission)) {
     const bool is_ready = dispatched.stood_in_for ? dispatched.stand_in_is_ready : job->pods_ready;
-    track_readiness(draft, is_ready || runs_all_it_may(draft.seen, seen.pods));
+    // The hub cannot see which of its Pods only wait for quota.
+    const bool grows_elsewhere = !runs_here && draft.seen.is_elastic() &&
+                                 draft.status.conditions.is_true(condition::kPodsReady);
+    track_readiness(draft, is_ready || grows_elsewhere || runs_all_it_may(draft.seen, seen.pods));
   }
   if (runs_here) enforce_readiness(draft, readiness);
   enforce_execution_time(draft);
@@ -267,7 +281,7 @@ void reconcile_admission(Undispatched& state, const DispatchResult& dispatched,
 
   // 8. Release and requeue, in the same write as an eviction that had nothing to stop.
   if (draft.status.reserved() && draft.status.evicted() &&
-      is_idle(draft.seen, state.job, dispatched))
+      is_idle(draft.seen, state.job, dispatched) && !resize_before_release(draft, state.job))
     release_quota(draft);
   sync_requeued(draft, seen.listers);
 

@@ -177,6 +177,11 @@ bool QuotaEstimate::may_preempt_for(const Workload& hub) const {
   return queue != nullptr && queue->spec.preemption != PreemptionRules{};
 }
 
+bool QuotaEstimate::has_checks_for(const Workload& hub) const {
+  const ClusterQueue* queue = queue_for(hub);
+  return queue != nullptr && !queue->spec.checks.empty();
+}
+
 void QuotaEstimate::expect(const Workload& hub, const Admission& admission) {
   cease_to_expect(hub.meta.key);
   const ClusterQueue* queue = queue_for(hub);

@@ -33,6 +33,7 @@ class QuotaEstimate {
   bool could_ever_hold(const Workload& hub, const Admission& admission,
                        const FlavorChoice& flavors) const;
   bool may_preempt_for(const Workload& hub) const;
+  bool has_checks_for(const Workload& hub) const;
   // When one of our copies last got its first answer.
   SteadyTime answered_at() const { return answered_at_; }
   // Counts it against the worker until its copy has an answer.

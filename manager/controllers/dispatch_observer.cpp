@@ -199,6 +199,8 @@ dispatch::Move observe_move(const Hub& hub, const Workers& workers, const worklo
   clusters::QuotaEstimate& quota = reconciler.quota_estimate();
   if (!quota.could_ever_hold(assumed, asked, flavors))
     return impossible("its queue there is missing or inactive, or has too little quota");
+  if (quota.has_checks_for(assumed))
+    return impossible("its queue there has admission checks, which might not pass");
   if (verdict.answer != Answer::Admitted) return {to};
   if (!quota.has_room_for(assumed, asked, flavors)) {
     quota.cease_to_expect(workload.meta.key);

@@ -17,6 +17,9 @@ constexpr Duration kVerdictsTimeout = 2s;
 // For how long a worker that is preempting may be out of reach before another is let to.
 constexpr Duration kPreemptorTimeout = 30s;
 
+// For how long a worker may wait for new nodes before another is let to request them.
+constexpr Duration kShortestTurn = 15min;
+
 std::string why_never(const Pass& pass) {
   if (!pass.seen.owner_is_supported)
     return "The workload has no owner of a kind that can be dispatched";
@@ -133,12 +136,32 @@ bool all_have_answered(Pass& pass, std::span<const WorkerVerdict> verdicts) {
   return !awaits_busy_worker(pass, verdicts);
 }
 
+void give_turn(Pass& pass, const WorkerVerdict& worker) {
+  pass.state.preemptor = worker.cluster;
+  pass.state.provisions_since.reset();
+  if (worker.needs_nodes) pass.state.provisions_since = whole_seconds(pass.draft.now);
+}
+
+// A request that is withdrawn loses its place in the cloud's own queue. So each turn is as long as
+// all before it together, and one of them is long enough.
+void pass_on_long_turn(Pass& pass, std::span<const WorkerVerdict> verdicts, size_t current) {
+  const std::optional<WallTime> since = pass.state.provisions_since;
+  for (size_t i = 1; since && i < verdicts.size(); ++i) {
+    const WorkerVerdict& next = verdicts[(current + i) % verdicts.size()];
+    if (!next.needs_nodes || next.victims != WorkerVerdict::Victims::Needed) continue;
+    const Duration turn = std::max<Duration>(kShortestTurn, *since - offered_since(pass.status));
+    if (!pass.draft.wait_until(*since + turn)) give_turn(pass, next);
+    return;
+  }
+}
+
 // Opens the gates for preemption and for provisioning on one worker at a time.
 void update_preemptor(Pass& pass, std::span<const WorkerVerdict> verdicts, bool all_answered) {
   using enum WorkerVerdict::Victims;
   const auto current = std::ranges::find(verdicts, pass.state.preemptor, &Verdict::cluster);
   if (current != verdicts.end()) {
-    if (current->victims != None) return;
+    if (current->victims != None)
+      return pass_on_long_turn(pass, verdicts, static_cast<size_t>(current - verdicts.begin()));
     const bool is_away = current->answer == Answer::Unreachable;
     if (is_away && pass.draft.wait_until(pass.draft.now + kPreemptorTimeout - current->lost_for))
       return;
@@ -147,7 +170,7 @@ void update_preemptor(Pass& pass, std::span<const WorkerVerdict> verdicts, bool 
   if (!all_answered || pass.status.nominated_clusters != pass.draft.seen.status.nominated_clusters)
     return;
   const auto able = std::ranges::find(verdicts, Needed, &WorkerVerdict::victims);
-  if (able != verdicts.end()) pass.state.preemptor = able->cluster;
+  if (able != verdicts.end()) give_turn(pass, *able);
 }
 
 void store_verdicts(Pass& pass, std::span<const WorkerVerdict> verdicts, bool all_answered) {

@@ -235,6 +235,29 @@ TEST(DispatchPhases, Offered) {
   });
 }
 
+TEST(DispatchPhases, ATurnToRequestNodesIsPassedOnAndGetsLongerEachTime) {
+  const auto turn_after = [](Duration offered_for, Duration turn_for) {
+    World w;
+    w.offered();
+    w.hub.status.conditions.remove(condition::kQuotaReserved);
+    w.hub.status.conditions.set(condition::kQuotaReserved, true, "QuotaReserved", "",
+                                kEpoch - offered_for, 0);
+    w.hub.status.checks.at(0).since = kEpoch - offered_for;
+    w.hub.status.dispatch.preemptor = "a";
+    w.hub.status.dispatch.provisions_since = kEpoch - turn_for;
+    for (const size_t worker : {0U, 1U}) {
+      w.copy_on(worker).status.admission = Admission{"federated"};
+      World::set(w.copies.at(worker), condition::kQuotaReserved, true, "QuotaReserved");
+    }
+    World::set(w.copies.at(1), condition::kBlockedOnProvisioningGate, true, "ProvisioningGated");
+    return w.decide().state.preemptor;
+  };
+  EXPECT_EQ(turn_after(14min, 14min), "a");
+  EXPECT_EQ(turn_after(15min, 15min), "b");
+  EXPECT_EQ(turn_after(100min, 40min), "a");
+  EXPECT_EQ(turn_after(120min, 60min), "b");
+}
+
 TEST(DispatchPhases, PlacedAndStopping) {
   const DispatchState stopping{Stopping, Cause::None, "waiting for its copy there to stop",
                                1,        "a",         "s"};

@@ -98,6 +98,7 @@ WorkerVerdict verdict_in(const WorkloadStatus& copy) {
   WorkerVerdict full =
       answer(Answer::Full, "quota is reserved, and its admission checks are pending");
   full.victims = WorkerVerdict::Victims::Stopped;
+  full.needs_nodes = true;
   if (conditions.is_true(condition::kBlockedOnProvisioningGate)) {
     full.message = "quota is reserved, and it waits for its turn to request nodes";
     full.victims = WorkerVerdict::Victims::Needed;

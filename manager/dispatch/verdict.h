@@ -12,6 +12,8 @@ struct WorkerVerdict : Verdict {
   enum class Victims { None, Needed, Stopping, Stopped };
 
   Victims victims = Victims::None;
+  // It is requesting nodes, or would if its gate were open.
+  bool needs_nodes = false;
   WallTime admitted_at;
   Duration lost_for{};
   // Of a rejection: the hub will learn of any change that cures it.

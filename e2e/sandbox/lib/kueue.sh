@@ -197,7 +197,10 @@ use_kueue_account() {
 make_kueue_account() {
   KUBECONFIG=$DIR/$1/admin.kubeconfig \
     bash "$KUEUE_SOURCE/site/static/examples/multikueue/create-multikueue-kubeconfig.sh" "$2" &&
-    grep -q 'token: .' "$2"
+    grep -q 'token: .' "$2" &&
+    # The script leaves out the right that resizing an elastic Job takes.
+    KUBECONFIG=$DIR/$1/admin.kubeconfig "$TOOLS/kubectl" patch clusterrole multikueue-sa-role --type json -p \
+      '[{"op": "add", "path": "/rules/-", "value": {"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["patch"]}}]'
 }
 
 # There is no Pod network, so the Service is an alias of Kueue's address, and its callers name the port.

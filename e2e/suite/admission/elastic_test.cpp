@@ -39,6 +39,17 @@ TEST_F(Elastic, GrowsByTheDifferenceAndShrinksWithoutARestart) {
   EXPECT_EQ(train.pods().size(), 5U);
 }
 
+TEST_F(Elastic, RaysLabelForItsCleanUpOpensNoGate) {
+  add_queue(hub, {.cpu = "100m"});
+  const Ref train = submit(
+      elastic_job("train", {.pods = 1})
+          .with("spec: {template: {metadata: {labels: {ray.io/node-type: redis-cleanup}}}}"));
+  await_pods(hub, {1, 0});
+  resize(train, 3);
+  await_pods(hub, {1, 2});
+  consistently("two Pods stay gated", [&] { return tally_pods(hub).running == 1; });
+}
+
 TEST_F(Elastic, FurtherPodsStayGatedUntilThereIsQuota) {
   const Queue queue = add_queue(hub, {.cpu = "400m"});
   const Ref other = submit(job("other", {.cpu = "200m"}));

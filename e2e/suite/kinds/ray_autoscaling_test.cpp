@@ -2,6 +2,7 @@
 // container of the head and edits the RayCluster.
 #include <gmock/gmock.h>
 
+#include "e2e/harness/chart_values.h"
 #include "e2e/harness/custom_kind_fixture.h"
 #include "e2e/harness/elastic.h"
 #include "e2e/harness/operators.h"
@@ -68,6 +69,40 @@ TEST_F(CustomKinds, RayAutoscalingNeedsAnElasticJobAndIsChargedForItsContainer) 
       elastic(fixed).with("spec.gcsFaultToleranceOptions.redisAddress", "redis:6379"));
   eventually(tune.workload(), admitted_with({{"head", 1, "500m"}, {"small", 1, "100m"}}) &&
                                   charged("memory", "256Mi"));
+}
+
+TEST_F(CustomKinds, AnAppliedManifestKeepsARunningClustersGatesAndFlavorAndRequests) {
+  add_pool_queue(hub);
+  const Manifest manifest = elastic(autoscaled(custom::kRayCluster, "spec"));
+  const Ref tune = submit_custom(manifest);
+  eventually(tune, !suspended());
+  const auto apply = [&](const char* path, const Json& value) {
+    Json changes;
+    changes.edit_at("spec.workerGroupSpecs") =
+        manifest.with(fmt::format("spec.workerGroupSpecs.0.{}", path), value)
+            .json.at("spec.workerGroupSpecs");
+    return tune.try_patch(changes.dump());
+  };
+  ASSERT_TRUE(apply("replicas", 3));
+  const std::string pod = "spec.workerGroupSpecs.0.template.spec.";
+  currently(tune, field(pod + "schedulingGates.0.name", gate::kElastic) &&
+                      entry(pod + "nodeSelector", "pool", "hub"));
+  EXPECT_THAT(apply("template.spec.containers.0.resources.requests.cpu", "8").error().message,
+              testing::HasSubstr("cannot ask for more"));
+}
+
+class KindEnabledLater : public QuotaFixture {};
+
+TEST_F(KindEnabledLater, LeavesAJobThatHasStartedRunning) {
+  install_crds(hub, {&custom::kRayCluster});
+  add_queue(hub);
+  std::optional<ChartValues> before(std::in_place);
+  before->apply({{"hub", "config: {integrations: {frameworks: [batch/job]}}"}});
+  const Ref tune = submit(autoscaled(custom::kRayCluster, "spec"));
+  before.reset();
+  expect_one_event(tune, "Warning", "NotQueued", "before its kind was enabled");
+  always(tune, !suspended());
+  remove_crds(hub, {&custom::kRayCluster});
 }
 
 TEST_F(CustomKinds, ARealRayJobFollowsItsAutoscalerInALocalQueue) {

@@ -42,6 +42,8 @@ TEST_F(CustomKinds, ASparkApplicationIsChargedWhatItsPodsWillAskFor) {
   report_state(pi, "{applicationState: {state: RUNNING}, executorState: {a: RUNNING, b: RUNNING}}");
   eventually(pi.workload(), is_true(condition::kPodsReady));
 
+  EXPECT_THAT(pi.try_patch("spec: {executor: {memory: 20g}}").error().message,
+              testing::HasSubstr("cannot ask for more"));
   pi.workload().patch("spec: {active: false}");
   eventually(pi, suspended());
   consistently(pi.workload(), reserved());
@@ -54,6 +56,20 @@ TEST_F(CustomKinds, ASparkApplicationIsChargedWhatItsPodsWillAskFor) {
   eventually(pi.workload(), says(condition::kFinished, "ran out of memory"));
   eventually(queue.cluster, workloads(0, 0, 0));
   EXPECT_EQ(pi.workload().incarnations(), 1U);
+}
+
+TEST_F(CustomKinds, ASparkApplicationIsChargedWhatItsConfAsksFor) {
+  add_pool_queue(hub);
+  const Ref pi = submit_custom(spark_pi().with(R"(
+spec:
+  sparkConf:
+    spark.memory.offHeap.enabled: "True"
+    spark.memory.offHeap.size: "1073741824"
+    spark.executor.resource.gpu.amount: "2"
+    spark.executor.resource.gpu.vendor: example.com)"));
+  const std::string resources = "spec.podSets.1.template.spec.containers.0.resources.";
+  eventually(pi.workload(), field(resources + "requests.memory", "12288Mi") &&
+                                entry(resources + "limits", "example.com/gpu", "2"));
 }
 
 TEST_F(CustomKinds, ASparkApplicationThatWouldLeaveItsQuotaIsRefused) {

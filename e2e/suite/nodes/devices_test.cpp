@@ -15,6 +15,16 @@ config:
 
 class Devices : public WithChartValues<kChargingDevices, QuotaFixture> {
  protected:
+  void SetUp() override {
+    Action probe =
+        create(kinds::kDeviceClass,
+               cluster_scoped(kinds::kDeviceClass, "probe").with("spec: {}").json, "probe");
+    probe.verb = Action::Verb::DryRunCreate;
+    const Result<Json> answer = hub.try_call(probe);
+    if (!answer && answer.error().kind == Failure::NotFound)
+      GTEST_SKIP() << "Kubernetes serves resource.k8s.io/v1 since 1.34";
+  }
+
   static QueueSpec with_gpus(int count) {
     return {.more = fmt::format("resourceGroups: [{{coveredResources: [cpu, example.com/gpus], "
                                 "flavors: [{{name: {}, resources: [{{name: cpu, nominalQuota: "

@@ -112,6 +112,33 @@ TEST_F(Provisioning, AFailureIsRetriedAndThenRejected) {
   eventually(workload, field("spec.active", false) && says(condition::kEvicted, "Too late"));
   eventually("no request is left",
              [&] { return hub.present(kinds::kProvisioningRequest).empty(); });
+  workload.patch("spec: {active: true}");
+  eventually(request_of(workload, 1), exists());
+}
+
+TEST_F(Provisioning, ABookingThatExpiresUnusedCountsAsATry) {
+  add_config(hub, "retryStrategy: {backoffLimitCount: 0}");
+  eventually(add_provisioning_check(hub), is_true(condition::kActive));
+  add_check(hub, "other");
+  add_queue(hub, {.checks = {"nodes", "other"}});
+  const Ref workload = submit(job("train")).workload();
+  answer(request_of(workload), "Provisioned");
+  eventually(workload, check_state("nodes", "Ready"));
+  answer(request_of(workload), "BookingExpired", "Too late");
+  eventually(workload, field("spec.active", false) && says(condition::kEvicted, "Too late"));
+}
+
+TEST_F(Provisioning, AStatefulSetsClaimsAreLeftOutOfTheTemplate) {
+  add_provisioned_queue(hub);
+  const Ref set = submit(stateful_set("db")
+                             .with("spec.template.spec.containers.0.volumeMounts",
+                                   yaml("[{name: data, mountPath: /data}]"))
+                             .with(R"(
+spec:
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}})"));
+  eventually(request_of(set.workload()), exists());
 }
 
 TEST_F(Provisioning, RevokedCapacityStopsARunningJob) {

@@ -143,13 +143,24 @@ std::optional<HubAccess> read_hub_access(Server& as_hub, const std::string& acco
   return roles && !roles->empty() ? HubAccess::of(roles->front().meta) : std::nullopt;
 }
 
+// A kind that the hub itself lacks is only enabled, and workers need nothing for it.
+Config with_kinds_in_use(Config config, Server& hub) {
+  std::erase_if(config.custom_kinds, [&](const KindDescription& kind) {
+    const auto missing = unserved(hub, {{kind.group, kind.version, kind.name, kind.plural}});
+    if (!missing || missing->empty()) return false;
+    std::erase(config.frameworks, kind.framework());
+    return true;
+  });
+  return config;
+}
+
 class WorkerChecker {
  public:
   WorkerChecker(Session& session, const MultiKueueCluster& worker, const HubSetup& hub,
                 const Config& manager)
       : session_(session),
         name_(worker.meta.key.name),
-        manager_(manager),
+        manager_(with_kinds_in_use(manager, session.hub)),
         needs_(WorkerRequirements::of(hub, name_)),
         findings_(diagnose_connection(worker, needs_)) {}
 
@@ -195,10 +206,7 @@ class WorkerChecker {
                                         : missing_crds(missing));
     for (const KindDescription& kind : manager_.custom_kinds) {
       const std::vector<Kind> one{{kind.group, kind.version, kind.name, kind.plural}};
-      // A kind that the hub itself lacks is only enabled, and not in use.
-      if (kind.use == KindDescription::Use::Owner ||
-          !unserved(session_.hub, one).value_or(none).empty())
-        continue;
+      if (kind.use == KindDescription::Use::Owner) continue;
       for (const std::string& name : unserved(server, one).value_or(none))
         findings_.push_back({Level::Warning,
                              "It does not serve " + name + ", and rejects such jobs",
@@ -279,7 +287,7 @@ class WorkerChecker {
   Session& session_;
   const Options& options_ = session_.options;
   std::string name_;
-  const Config& manager_;
+  const Config manager_;
   WorkerRequirements needs_;
   Findings findings_;
   KueueUse use_;

@@ -75,7 +75,8 @@ TEST(Diagnosis, AMissingRightIsAProblemOnlyIfItIsNeeded) {
 }
 
 TEST(Diagnosis, FindsKindsThatTheAgentWouldNotStart) {
-  EXPECT_EQ(diagnose_frameworks(default_chart_config(), {}).front().text,
+  const Config hub{.frameworks = {"batch/job", "pod", "deployment", "statefulset"}};
+  EXPECT_EQ(diagnose_frameworks(hub, {}).front().text,
             "The agent does not manage pod, statefulset, which the hub does");
   EXPECT_EQ(diagnose_frameworks({}, default_chart_config()), Findings{});
 }
