@@ -1,4 +1,4 @@
-foreach(folder IN ITEMS remote mirror dispatch clusters proxy controllers metrics tests report kubectl)
+foreach(folder IN ITEMS remote mirror fleet dispatch clusters proxy forecast controllers metrics tests report kubectl)
   add_subdirectory(${folder})
 endforeach()
-kferry_program(kferry-manager controllers proxy dispatch-metrics daemon allocator)
+kferry_program(kferry-manager controllers forecast dispatch-metrics daemon allocator)

@@ -1,9 +1,10 @@
 // kferry-manager: queues jobs on the hub, sends them to workers and mirrors their status back.
+#include "common/aggregated/server.h"
 #include "common/daemon/daemon.h"
 #include "common/kube/loop/log.h"
 #include "manager/controllers/manager.h"
+#include "manager/forecast/api.h"
 #include "manager/metrics/dispatch_metrics.h"
-#include "manager/proxy/proxy.h"
 
 int main(int argc, char** argv) {
   using namespace kferry;
@@ -20,6 +21,11 @@ int main(int argc, char** argv) {
              return std::make_shared<manager::Manager>(hub, core, config);
            },
        .measure = metrics::measure_dispatch,
-       .extend_api = proxy::add_to},
+       .extend_api =
+           [](aggregated::Server& server, const Config& config, kube::Loop& loop,
+              std::function<core::Controllers*()> controllers) {
+             server.add(
+                 forecast::make_hub_api(server.loop(), {loop, std::move(controllers)}, config));
+           }},
       argc, argv);
 }

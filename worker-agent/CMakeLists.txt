@@ -1,5 +1,5 @@
-foreach(folder IN ITEMS recheck deschedule fence problems)
+foreach(folder IN ITEMS quota recheck deschedule fence problems)
   add_subdirectory(${folder})
 endforeach()
-kferry_library(agent USES recheck deschedule fence problems TEST_USES core-testing)
+kferry_library(agent USES node-quota recheck deschedule fence problems TEST_USES core-testing)
 kferry_program(kferry-worker-agent agent daemon allocator)

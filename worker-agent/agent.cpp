@@ -6,6 +6,7 @@
 #include "worker-agent/deschedule/descheduler.h"
 #include "worker-agent/fence/fencer.h"
 #include "worker-agent/problems/watcher.h"
+#include "worker-agent/quota/node_quota.h"
 #include "worker-agent/recheck/rejection_rechecker.h"
 
 namespace kferry::agent {
@@ -15,6 +16,7 @@ struct AgentControllers {
   AgentControllers(kube::Cluster& cluster, core::Controllers& core, const Config& config)
       : autoscaler(cluster, core),
         rechecker(cluster, core),
+        node_quota(cluster, core, config),
         fencer(cluster, config),
         pod_problems(cluster, core, config),
         hub_bindings(
@@ -32,6 +34,7 @@ struct AgentControllers {
 
   AutoscalerWatch autoscaler;
   recheck::RejectionRechecker rechecker;
+  quota::NodeQuota node_quota;
   fence::Fencer fencer;
   problems::Watcher pod_problems;
   core::HubBindings hub_bindings;

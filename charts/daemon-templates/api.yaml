@@ -73,7 +73,7 @@ spec:
 {{- end }}
 {{- if and $is_hub (dig "forAllUsers" true $api) }}
 ---
-# By itself this gives nothing: the manager asks for the caller's rights to Pods in the namespace.
+# By itself this gives nothing: the manager asks for the caller's rights in the namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:

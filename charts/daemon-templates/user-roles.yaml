@@ -54,7 +54,7 @@ rules:
 {{ include "kferry.userRole" (dict "root" . "name" "proxy-user" "into" (list "view" "edit" "admin")) }}
 rules:
   - apiGroups: [hub.kferry.io]
-    resources: [workloads/proxy]
+    resources: [workloads/proxy, localqueues/forecast]
     verbs: [create, get]
 {{- end }}
 ---

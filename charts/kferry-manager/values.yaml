@@ -36,7 +36,16 @@ queue:
   # Whom a job may preempt in its queue: Never, LowerPriority or LowerOrNewerEqualPriority.
   preemption: LowerPriority
 
-# The workers that run that queue's jobs. Each is the name of a MultiKueueCluster, as `kubectl kferry
+# ResourceFlavors, each with its spec, such as {a100: {nodeLabels: {gpu: a100}}}. A quota may then be by flavor,
+# such as {a100: {nvidia.com/gpu: 8}}.
+flavors: {}
+# Each may have `parent`, `weight`, and a `quota` that its members share.
+cohorts: {}
+# A ClusterQueue for each, with its namespace and LocalQueue, such as {vision: {quota: {cpu: 100}, cohort: research}}.
+# Each may also have `namespaces`, `weight`, `preemption`, `reclaim` and `minRunTime`.
+teams: {}
+
+# The workers that run those queues' jobs. Each is the name of a MultiKueueCluster, as `kubectl kferry
 # join` makes one, or {name: NAME, secret: SECRET} to make it here from a Secret with its kubeconfig.
 workers: []
 

@@ -35,6 +35,17 @@ queue:
   flavor: default
   # Whom a job may preempt in its queue: Never, LowerPriority or LowerOrNewerEqualPriority.
   preemption: LowerPriority
+  # Whether the agent keeps the amounts of `quota` at what the nodes offer.
+  fromNodes: false
+
+# ResourceFlavors, each with its spec, such as {a100: {nodeLabels: {gpu: a100}}}. A quota may then be by flavor,
+# such as {a100: {nvidia.com/gpu: 8}}.
+flavors: {}
+# Each may have `parent`, `weight`, and a `quota` that its members share.
+cohorts: {}
+# A ClusterQueue for each, with its namespace and LocalQueue, such as {vision: {quota: {cpu: 100}, cohort: research}}.
+# Each may also have `namespaces`, `weight`, `preemption`, `reclaim` and `minRunTime`.
+teams: {}
 
 # The kinds that a DispatchPolicy may list in spec.propagate: ConfigMap, Secret, Service, ResourceClaimTemplate.
 # The hub may read and write them in the namespaces that are open to it.
@@ -114,6 +125,8 @@ hubAccess:
   clusterWide: null
   # Lets the hub exec into, and forward ports of, any Pod in the open namespaces, so that its users can.
   exec: false
+  # Lets the hub make namespaces and LocalQueues here, for a policy with `sync`.
+  sync: false
 
 # They are served at config.metrics.bindAddress, which is :8443 unless it says otherwise.
 metrics:

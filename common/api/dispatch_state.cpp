@@ -122,7 +122,8 @@ DispatchState DispatchState::decode(std::string_view text) {
                       .preemptor = data["preemptor"].str(),
                       .provisions_since = parse_time(data["provisionsSince"].str()),
                       .verdicts = data["verdicts"].map_items(decode_verdict),
-                      .rejection = decode_history(data["rejection"])};
+                      .rejection = decode_history(data["rejection"]),
+                      .ran_on = data["ranOn"].str()};
   if (const int64_t seconds = data["fenceSeconds"].integer(); seconds > 0 && seconds <= INT32_MAX)
     state.fence_after = std::chrono::seconds(seconds);
   if (data["hubVerdict"].is_object()) state.hub_verdict = decode_verdict(data["hubVerdict"]);
@@ -143,6 +144,7 @@ std::string DispatchState::encode() const {
   for (const Verdict& each : verdicts) data.edit("verdicts").push(encode_verdict(each));
   if (hub_verdict) data.edit("hubVerdict") = encode_verdict(*hub_verdict);
   data.set_nonempty("rejection", encode_history(rejection));
+  data.set_nonempty("ranOn", ran_on);
   std::string text = data.dump();
   if (text.size() <= Conditions::kMaxDataBytes) return text;
   // Very long names, or messages full of quotes. Cut JSON would lose the cluster too.

@@ -73,6 +73,8 @@ struct DispatchState {
   std::vector<Verdict> verdicts;
   std::optional<Verdict> hub_verdict;  // Of the fallback queue.
   RejectionHistory rejection;
+  // While it has no place: the worker of its last run, which may have its checkpoint.
+  std::string ran_on;
 
   // Leaves nothing of the last cause. The messages are cut to fit, and the reasons never are.
   void enter(DispatchPhase new_phase, DispatchCause new_cause = DispatchCause::None,

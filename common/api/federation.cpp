@@ -8,6 +8,16 @@
 #include "common/base/text.h"
 
 namespace kferry {
+namespace {
+
+Result<Tier> decode_tier(const Json& json) {
+  Tier tier{.clusters = json["clusters"].strings()};
+  if (json["selector"].is_object()) tier.selector = TRY(Selector::decode(json["selector"]));
+  tier.after = TRY(parse_duration(json["after"].str_or("0s")));
+  return tier;
+}
+
+}  // namespace
 
 MultiKueueCluster MultiKueueCluster::decode(const Json& object) {
   const Json& kubeconfig = object.at("spec.clusterSource.kubeConfig");
@@ -63,10 +73,15 @@ DispatchPolicy DispatchPolicy::decode(const Json& object) {
     if (std::ranges::count(spec["propagate"].items(), Json(kind->name)) > 0)
       policy.propagate.push_back(kind);
   }
+  if (spec["sync"].is_object()) policy.sync_queue = spec.at("sync.clusterQueue").str();
   std::optional<Duration> retention;
+  std::optional<Duration> reserve_after;
+  std::optional<Duration> max_hold;
   for (const auto& [path, target] : {std::pair{"fallback.after", &policy.fallback_after},
                                      {"workerLostTimeout", &policy.worker_lost_timeout},
-                                     {"retainFinished", &retention}}) {
+                                     {"retainFinished", &retention},
+                                     {"reserveAfter", &reserve_after},
+                                     {"maxHold", &max_hold}}) {
     if (spec.at(path).is_null()) continue;
     if (const Result<Duration> duration = parse_duration(spec.at(path).str())) {
       *target = *duration;
@@ -75,7 +90,26 @@ DispatchPolicy DispatchPolicy::decode(const Json& object) {
     }
   }
   policy.retain_finished = retention.value_or(kDefaultRetention);
+  policy.reserve_after = reserve_after.value_or(policy.reserve_after);
+  policy.max_hold = max_hold.value_or(policy.max_hold);
+  for (const Json& each : spec["tiers"].items()) {
+    if (Result<Tier> tier = decode_tier(each)) {
+      policy.tiers.push_back(std::move(*tier));
+    } else {
+      policy.problem = "spec.tiers: " + tier.error().message;
+    }
+  }
   return policy;
+}
+
+std::optional<size_t> DispatchPolicy::tier_of(const Meta& worker) const {
+  if (tiers.empty()) return 0;
+  const auto found = std::ranges::find_if(tiers, [&](const Tier& tier) {
+    return std::ranges::count(tier.clusters, worker.key.name) > 0 ||
+           (tier.selector && tier.selector->matches(worker.labels));
+  });
+  if (found == tiers.end()) return {};
+  return found - tiers.begin();
 }
 
 std::optional<DispatchPolicy::OnWorkerLost> parse_on_worker_lost(std::string_view text) {
@@ -101,13 +135,25 @@ DispatchPolicy::OnWorkerLost on_worker_lost(const Meta& job, const DispatchPolic
 bool may_run_on(const Meta& job, std::string_view cluster) {
   constexpr std::string_view kSeparators = ", \t\r\n";
   std::string_view list = job.annotation(annotation::kClusters);
-  if (list.find_first_not_of(kSeparators) == std::string_view::npos) return true;
+  if (list.find_first_not_of(kSeparators) == std::string_view::npos)
+    return cluster != kHubName || job.annotation(annotation::kClusterSelector).empty();
   while (!list.empty()) {
     const std::string_view name = list.substr(0, list.find_first_of(kSeparators));
     if (name == cluster) return true;
     list.remove_prefix(std::min(list.size(), name.size() + 1));
   }
   return false;
+}
+
+std::string why_not_allowed(const Meta* job, const Meta& worker, const DispatchPolicy* policy) {
+  if (policy != nullptr && !policy->tier_of(worker)) return "it is in none of the policy's tiers";
+  if (job == nullptr) return "";
+  if (!may_run_on(*job, worker.key.name))
+    return fmt::format("the job's annotation {} does not name it", annotation::kClusters);
+  const Result<Selector> selector = Selector::parse(job->annotation(annotation::kClusterSelector));
+  if (selector && selector->matches(worker.labels)) return "";
+  return fmt::format("the job's annotation {} {}", annotation::kClusterSelector,
+                     selector ? "does not match its labels" : "is no label selector");
 }
 
 Secret Secret::decode(const Json& object) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/api/meta.h"
+#include "common/api/selector.h"
 
 namespace kferry {
 
@@ -49,6 +50,12 @@ struct MultiKueueConfig {
 
 BOOST_DEFINE_ENUM_CLASS(Dispatcher, BestFit, AllAtOnce, Incremental, External)
 
+struct Tier {
+  std::vector<std::string> clusters;
+  std::optional<Selector> selector;
+  Duration after{};  // For how long a job waits before it is offered here.
+};
+
 struct DispatchPolicy {
   static constexpr const Kind& kKind = kinds::kDispatchPolicy;
   enum class OnWorkerLost { Redispatch, Wait, Fence };
@@ -64,10 +71,18 @@ struct DispatchPolicy {
   std::optional<Duration> worker_lost_timeout;
   std::vector<const Kind*> propagate;
   Duration retain_finished = kDefaultRetention;
+  Duration reserve_after = 30min;  // Zero for no holds.
+  Duration max_hold = 24h;
+  std::vector<Tier> tiers;
+  // Set if the hub makes namespaces and LocalQueues on the workers: the ClusterQueue that those
+  // lead to where a worker has none of the same name as the hub's.
+  std::optional<std::string> sync_queue;
   Conditions conditions;
   std::string problem;
 
   static DispatchPolicy decode(const Json& object);
+  // The first that has the worker. Without tiers, all are in the same one.
+  std::optional<size_t> tier_of(const Meta& worker) const;
 };
 
 // Nothing unless it is one of the three names.
@@ -76,7 +91,11 @@ std::optional<DispatchPolicy::OnWorkerLost> parse_on_worker_lost(std::string_vie
 DispatchPolicy::OnWorkerLost on_worker_lost(const Meta& job, const DispatchPolicy* policy);
 
 // Whether the job's annotation kferry.io/clusters, if it has one, names the cluster.
+// The hub must be named there by a job that selects workers by label.
 bool may_run_on(const Meta& job, std::string_view cluster);
+// Why the job's annotations or the policy's tiers rule the worker out. Empty if they do not. The
+// job and the policy may be null.
+std::string why_not_allowed(const Meta* job, const Meta& worker, const DispatchPolicy* policy);
 
 struct Secret {
   static constexpr const Kind& kKind = kinds::kSecret;

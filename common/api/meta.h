@@ -66,10 +66,11 @@ inline constexpr Kind kWebhookConfiguration{"admissionregistration.k8s.io", "v1"
                                             "MutatingWebhookConfiguration",
                                             "mutatingwebhookconfigurations"};
 inline constexpr Kind kApiService{"apiregistration.k8s.io", "v1", "APIService", "apiservices"};
-// These two are served by the daemons, and only as subresources.
+// These three are served by the daemons, and only as subresources.
 inline constexpr Kind kPendingWorkloadsSummary{"visibility.kueue.x-k8s.io", "v1beta2",
                                                "PendingWorkloadsSummary", "localqueues"};
 inline constexpr Kind kWorkloadProxy{"hub.kferry.io", "v1alpha1", "WorkloadProxy", "workloads"};
+inline constexpr Kind kForecast{"hub.kferry.io", "v1alpha1", "Forecast", "localqueues"};
 }  // namespace kinds
 
 struct Key {

@@ -82,6 +82,15 @@ constexpr std::string_view kHubId = "kferry.io/hub-id";
 constexpr std::string_view kFenceAfter = "kferry.io/fence-after-seconds";
 // On a job: the only clusters that may run it, separated by commas. The hub is called "hub".
 constexpr std::string_view kClusters = "kferry.io/clusters";
+// On a job: a label selector that the MultiKueueCluster of its worker must match.
+constexpr std::string_view kClusterSelector = "kferry.io/cluster-selector";
+// On a Workload's copy: until when the worker holds freed quota for it.
+constexpr std::string_view kHoldUntil = "kferry.io/hold-until";
+// On a ClusterQueue, and from there on the copies of its Workloads: for how long after its start a
+// job is not preempted.
+constexpr std::string_view kMinRunTime = "kferry.io/min-run-time";
+// On a worker's ClusterQueue: "true" if its agent keeps the quota at what the nodes offer.
+constexpr std::string_view kQuotaFromNodes = "kferry.io/quota-from-nodes";
 // On a job: Wait, Redispatch or Fence, in place of its policy's onWorkerLost.
 constexpr std::string_view kOnWorkerLost = "kferry.io/on-worker-lost";
 // On the hub's Workload: an operator's word that the worker of this attempt is dead.
@@ -189,6 +198,10 @@ constexpr std::string_view kPodsLeftRunning = "kferry.io/PodsLeftRunning";
 constexpr std::string_view kResizePending = "kferry.io/ResizePending";
 // On an elastic copy, and from there on the hub: the size that its job has now, as versioned JSON.
 constexpr std::string_view kWantedPods = "kferry.io/WantedPods";
+// On a Workload that has waited long: what is held for it, as versioned JSON.
+constexpr std::string_view kHold = "kferry.io/Hold";
+// On a DispatchPolicy with `sync`: whether its workers have the namespaces and LocalQueues.
+constexpr std::string_view kSynced = "Synced";
 constexpr std::string_view kBlockedOnProvisioningGate = "kferry.io/BlockedOnProvisioningGate";
 constexpr std::string_view kBlockedOnPreemptionGates = "BlockedOnPreemptionGates";
 constexpr std::string_view kWaitingForReplacementPods = "WaitingForReplacementPods";

@@ -90,6 +90,14 @@ ClusterQueue ClusterQueue::decode(const Json& object) {
   for (const Json& rule : json.at("admissionChecksStrategy.admissionChecks").items()) {
     spec.checks.push_back({rule["name"].str(), rule["onFlavors"].strings()});
   }
+  if (const Json& least = object.at("metadata.annotations")[annotation::kMinRunTime];
+      !least.empty()) {
+    const Result<Duration> time = parse_duration(least.str());
+    spec.min_run_time = time.value_or(Duration{});
+    if (!time)
+      spec.problem =
+          fmt::format("annotation {}: {}", annotation::kMinRunTime, time.error().message);
+  }
   return {decode_meta(object), std::move(spec), object["status"]};
 }
 

@@ -78,6 +78,7 @@ struct ClusterQueueSpec {
   std::optional<Selector> namespaces;
   std::vector<CheckRule> checks;
   StopPolicy stop = StopPolicy::None;
+  Duration min_run_time{};  // From its annotation.
   std::string problem;
 
   bool operator==(const ClusterQueueSpec&) const = default;

@@ -25,6 +25,8 @@ struct Selector {
 
   // Reads matchLabels and matchExpressions.
   static Result<Selector> decode(const Json& json);
+  // As kubectl's -l, such as "region=eu, gpu in (a100, h100), !spot".
+  static Result<Selector> parse(std::string_view text);
   bool matches(const StringMap& labels) const;
   auto operator<=>(const Selector&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/difference.h"
+#include "common/api/hold.h"
 #include "common/api/kueue_takeover.h"
 #include "common/api/migration.h"
 #include "common/api/names.h"
@@ -279,6 +280,30 @@ bool Workload::is_kferrys_copy() const {
 
 bool Workload::awaits_recharge() const {
   return is_copy() && meta.annotations.contains(annotation::kRecharge);
+}
+
+WallTime Workload::waiting_since() const {
+  const Condition* admitted = status.conditions.find(condition::kAdmitted);
+  return admitted != nullptr && !status.evictions.empty() ? admitted->since : meta.created;
+}
+
+std::optional<Duration> Workload::time_allowed() const {
+  if (!spec.max_execution_seconds) return {};
+  return std::chrono::seconds(
+      std::max<int64_t>(*spec.max_execution_seconds - status.past_execution_seconds, 0));
+}
+
+std::optional<WallTime> Workload::declared_end(WallTime now) const {
+  const Condition* admitted = status.conditions.if_true(condition::kAdmitted);
+  const std::optional<Duration> allowed = time_allowed();
+  if (!allowed) return {};
+  return (admitted != nullptr ? admitted->since : now) + *allowed;
+}
+
+std::optional<WallTime> Workload::holds_quota_until() const {
+  if (is_copy()) return parse_time(meta.annotation(annotation::kHoldUntil));
+  const std::optional<Hold> hold = Hold::of(status.conditions);
+  return hold && hold->cluster.empty() ? std::optional(hold->until) : std::nullopt;
 }
 
 bool Workload::is_elastic() const { return meta.annotation(annotation::kElastic) == "true"; }

@@ -157,6 +157,14 @@ struct Workload {
   bool is_elastic() const;
   // Whether it is elastic, and asks for more Pods than it was admitted with.
   bool outgrows(const Admission& admission) const;
+  // Since its creation, or the end of its last run.
+  WallTime waiting_since() const;
+  // For how much longer it may run once it starts, if it has declared a limit.
+  std::optional<Duration> time_allowed() const;
+  // For one that holds quota: when that limit ends it. A start that is yet to come is taken as now.
+  std::optional<WallTime> declared_end(WallTime now) const;
+  // If this cluster's free quota is to be held for it.
+  std::optional<WallTime> holds_quota_until() const;
   // The slice that it is to take over from, in its own namespace.
   std::optional<Key> replaces() const;
   // The name by which its Pods know it: its own, or that of the first slice.

@@ -40,8 +40,8 @@ Error too_deep(int line) {
 // Throwing an Error is the only way to stop the parser.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  // Null for a file with nothing in it.
-  const Node* root() const { return root_; }
+  // Of the documents that are not empty.
+  const std::vector<const Node*>& roots() const { return roots_; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // At a stray comma, yaml-cpp finds empty documents for ever.
@@ -91,15 +91,15 @@ class TreeBuilder final : public YAML::EventHandler {
     }
     if (!open_.empty()) {
       open_.back()->children.push_back(&node);
-    } else if (node.type != Node::Type::Null && std::exchange(root_, &node) != nullptr) {
-      throw invalid("line {}: a second document begins; expected one", node.line).error();
+    } else if (node.type != Node::Type::Null) {
+      roots_.push_back(&node);
     }
   }
 
   std::deque<Node> nodes_;
   std::vector<Node*> open_;
   std::map<YAML::anchor_t, const Node*> anchors_;
-  const Node* root_ = nullptr;
+  std::vector<const Node*> roots_;
   size_t values_ = 0;
   int document_start_ = -1;
 };
@@ -233,15 +233,7 @@ void emit(const Json& json, YAML::Emitter& out) {
   }
 }
 
-}  // namespace
-
-std::string print_yaml(const Json& json) {
-  YAML::Emitter out;
-  emit(json, out);
-  return std::string(out.c_str()) + "\n";
-}
-
-Result<YamlDocument> parse_yaml(std::string_view text) {
+Result<void> read_tree(std::string_view text, TreeBuilder& tree) {
   if (text.size() > YamlDocument::kMaxBytes) {
     return invalid("larger than {} MiB", YamlDocument::kMaxBytes >> 20);
   }
@@ -251,7 +243,6 @@ Result<YamlDocument> parse_yaml(std::string_view text) {
   if (std::cmp_greater(marks, YamlDocument::kMaxNodes)) {
     return invalid("too large: more than {} values", YamlDocument::kMaxNodes);
   }
-  TreeBuilder tree;
   try {
     std::istringstream stream{std::string(text)};
     YAML::Parser parser(stream);
@@ -264,9 +255,36 @@ Result<YamlDocument> parse_yaml(std::string_view text) {
     return invalid("line {}: not valid YAML: {}{}", error.mark.line + 1,
                    error.msg.substr(0, error.msg.find(':')), hint_for(text));
   }
+  return {};
+}
+
+}  // namespace
+
+std::string print_yaml(const Json& json) {
+  YAML::Emitter out;
+  emit(json, out);
+  return std::string(out.c_str()) + "\n";
+}
+
+Result<YamlDocument> parse_yaml(std::string_view text) {
+  TreeBuilder tree;
+  TRY(read_tree(text, tree));
+  if (tree.roots().size() > 1)
+    return invalid("line {}: a second document begins; expected one", tree.roots()[1]->line);
   YamlDocument document;
-  if (tree.root() != nullptr) document.root = TRY(Converter(document).convert(*tree.root(), "", 0));
+  if (!tree.roots().empty())
+    document.root = TRY(Converter(document).convert(*tree.roots().front(), "", 0));
   return document;
+}
+
+Result<Json::Array> parse_yaml_documents(std::string_view text) {
+  TreeBuilder tree;
+  TRY(read_tree(text, tree));
+  YamlDocument unused;
+  Converter converter(unused);
+  Json::Array all;
+  for (const Node* root : tree.roots()) all.push_back(TRY(converter.convert(*root, "", 0)));
+  return all;
 }
 
 }  // namespace kferry

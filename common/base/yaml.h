@@ -22,6 +22,9 @@ struct YamlDocument {
 
 // Errors give a line but never quote a value, since the file may hold credentials.
 Result<YamlDocument> parse_yaml(std::string_view text);
+// The same for a manifest, which may have several. Empty ones are left out.
+Result<Json::Array> parse_yaml_documents(std::string_view text);
+
 // As kubectl's `-o yaml`, with a newline at the end.
 std::string print_yaml(const Json& json);
 

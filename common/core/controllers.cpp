@@ -19,6 +19,11 @@ Controllers::Controllers(kube::Cluster& cluster, const Config& config)
   finalizers_.emplace_back(cluster, caches_.topologies, scheduler_, wake);
   finalizers_.emplace_back(cluster, caches_.checks, scheduler_, wake);
   cluster.on_state_change(wake);
+  caches_.workloads.on_change([this](const kube::Cache<Workload>::Change& change) {
+    if (change.after && change.after->status.finished() &&
+        !(change.before && change.before->status.finished()))
+      recent_jobs_.add(change.after);
+  });
 }
 
 void Controllers::set_scheduler_profiles(const SchedulerProfiles& profiles) {
@@ -29,8 +34,11 @@ void Controllers::set_scheduler_profiles(const SchedulerProfiles& profiles) {
 void Controllers::on_scheduled(const scheduler::Changes& changes) {
   for (const Key& key : changes.workloads) enqueue(key);
   for (InUseFinalizer& each : finalizers_) each.enqueue_deleted();
-  if (changes.capacity_changed && on_capacity_changed_) on_capacity_changed_();
+  for (const std::function<void()>& listener : on_capacity_changed_) {
+    if (changes.capacity_changed) listener();
+  }
   queue_status_.enqueue(changes);
+  if (after_scheduling_) after_scheduling_();
 }
 
 }  // namespace kferry::core

@@ -8,6 +8,7 @@
 #include "common/core/scheduler_loop.h"
 #include "common/core/webhook_handler.h"
 #include "common/core/workload_controller.h"
+#include "common/scheduler/recent_jobs.h"
 #include "common/serve/admission_review.h"
 
 namespace kferry::core {
@@ -43,12 +44,18 @@ class Controllers {
   }
   // Called when the answer to that may have changed.
   void on_capacity_changed(std::function<void()> listener) {
-    on_capacity_changed_ = std::move(listener);
+    on_capacity_changed_.push_back(std::move(listener));
   }
 
   std::vector<scheduler::PendingWorkload> pending_in(const std::string& cluster_queue) {
     return scheduler_.pending_in(cluster_queue);
   }
+
+  // Called after each run of the scheduler.
+  void after_scheduling(std::function<void()> listener) { after_scheduling_ = std::move(listener); }
+  // Not for updates, which only the caches make.
+  scheduler::Scheduler& scheduler() { return scheduler_; }
+  const scheduler::RecentJobs& recent_jobs() const { return recent_jobs_; }
 
   const scheduler::Listers& listers() const { return scheduler_.listers(); }
   kube::Cache<Workload>& workloads() { return caches_.workloads; }
@@ -56,6 +63,7 @@ class Controllers {
   kube::Cache<ClusterQueue>& cluster_queues() { return caches_.cluster_queues; }
   kube::Cache<LocalQueue>& local_queues() { return caches_.local_queues; }
   kube::Cache<Namespace>& namespaces() { return caches_.namespaces; }
+  kube::Cache<ResourceFlavor>& flavors() { return caches_.flavors; }
   JobCaches& jobs() { return caches_.jobs; }
   NodeWatch& node_watch() { return node_watch_; }
 
@@ -63,7 +71,9 @@ class Controllers {
   void on_scheduled(const scheduler::Changes& changes);
 
   scheduler::Scheduler scheduler_;
-  std::function<void()> on_capacity_changed_;
+  std::vector<std::function<void()>> on_capacity_changed_;
+  std::function<void()> after_scheduling_;
+  scheduler::RecentJobs recent_jobs_;
   Caches caches_;
   WebhookHandler webhook_;
   NodeWatch node_watch_;

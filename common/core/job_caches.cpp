@@ -124,13 +124,17 @@ const std::list<Job>& JobCaches::composed(const Key& workload) const {
   for (Job& job : entry->second) {
     if (job.sized_by_children && ray_children_)
       jobs::take_counts_from_children(job, ray_children_->all(workload.ns));
-    if (!job.lacks_runtime) continue;
-    for (const kube::Cache<Document>& cache : runtimes_) {
-      if (const Document* runtime = cache.find(jobs::runtime_of(job)))
-        job = job.adapter->with_runtime(job, runtime->json["spec"]);
-    }
+    if (job.lacks_runtime) job = with_runtime(job);
   }
   return entry->second;
+}
+
+Job JobCaches::with_runtime(const Job& job) const {
+  for (const kube::Cache<Document>& cache : runtimes_) {
+    if (const Document* runtime = job.lacks_runtime ? cache.find(jobs::runtime_of(job)) : nullptr)
+      return job.adapter->with_runtime(job, runtime->json["spec"]);
+  }
+  return job;
 }
 
 std::vector<const Job*> JobCaches::naming(const Key& workload) const {

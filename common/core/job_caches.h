@@ -30,6 +30,8 @@ class JobCaches {
     touch_listeners_.push_back(std::move(listener));
   }
 
+  // As it is, if it names none or that is missing.
+  jobs::Job with_runtime(const jobs::Job& job) const;
   // Whole jobs, with their members or their runtime. Usually one, but several can name the same
   // prebuilt Workload. The pointers are good until the loop's next turn.
   std::vector<const jobs::Job*> naming(const Key& workload) const;

@@ -52,7 +52,16 @@ void SchedulerLoop::run() {
   turn_.reset();
   // Before every Workload is known, free quota is not.
   if (!cluster_.live()) return;
+  const WallTime now = cluster_.now().wall;
+  scheduler_.set_time(now);
   if (cluster_.is_leader() && scheduler_.schedule(kTriesPerTurn)) wake();
+  const std::optional<WallTime> next = scheduler_.next_retry();
+  if (std::exchange(retry_at_, next) != next && next) {
+    retry_ = cluster_.loop().after(*next - now, [this] {
+      retry_at_.reset();
+      wake();
+    });
+  }
   on_changes_(scheduler_.take_changes());
 }
 

@@ -24,6 +24,8 @@ class SchedulerLoop {
   scheduler::Scheduler& scheduler_;
   Listener on_changes_;
   kube::Handle turn_;
+  std::optional<WallTime> retry_at_;
+  kube::Handle retry_;
 };
 
 }  // namespace kferry::core

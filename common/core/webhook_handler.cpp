@@ -94,11 +94,11 @@ std::optional<Result<Lineage>> WebhookHandler::lineage_of(const Meta& object,
   Lineage found = Lineage::Alone;
   std::optional<Owner> owner = object.controller;
   for (int depth = 0; owner && depth < kMaxOwnerDepth; ++depth) {
-    // A Pod's quota covers that Pod alone.
-    if (owner->is(kinds::kPod)) return found;
     const jobs::Job* cached = caches_.jobs.find(ns, *owner);
     if (cached != nullptr && cached->ignored) return found;
-    if (cached != nullptr && has_quota(cached->meta, caches_.config)) return Lineage::OfQueuedJob;
+    // A Pod's quota covers that Pod alone.
+    if (cached != nullptr && has_quota(cached->meta, caches_.config))
+      return owner->is(kinds::kPod) ? found : Lineage::OfQueuedJob;
     const Kind* job_kind = readable_kind(*owner, caches_.config);
     const Kind* kind = job_kind != nullptr ? job_kind : intermediate_kind(*owner, caches_.config);
     // What is left of the enabled kinds is held through its Pods. A queued one is in the cache, or

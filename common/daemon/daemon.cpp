@@ -80,7 +80,8 @@ class Daemon {
         api_(std::move(credentials)) {
     api_.add(aggregated::make_visibility(api_.loop(), loop,
                                          std::bind_front(&Daemon::find_pending, this)));
-    if (program.extend_api) program.extend_api(api_, config_);
+    if (program.extend_api)
+      program.extend_api(api_, config_, loop, [this] { return replica_.core(); });
     replica_.set_scheduler_profiles(profiles);
     if (!config_.scheduler_config_path.empty()) reload_profiles_later();
   }

@@ -20,8 +20,11 @@ struct Program {
   // Optional, and likewise: what measures them.
   std::function<std::shared_ptr<metrics::Source>(kube::Cluster&, core::Controllers&, const Config&)>
       measure;
-  // Optional: adds to the aggregated API, which every replica serves.
-  std::function<void(aggregated::Server&, const Config&)> extend_api;
+  // Optional: adds to the aggregated API, which every replica serves. The function gives the
+  // controllers or null, and may be called only on that loop.
+  std::function<void(aggregated::Server&, const Config&, kube::Loop&,
+                     std::function<core::Controllers*()>)>
+      extend_api;
 };
 
 // Returns the exit status: 0 after SIGTERM, 1 if it cannot start, 2 for bad flags.

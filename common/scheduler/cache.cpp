@@ -18,6 +18,7 @@ bool changes_nothing(const WorkloadInfo& info, const Workload& next, const Confi
   if (!wants_quota(last) || !wants_quota(next)) return false;
   return last.status.reclaimable_pods == next.status.reclaimable_pods &&
          last.preemption_gated == next.preemption_gated &&
+         last.holds_quota_until() == next.holds_quota_until() &&
          admission_gates_of(last) == admission_gates_of(next) &&
          last.status.dispatch.rejection == next.status.dispatch.rejection &&
          queued_since(next, config) == info.position.since;
@@ -93,6 +94,9 @@ void SchedulerCache::put(const Key& key, std::shared_ptr<const Workload> workloa
   const std::unique_ptr<Reservation> last_reservation = remove(info);
   reset_decision(info, workload.get());
   without_worker_.erase(key);
+  if (!workload || !workload->status.reserved() || workload->status.admitted() ||
+      workload->status.evicted())
+    claimed_workers.erase(key);
   if (history_ && last_reservation) {
     const bool is_admitted = workload && workload->status.admitted();
     if (is_admitted || !workload || !workload->status.reserved())
@@ -179,18 +183,30 @@ bool SchedulerCache::WithoutWorker::move_on(std::span<const ResourceGroup> group
 bool SchedulerCache::requeue_if_no_worker(WorkloadInfo& info, const Assignment& assignment) {
   const std::optional<NoWorker> none =
       worker_check_ ? worker_check_(*info.workload, assignment.admission) : std::nullopt;
-  if (!none) return false;
+  if (none) requeue_without_worker(info, assignment, *none);
+  return none.has_value();
+}
+
+void SchedulerCache::requeue_without_worker(WorkloadInfo& info, const Assignment& assignment,
+                                            const NoWorker& none) {
   WithoutWorker& tried = without_worker_[*info.key];
-  tried.why = none->why;
+  tried.why = none.why;
   const std::vector<ResourceGroup>& groups = info.queue->object->spec.groups;
-  if (!none->is_final || !tried.move_on(groups, assignment)) {
+  if (!none.is_final || !tried.move_on(groups, assignment)) {
     tried.unusable.clear();
     for (const ResourceGroup& group : groups) {
       for (const FlavorQuotas& each : group.flavors) tried.flavors.insert(each.flavor);
     }
   }
   requeue(info);
-  return true;
+}
+
+void SchedulerCache::set_time(WallTime now) {
+  now_ = now;
+  while (!retries_.empty() && retries_.begin()->first <= now) {
+    const auto queue = queues_.find(retries_.extract(retries_.begin()).value().second);
+    if (queue != queues_.end()) active_.requeue_cohort(queue->second);
+  }
 }
 
 std::set<Key> SchedulerCache::take_without_worker() {
@@ -222,17 +238,22 @@ void SchedulerCache::add_reservation(WorkloadInfo& info, const Admission& admiss
   const bool worker_lost = status.admitted() && status.dispatch.phase == DispatchPhase::Lost;
   const bool is_stopping = status.admission && status.evicted() && !worker_lost;
   const bool is_only_offered = workload.is_copy() && workload.owner() == nullptr;
-  info.reservation = std::make_unique<Reservation>(
-      Reservation{.key = info.key,
-                  .priority = info.position.priority,
-                  .queued_since = workload.meta.created,
-                  .reserved_since = status.admission ? status.reserved_since() : WallTime::max(),
-                  .sequence = ++last_sequence_,
-                  .evicting = info.decision.preemption || is_stopping,
-                  .has_started = status.admitted() && !is_only_offered,
-                  .worker_lost = worker_lost,
-                  .preempted_by = info.preempted_by,
-                  .past_usage = history_ ? history_->of(info.local->key) : nullptr});
+  const std::string_view least = workload.meta.annotation(annotation::kMinRunTime);
+  info.reservation = std::make_unique<Reservation>(Reservation{
+      .key = info.key,
+      .priority = info.position.priority,
+      .queued_since = workload.meta.created,
+      .reserved_since = status.admission ? status.reserved_since() : WallTime::max(),
+      .sequence = ++last_sequence_,
+      .evicting = info.decision.preemption || is_stopping,
+      .has_started = status.admitted() && !is_only_offered,
+      .started_at =
+          status.admitted() ? status.conditions.find(condition::kAdmitted)->since : WallTime{},
+      .hubs_min_run_time = least.empty() ? Duration{} : parse_duration(least).value_or(Duration{}),
+      .has_time_limit = workload.spec.max_execution_seconds.has_value(),
+      .worker_lost = worker_lost,
+      .preempted_by = info.preempted_by,
+      .past_usage = history_ ? history_->of(info.local->key) : nullptr});
   count_usage(info, admission);
 }
 
@@ -274,6 +295,10 @@ void SchedulerCache::add_pending(WorkloadInfo& info) {
       each.rejected_flavors.insert(found->second.unusable.begin(), found->second.unusable.end());
     }
   }
+  demand->holds_until = info.workload->holds_quota_until();
+  // Though the others of its class must wait, it may be short enough.
+  if (!holds.empty() && info.workload->spec.max_execution_seconds)
+    active_.requeue_cohort(*info.queue);
   const PendingQueue::Handle handle = info.queue->pending.push(std::move(*demand), info.position);
   info.handle = handle;
   info.decision.demand = &handle->first;
@@ -313,6 +338,7 @@ std::unique_ptr<Reservation> SchedulerCache::remove(WorkloadInfo& info) {
   if (info.handle) {
     ClusterQueueState& queue = *info.queue;
     if (info.has_claim()) drop_claim(queue);
+    if (holds.drop(*info.key)) active_.requeue_cohort(queue);
     active_.drop_blocked_head(queue, info.key);
     queue.pending.erase(*info.handle, info.position);
     active_.activate(queue);
@@ -325,7 +351,9 @@ std::unique_ptr<Reservation> SchedulerCache::remove(WorkloadInfo& info) {
 }
 
 void SchedulerCache::assume(WorkloadInfo& info, Admission admission) {
+  auto claimed = claimed_workers.extract(*info.key);
   remove(info);
+  claimed_workers.insert(std::move(claimed));
   if (const WorkloadInfo* replaced = replaced_by(info))
     admission = combined(*replaced->workload->status.admission, admission);
   info.decision = {.admission = std::move(admission)};
@@ -358,6 +386,7 @@ std::set<std::string> SchedulerCache::rebuild() {
     if (queue.node == nullptr) continue;
     queue.node->reservations = &queue.reservations;
     queue.node->orders_by_usage = history_ && queue.object->spec.orders_by_usage;
+    queue.node->min_run_time = queue.object->spec.min_run_time;
     for (const Reservation* each : queue.reservations.active) queue.node->apply(*each, +1);
     for (const Reservation* each : queue.reservations.evicting) queue.node->apply(*each, +1);
   }

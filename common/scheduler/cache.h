@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/scheduler/active_queues.h"
+#include "common/scheduler/quota_holds.h"
 #include "common/scheduler/usage_tracker.h"
 
 namespace kferry::scheduler {
@@ -41,15 +42,32 @@ class SchedulerCache {
   // Marks the victims for eviction, and makes or replaces the claim of the preemptor's queue. The
   // caller must hold a WithoutClaim for that queue.
   void preempt(const WorkloadInfo& preemptor, const Assignment& assignment, const TasAssigner& tas,
-               std::span<const Victim> victims);
+               const Preemption& chosen);
   // Victims whose eviction is not written yet are spared.
   void drop_claim(ClusterQueueState& queue);
 
   void set_worker_check(WorkerCheck check) { worker_check_ = std::move(check); }
   // If no worker could run it like that, queues it again as one that may not preempt there.
   bool requeue_if_no_worker(WorkloadInfo& info, const Assignment& assignment);
+  void requeue_without_worker(WorkloadInfo& info, const Assignment& assignment,
+                              const NoWorker& none);
   // Lets them try again, except for those that wait for their victims.
   std::set<Key> take_without_worker();
+
+  // Tries again the queues that were waiting for that time.
+  void set_time(WallTime now);
+  WallTime now() const { return now_; }
+  void retry_at(WallTime time, const ClusterQueueState& queue) {
+    if (time > now_) retries_.emplace(time, queue.key.name);
+  }
+  std::optional<WallTime> next_retry() const {
+    return retries_.empty() ? std::nullopt : std::optional(retries_.begin()->first);
+  }
+
+  QuotaHolds holds;
+  RoomCheck room_check;
+  // By preemptor: the worker on which its victims make room, until it has a place.
+  std::map<Key, std::string> claimed_workers;
 
   const WorkloadInfos& workloads() const { return workloads_; }
   const std::map<std::string, ClusterQueueState>& cluster_queues() const { return queues_; }
@@ -115,6 +133,8 @@ class SchedulerCache {
   bool placement_is_due_ = false;
   std::map<Key, std::set<Key>> replacements_;  // By the Workload that they replace.
   std::optional<UsageHistory> history_;
+  WallTime now_;
+  std::set<std::pair<WallTime, std::string>> retries_;
   uint64_t last_sequence_ = 0;
 };
 

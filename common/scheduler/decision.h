@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/scheduler/demand.h"
+#include "common/scheduler/usage.h"
 
 namespace kferry::scheduler {
 
@@ -17,6 +18,16 @@ struct NoWorker {
   bool is_final = true;  // Or else some worker has yet to answer.
 };
 using WorkerCheck = std::function<std::optional<NoWorker>(const Workload&, const Admission&)>;
+
+// On a hub: what a preemptor lacks on one worker, in the hub's flavors, and who is using that.
+struct WorkerShortfall {
+  std::string worker;
+  Usage lacking;
+  std::set<Key> running;
+};
+// One for each worker that it could wait for. Nothing if the hub's quota is all that it lacks.
+using RoomCheck =
+    std::function<std::optional<std::vector<WorkerShortfall>>(const Workload&, const Admission&)>;
 
 // A preemption that is yet to be written.
 struct PendingPreemption {

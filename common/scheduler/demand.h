@@ -43,6 +43,7 @@ struct Demand {
   // Every worker rejected it, and nothing has changed since.
   bool is_likely_rejected = false;
   std::string why_no_worker;
+  std::optional<WallTime> holds_until;  // See QuotaHolds.
   std::vector<PodSetDemand> pod_sets;
   // Its LocalQueue's, if that decides its place in its ClusterQueue.
   std::shared_ptr<const PastUsage> past_usage;

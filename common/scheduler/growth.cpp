@@ -39,6 +39,7 @@ std::shared_ptr<const Workload> growth_of(const Workload& workload) {
   growth->meta.created = pending->since;
   growth->meta.annotations[std::string(annotation::kReplacementFor)] = workload.meta.key.text();
   growth->meta.annotations.erase(std::string(annotation::kFallbackFrom));
+  growth->meta.annotations.erase(std::string(annotation::kHoldUntil));
   growth->status.cluster_name = status.cluster_name;
   // A hub's gate only kept several workers from preempting for one job.
   growth->preemption_gated = workload.preemption_gated && !workload.is_copy();

@@ -51,6 +51,8 @@ class PendingQueue {
 
   // The class to try next.
   std::optional<Handle> next() const;
+  const std::map<Demand, EquivalenceClass>& classes() const { return classes_; }
+
   // The classes behind it go ahead.
   void mark_inadmissible(Handle handle, const Explanation& why);
   // All that are behind its first Workload wait too.

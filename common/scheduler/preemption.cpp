@@ -10,6 +10,20 @@
 namespace kferry::scheduler {
 namespace {
 
+bool is_protected(const Preemptor& preemptor, const QuotaNode& its_queue,
+                  const Reservation& reservation) {
+  if (!reservation.has_started || reservation.evicting) return false;
+  if (preemptor.spares_running) return true;
+  const Duration least = std::max(its_queue.min_run_time,
+                                  preemptor.is_copy ? reservation.hubs_min_run_time : Duration{});
+  // The stored time is rounded down, by up to a second.
+  const WallTime until = reservation.started_at + 1s + least;
+  if (least == Duration{} || until <= preemptor.now) return false;
+  if (preemptor.protected_until != nullptr)
+    *preemptor.protected_until = std::min(*preemptor.protected_until, until);
+  return true;
+}
+
 // Whether the queue's policy lets the preemptor take this Workload's quota, and it would help.
 bool may_preempt(const Preemptor& preemptor, const QuotaNode& its_queue,
                  const Reservation& reservation, const Usage& lacking) {
@@ -22,7 +36,12 @@ bool may_preempt(const Preemptor& preemptor, const QuotaNode& its_queue,
   const bool allowed = policy == PreemptionPolicy::Any ||
                        (policy != PreemptionPolicy::Never && lower) ||
                        (policy == PreemptionPolicy::LowerOrNewerEqualPriority && newer_equal);
-  return allowed && !reservation.worker_lost && uses_any(reservation.usage, lacking);
+  const WorkerShortfall* worker = preemptor.worker;
+  const bool helps = uses_any(reservation.usage, lacking) ||
+                     (worker != nullptr && worker->running.contains(*reservation.key) &&
+                      uses_any(reservation.usage, worker->lacking));
+  return allowed && !reservation.worker_lost && helps &&
+         !is_protected(preemptor, its_queue, reservation);
 }
 
 size_t count_evicting(const Preemptor& preemptor, const QuotaNode& node, const Usage& lacking) {
@@ -109,6 +128,16 @@ std::optional<Preemption> find_victims(const Preemptor& preemptor, const Usage& 
   }
   const auto choose =
       preemptor.config.fair_sharing.empty() ? classical_preemptions : fair_preemptions;
+  if (const WorkerShortfall* worker = preemptor.worker) {
+    std::vector<Victim> there;
+    Usage freed;
+    for (const Victim& each : candidates) {
+      if (worker->running.contains(*each.reservation->key))
+        add(freed, there.emplace_back(each).reservation->usage);
+    }
+    if (!covers(freed, worker->lacking)) return {};
+    if (auto chosen = choose(preemptor, std::move(there), need, lacking)) return chosen;
+  }
   return choose(preemptor, std::move(candidates), need, lacking);
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "common/config/config.h"
+#include "common/scheduler/decision.h"
 #include "common/scheduler/quota_tree.h"
 
 namespace kferry::scheduler {
@@ -24,6 +25,14 @@ struct Preemptor {
   const TasUsage* tas_usage = nullptr;
   // If set, it needs room on the nodes as well.
   const TasAssigner* tas = nullptr;
+  // If set, it needs room on this worker as well.
+  const WorkerShortfall* worker = nullptr;
+  // Those that have started are left alone.
+  bool spares_running = false;
+  bool is_copy = false;
+  WallTime now;
+  // If set, it is lowered to the end of each minimum run time that protects a candidate.
+  WallTime* protected_until = nullptr;
 
   // Whether it has that room once the evictions have finished, and `freed` is free too.
   bool will_fit_topology(const fit::DomainUsage& freed = {}) const;
@@ -42,12 +51,18 @@ struct Preemption {
   // If it needs no victims: those that it could have preempted, were they not being evicted
   // already.
   size_t awaited = 0;
+  std::string worker;  // Where the victims make room, if that was needed.
 };
 
 // `lacking` is the part of `need` that is not free. Nothing if the policies allow no way to make
 // room. The tree is left as it was.
 std::optional<Preemption> find_victims(const Preemptor& preemptor, const Usage& need,
                                        const Usage& lacking);
+
+// In worker_preemption.cpp. The same, so that it then fits on one of these workers.
+std::optional<Preemption> find_victims_on(std::span<const WorkerShortfall> workers,
+                                          Preemptor preemptor, const Usage& need,
+                                          const Usage& lacking);
 
 // Of two queues in one tree: whether the first has the lower share where their branches meet.
 bool has_lower_share(const QuotaNode& queue, const QuotaNode& other);

@@ -8,7 +8,7 @@
 namespace kferry::scheduler {
 
 void SchedulerCache::preempt(const WorkloadInfo& preemptor, const Assignment& assignment,
-                             const TasAssigner& tas, std::span<const Victim> victims) {
+                             const TasAssigner& tas, const Preemption& chosen) {
   ClusterQueueState& queue = *preemptor.queue;
   PreemptionClaim claim{preemptor.key, &(*preemptor.handle)->second, assignment};
   if (queue.claim) {
@@ -17,7 +17,8 @@ void SchedulerCache::preempt(const WorkloadInfo& preemptor, const Assignment& as
   }
 
   const Meta& meta = preemptor.workload->meta;
-  for (const Victim& victim : victims) {
+  if (!chosen.worker.empty()) claimed_workers[*preemptor.key] = chosen.worker;
+  for (const Victim& victim : chosen.victims) {
     const Key& key = *victim.reservation->key;
     claim.victims.push_back(key);
     PendingPreemption preemption{.reason = std::string(name_of(victim.reason)),
@@ -41,6 +42,7 @@ void SchedulerCache::preempt(const WorkloadInfo& preemptor, const Assignment& as
 void SchedulerCache::drop_claim(ClusterQueueState& queue) {
   if (usage_.tas().set_claim(queue.node, {})) active_.on_event(ClusterEvent::NodeCapacityFreed);
   const PreemptionClaim claim = *std::exchange(queue.claim, std::nullopt);
+  claimed_workers.erase(*claim.preemptor);
   if (queue.node != nullptr) queue.node->remove_usage(UsageView::Projected, claim.assignment.usage);
   for (const Key& key : claim.victims) {
     const auto victim = workloads_.find(key);

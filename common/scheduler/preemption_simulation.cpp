@@ -33,12 +33,16 @@ bool PreemptionSimulation::fits() const {
     return !each.second.positive() ||
            queue.available(UsageView::Projected, each.first) >= Quantity{};
   };
+  if (preemptor_.worker != nullptr && !covers(freed_on_worker_, preemptor_.worker->lacking))
+    return false;
   return std::ranges::all_of(need_, is_covered) && preemptor_.will_fit_topology(freed_);
 }
 
 void PreemptionSimulation::free(const Victim& victim, int sign) {
   victim.queue->add_usage(UsageView::Projected, victim.reservation->usage, -sign);
   freed_.add(victim.reservation->domain_usage, sign);
+  if (preemptor_.worker != nullptr && preemptor_.worker->running.contains(*victim.reservation->key))
+    add(freed_on_worker_, victim.reservation->usage, sign);
 }
 
 bool PreemptionSimulation::take(const Victim& victim) {

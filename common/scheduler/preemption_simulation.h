@@ -57,6 +57,7 @@ class PreemptionSimulation {
   Borrowing borrowing_;
   AssumedUsage admitted_;
   fit::DomainUsage freed_;
+  Usage freed_on_worker_;
   std::vector<Victim> taken_;
 };
 

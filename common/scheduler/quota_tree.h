@@ -31,6 +31,10 @@ struct Reservation {
   bool evicting = false;  // Evicted, or about to be.
   // If not, it only waits for a worker or a check, and loses no work by being preempted.
   bool has_started = false;
+  WallTime started_at;
+  // Of a copy: for how long after that its hub's other jobs may not preempt it.
+  Duration hubs_min_run_time{};
+  bool has_time_limit = false;
   // Its worker is lost, so it can be neither stopped nor expected to release its quota.
   bool worker_lost = false;
   // The UIDs of the Workloads of other queues that have preempted it before.
@@ -96,6 +100,7 @@ class QuotaNode {
   // Null for a cohort.
   const Reservations* reservations = nullptr;
   bool orders_by_usage = false;
+  Duration min_run_time{};
 
  private:
   friend class CohortTree;

@@ -173,6 +173,21 @@ void Scheduler::set_finalizer_error(const Kind& kind, const Key& key, const std:
 
 void Scheduler::set_worker_check(WorkerCheck check) { cache_->set_worker_check(std::move(check)); }
 
+void Scheduler::set_room_check(RoomCheck check) { cache_->room_check = std::move(check); }
+
+const std::map<Key, std::string>& Scheduler::claimed_workers() const {
+  return cache_->claimed_workers;
+}
+
+void Scheduler::set_time(WallTime now) {
+  const std::optional<WallTime> due = next_retry();
+  // One that is without a worker may have had its victims there protected.
+  if (due && *due <= now) recheck_workers();
+  cache_->set_time(now);
+}
+
+std::optional<WallTime> Scheduler::next_retry() const { return cache_->next_retry(); }
+
 bool Scheduler::recheck_workers() {
   std::set<Key> without_worker = cache_->take_without_worker();
   const bool are_any = !without_worker.empty();
@@ -311,6 +326,45 @@ std::vector<PendingWorkload> Scheduler::pending_in(const std::string& cluster_qu
     }
   }
   return pending;
+}
+
+std::vector<WaitingHead> Scheduler::waiting_heads() {
+  sync();
+  std::vector<WaitingHead> heads;
+  for (const auto& [name, queue] : cache_->cluster_queues()) {
+    if (queue.pending.classes().empty() || queue.node == nullptr ||
+        queue.object->spec.strict_fifo || listers_.multikueue_check(queue.object->spec) == nullptr)
+      continue;
+    for (const auto& [demand, equals] : queue.pending.classes()) {
+      const WorkloadInfo& first = *equals.members.begin()->info;
+      const bool waits = equals.last_explanation ? equals.last_explanation->is_transient()
+                                                 : demand.holds_until.has_value();
+      if (!waits || demand.is_likely_rejected || first.workload->meta.key != *first.key) continue;
+      heads.push_back({first.workload.get(), queue.object.get(), queue.node->root().path(),
+                       usage_in_first_flavors(demand, queue, listers_)});
+    }
+  }
+  return heads;
+}
+
+std::pair<double, double> Scheduler::fair_standing(const Workload& workload) {
+  sync();
+  const ClusterQueue* queue = listers_.queue_of(workload);
+  const QuotaNode* node =
+      queue != nullptr ? cache_->cohort_tree().queue(queue->meta.key.name) : nullptr;
+  if (node == nullptr) return {};
+  const Key local{workload.meta.key.ns, workload.spec.queue_name};
+  return {static_cast<double>(share_of(node).value_or(0)),
+          node->orders_by_usage ? cache_->history()->of(local)->score : 0};
+}
+
+std::vector<Scheduler::Ptr<Workload>> Scheduler::unfinished() const {
+  std::vector<Ptr<Workload>> all;
+  for (const auto& [key, info] : cache_->workloads()) {
+    if (!info.workload->status.finished() && info.workload->meta.key == key)
+      all.push_back(info.workload);
+  }
+  return all;
 }
 
 std::map<std::string, Usage> Scheduler::reserved_by_queue() const {

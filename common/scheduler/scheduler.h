@@ -40,6 +40,14 @@ struct PendingWorkload {
   }
 };
 
+// The first of some Workloads with equal demands, which wait for others to free quota.
+struct WaitingHead {
+  const Workload* workload = nullptr;
+  const ClusterQueue* queue = nullptr;
+  std::string root;  // The path of its cohort tree's root, which may be the queue.
+  Usage need;
+};
+
 class Scheduler {
  public:
   template <typename T>
@@ -82,6 +90,15 @@ class Scheduler {
   // Asks again for those that had none. Returns whether there are any.
   bool recheck_workers();
 
+  void set_room_check(RoomCheck check);
+  // By preemptor: the worker on which its victims make room, until it has a place.
+  const std::map<Key, std::string>& claimed_workers() const;
+
+  // Holds and minimum run times go by this.
+  void set_time(WallTime now);
+  // When the time alone will next make a difference.
+  std::optional<WallTime> next_retry() const;
+
   // Runs whole scheduling cycles until it has made `budget` tries. Returns whether there is more to
   // do.
   bool schedule(size_t budget);
@@ -98,6 +115,12 @@ class Scheduler {
   const QueueUsage& cluster_queue_usage(const std::string& name);
   // Those that wait for its quota, whether they fit or not. Sorting them is left to the caller.
   std::vector<PendingWorkload> pending_in(const std::string& cluster_queue);
+  // Those of the federated queues in which later Workloads may go first.
+  std::vector<WaitingHead> waiting_heads();
+  // The smaller has the better right to more quota: its queue's share, and then its past usage.
+  std::pair<double, double> fair_standing(const Workload& workload);
+  // In no order.
+  std::vector<Ptr<Workload>> unfinished() const;
   // What each ClusterQueue with reservations holds.
   std::map<std::string, Usage> reserved_by_queue() const;
   // Whether some reservation, written or only decided, is in this flavor.

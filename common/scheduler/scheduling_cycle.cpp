@@ -80,7 +80,11 @@ class SchedulingCycle {
       if (root.blocked_heads.erase(queue) > 0) active_.requeue_cohort(*queue);
       Entry entry{.queue = queue, .position = *(*handle)->second.members.begin(), .handle = handle};
       entry.goes_first = entry.has_claim();
+      protected_until_ = WallTime::max();
       entry.assignment = assignment_for(entry);
+      if (entry.assignment.mode < Mode::Preempt && protected_until_ != WallTime::max())
+        entry.assignment.why.message += ". It may preempt others after their minimum run time";
+      await_minimum_run_times(entry);
       entries_.push_back(std::move(entry));
     }
     if (entries_.size() == entries_before) return;
@@ -88,7 +92,11 @@ class SchedulingCycle {
       entries_.push_back({queue, head.position, head.assignment});
   }
 
-  Assignment assignment_for(const Entry& entry) const {
+  void await_minimum_run_times(const Entry& entry) {
+    if (protected_until_ != WallTime::max()) cache_.retry_at(protected_until_, *entry.queue);
+  }
+
+  Assignment assignment_for(const Entry& entry) {
     const WithoutClaim without_claim(*entry.queue);
     Assignment fresh = assign_flavors(entry.demand(), preemptor_of(entry), listers_);
     if (!entry.has_claim()) return fresh;
@@ -109,7 +117,7 @@ class SchedulingCycle {
     return claimed;
   }
 
-  Preemptor preemptor_of(const Entry& entry) const {
+  Preemptor preemptor_of(const Entry& entry) {
     return {.queue = entry.node(),
             .spec = entry.spec(),
             .config = config_,
@@ -117,7 +125,10 @@ class SchedulingCycle {
             .priority = entry.position.priority,
             .queued_since = entry.position.since,
             .has_claim = entry.has_claim(),
-            .tas_usage = &tas_usage_};
+            .tas_usage = &tas_usage_,
+            .is_copy = entry.position.info->workload->is_copy(),
+            .now = cache_.now(),
+            .protected_until = &protected_until_};
   }
 
   void process(Entry& entry) {
@@ -157,6 +168,14 @@ class SchedulingCycle {
 
   void mark_inadmissible(const Entry& entry, const Explanation& why) {
     ClusterQueueState& queue = *entry.queue;
+    if (const std::optional<WallTime>& until = entry.demand().holds_until) {
+      if (why.is_transient()) {
+        cache_.holds.hold(entry, listers_);
+        cache_.retry_at(*until, queue);
+      } else if (cache_.holds.drop(*entry.position.key)) {
+        active_.requeue_cohort(queue);
+      }
+    }
     // A preemptor that is held up cannot use its claim, and others must be able to.
     if (entry.has_claim() || (entry.spec().strict_fifo && queue.claim)) cache_.drop_claim(queue);
     if (entry.spec().strict_fifo) {
@@ -210,7 +229,17 @@ class SchedulingCycle {
       active_.wait_for(ClusterEvent::AllPodsReady, queue);
       return true;
     }
-    cache_.assume(*entry.position.info, std::move(assignment.admission));
+    const QueuePosition* first = &entry.position;
+    if (!cache_.holds.empty() && !entry.has_claim() && !entry.demand().holds_until)
+      first = cache_.holds.first_to_pass(entry, cache_.workloads(), !config_.fair_sharing.empty(),
+                                         cache_.now());
+    if (first == nullptr) {
+      mark_inadmissible(entry, {"WaitingForQuota",
+                                "the unused quota is held for a workload that has waited long. One "
+                                "with a short enough time limit could use it meanwhile"});
+      return true;
+    }
+    cache_.assume(*first->info, std::move(assignment.admission));
     admitted_some_ = true;
     // A preemptor that it went before may need more victims now, and a blocked head may be better
     // off in another flavor.
@@ -223,14 +252,22 @@ class SchedulingCycle {
     WorkloadInfo& info = *entry.position.info;
     if (!entry.has_claim() && cache_.requeue_if_no_worker(info, assignment)) return true;
 
+    const auto workers = cache_.room_check && !entry.has_claim()
+                             ? cache_.room_check(*info.workload, assignment.admission)
+                             : std::nullopt;
     const WithoutClaim without_claim(*entry.queue);
     const TasAssigner tas(entry.demand(), assignment.admission, listers_);
     Preemptor preemptor = preemptor_of(entry);
     if (!tas.empty()) preemptor.tas = &tas;
-    const std::optional<Preemption> preemption =
+    std::optional<Preemption> preemption =
         find_victims(preemptor, assignment.usage, assignment.lacking);
     if (!preemption) return false;
-
+    if (workers)
+      preemption = find_victims_on(*workers, preemptor, assignment.usage, assignment.lacking);
+    if (!preemption) {
+      cache_.requeue_without_worker(info, assignment, {"no worker would then have room for it"});
+      return true;
+    }
     if (!entry.queue->claim && evens_out_shares(*preemption)) {
       if (const ClusterQueueState* first = preemptor_ahead_of(entry)) {
         mark_inadmissible(entry,
@@ -242,7 +279,7 @@ class SchedulingCycle {
       if (progressed_ && next_cycle_has_head_ahead_of(entry)) return false;
     }
 
-    cache_.preempt(info, assignment, tas, preemption->victims);
+    cache_.preempt(info, assignment, tas, *preemption);
     const size_t count = std::max<size_t>(preemption->victims.size() + preemption->awaited, 1);
     mark_blocking(entry, {"WaitingForPreemptedWorkloads",
                           fmt::format("{}. Pending the preemption of {} workload(s)",
@@ -294,6 +331,7 @@ class SchedulingCycle {
   std::vector<Entry> entries_;
   std::vector<const Entry*> skipped_;
   std::vector<std::pair<QuotaNode*, Usage>> held_back_;
+  WallTime protected_until_;
   bool progressed_ = false;
   bool admitted_some_ = false;
 };

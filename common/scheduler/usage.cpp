@@ -12,7 +12,7 @@ FlavorResource::FlavorResource(std::string_view flavor, std::string_view resourc
     using is_transparent = void;
     bool operator()(const Views& a, const Views& b) const { return a < b; }
   };
-  static std::set<Names, ByViews> all;
+  thread_local std::set<Names, ByViews> all;
   const auto known = all.find(Views(flavor, resource));
   names_ = &*(known != all.end() ? known : all.emplace(flavor, resource).first);
 }
@@ -25,6 +25,16 @@ Quantity amount_in(const Usage& usage, const FlavorResource& key) {
 bool uses_any(const Usage& usage, const Usage& wanted) {
   return std::ranges::any_of(
       wanted, [&](const auto& each) { return amount_in(usage, each.first).positive(); });
+}
+
+bool covers(const Usage& room, const Usage& usage) {
+  return std::ranges::all_of(usage, [&](const auto& each) {
+    return !each.second.positive() || each.second <= amount_in(room, each.first);
+  });
+}
+
+void add(Usage& sum, const Usage& more, int sign) {
+  for (const auto& [key, amount] : more) sum[key] += sign > 0 ? amount : Quantity{} - amount;
 }
 
 Usage usage_of(const Admission& admission, const Workload& workload) {

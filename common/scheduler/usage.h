@@ -9,7 +9,7 @@
 namespace kferry::scheduler {
 
 // A flavor and a resource, as one word. The scheduler compares these all the time, so each pair of
-// names is stored once for the life of the process; only queues and admissions make new pairs.
+// names is stored once for the life of its thread; only queues and admissions make new pairs.
 class FlavorResource {
  public:
   FlavorResource(std::string_view flavor, std::string_view resource);
@@ -31,6 +31,10 @@ using Usage = ByFlavorResource<Quantity>;
 Quantity amount_in(const Usage& usage, const FlavorResource& key);
 // Whether `usage` has some of any flavor and resource that `wanted` names.
 bool uses_any(const Usage& usage, const Usage& wanted);
+
+// Whether `room` has all that `usage` needs.
+bool covers(const Usage& room, const Usage& usage);
+void add(Usage& sum, const Usage& more, int sign = +1);
 
 // What an admission costs, less the Pods that will not be needed again.
 Usage usage_of(const Admission& admission, const Workload& workload);

@@ -243,8 +243,11 @@ asio::awaitable<void> serve_streams(StreamServer::Shared& server, Session& sessi
   session.tcp->socket().set_option(tcp::socket::keep_alive(true));
   for (;; asked = co_await read_request(session, *session.tls)) {
     session.tcp->expires_never();
-    std::string().swap(asked.request.body);
-    asked.room.reset();
+    // Any other may begin a stream, which lasts.
+    if (asked.request.method != "POST" || !asked.request.header("upgrade").empty()) {
+      std::string().swap(asked.request.body);
+      asked.room.reset();
+    }
     session.buffer.shrink_to_fit();
     std::optional<HttpResponse> response = co_await server.handler(&asked.request, &session);
     if (!response) co_return co_await linger(session);

@@ -43,6 +43,14 @@ std::string quoted_briefly(std::string_view text) {
   return Json(bounded(text, kShownBytes)).dump();
 }
 
+Result<void> check_cluster_selector(const Json& object, const Json& before) {
+  const Json& value = object.at("metadata.annotations")[annotation::kClusterSelector];
+  if (value == before.at("metadata.annotations")[annotation::kClusterSelector]) return {};
+  TRY(within(fmt::format("annotation {}", annotation::kClusterSelector),
+             Selector::parse(value.str())));
+  return {};
+}
+
 Result<void> check_on_worker_lost(const Json& object, const Json& before) {
   const Json& value = object.at("metadata.annotations")[annotation::kOnWorkerLost];
   // A bad value that is stored already must not block other changes.
@@ -136,6 +144,7 @@ void record_submitter(Json& object, const Review& review) {
 }
 
 Result<void> check_annotations(const Json& object, const Json& before) {
+  TRY(check_cluster_selector(object, before));
   // What it had before it joined a queue has never been checked.
   const Json none;
   const Json& checked = before.at("metadata.labels")[label::kQueueName].empty() ? none : before;

@@ -104,7 +104,8 @@ void label_template(Json& deployment, const Json& before) {
   Json& pod = deployment.edit_at("spec.template");
   jobs::pass_on_queueing(metadata, pod, "deployment");
   Json& annotations = pod.edit_at("metadata.annotations");
-  for (const std::string_view name : {annotation::kClusters, annotation::kOnWorkerLost}) {
+  for (const std::string_view name :
+       {annotation::kClusters, annotation::kClusterSelector, annotation::kOnWorkerLost}) {
     // What was passed on earlier goes when the Deployment loses it.
     if (annotations[name] == before.at("metadata.annotations")[name]) annotations.erase(name);
     annotations.set_nonempty(name, metadata["annotations"][name]);

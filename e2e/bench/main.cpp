@@ -70,6 +70,8 @@ void report(const std::string& folder, Words files) {
   save(folder + "/report.txt", text);
   save(folder + "/report.json", as_json(figures).dump() + "\n");
   if (const std::string plot = as_plot(figures); !plot.empty()) save(folder + "/report.svg", plot);
+  if (const std::string plot = as_trace_plot(figures); !plot.empty())
+    save(folder + "/trace.svg", plot);
 }
 
 int run(Words words) {

@@ -35,13 +35,16 @@ std::vector<Action> queues_with(const Json& cluster_queue) {
 
 std::vector<Action> worker_set_up(int64_t quota) { return queues_with(quota_spec(quota)); }
 
-std::vector<Action> hub_set_up(const std::vector<std::string>& workers, int64_t quota) {
+std::vector<Action> add_check(const std::vector<std::string>& workers) {
   Json check = spec_with("controllerName", "kueue.x-k8s.io/multikueue");
   check.edit_at("spec.parameters") = Json::object(
       {{"apiGroup", kinds::kKueue}, {"kind", kinds::kMultiKueueConfig.name}, {"name", kName}});
-  std::vector<Action> actions{
-      make(kinds::kMultiKueueConfig, {.name = kName}, spec_with("clusters", Json::of(workers))),
-      make(kinds::kAdmissionCheck, {.name = kName}, check)};
+  return {make(kinds::kMultiKueueConfig, {.name = kName}, spec_with("clusters", Json::of(workers))),
+          make(kinds::kAdmissionCheck, {.name = kName}, check)};
+}
+
+std::vector<Action> hub_set_up(const std::vector<std::string>& workers, int64_t quota) {
+  std::vector<Action> actions = add_check(workers);
   Json queue = quota_spec(quota);
   queue.edit_at("spec.admissionChecksStrategy.admissionChecks")
       .push(Json::object({{"name", kName}}));
@@ -88,7 +91,7 @@ Action submit_job(const std::string& name) {
   return make(kinds::kJob, {kName, name}, kFields);
 }
 
-Action complete_job(const std::string& name, WallTime now) {
+Action complete_job(const Key& job, WallTime now) {
   const std::string time = format_time(now);
   Json status = Json::object({{"completionTime", time}, {"startTime", time}, {"succeeded", 1}});
   for (const char* type : {"SuccessCriteriaMet", "Complete"}) {
@@ -99,19 +102,13 @@ Action complete_job(const std::string& name, WallTime now) {
                             {"status", "True"},
                             {"type", type}}));
   }
-  return {Action::Verb::PatchStatus,
-          &kinds::kJob,
-          {kName, name},
-          Json::object({{"status", std::move(status)}}),
-          "complete"};
+  return {Action::Verb::PatchStatus, &kinds::kJob, job,
+          Json::object({{"status", std::move(status)}}), "complete"};
 }
 
-Action delete_job(const std::string& name) {
-  return {Action::Verb::Delete,
-          &kinds::kJob,
-          {kName, name},
-          Json::object({{"propagationPolicy", "Background"}}),
-          "delete"};
+Action delete_job(const Key& job) {
+  return {Action::Verb::Delete, &kinds::kJob, job,
+          Json::object({{"propagationPolicy", "Background"}}), "delete"};
 }
 
 }  // namespace kferry::bench

@@ -15,6 +15,8 @@ inline const std::string kSystemNamespace = "kueue-system";
 constexpr int64_t kAmpleQuota = 1'000'000;
 
 std::vector<Action> worker_set_up(int64_t quota);
+// A MultiKueueConfig and its AdmissionCheck.
+std::vector<Action> add_check(const std::vector<std::string>& workers);
 std::vector<Action> hub_set_up(const std::vector<std::string>& workers, int64_t quota);
 // It removes finished Jobs at once, as Kueue does. With AllAtOnce it is otherwise like no policy.
 Action add_policy(Dispatcher dispatcher);
@@ -25,7 +27,7 @@ Action set_quota(int64_t quota);
 
 Action submit_job(const std::string& name);
 // What the Job controller would write last.
-Action complete_job(const std::string& name, WallTime now);
-Action delete_job(const std::string& name);
+Action complete_job(const Key& job, WallTime now);
+Action delete_job(const Key& job);
 
 }  // namespace kferry::bench

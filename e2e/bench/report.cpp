@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/base/text.h"
+#include "e2e/bench/trace.h"
 
 namespace kferry::bench {
 namespace {
@@ -20,6 +21,10 @@ struct Goal {
 constexpr std::array kGoals{Goal{row::kStart, 1. / 2, 1. / 2}, Goal{row::kFinish, 1. / 15, 1. / 15},
                             Goal{row::kThroughput, 2, 3},      Goal{row::kWrites, 22, 18},
                             Goal{row::kCpu, 1. / 8, 1. / 8},   Goal{row::kMemory, 1. / 5, 1. / 5}};
+
+// In multiples of AllAtOnce's figure on the same fleet.
+constexpr std::array kTraceGoals{std::pair(row::kLargeMean, 0.5), std::pair(row::kLargeP95, 0.5),
+                                 std::pair(row::kOthersMean, 1.5)};
 
 double median_of(const Figure& figure) { return Summary::of(figure.samples).median; }
 
@@ -92,6 +97,12 @@ std::vector<Verdict> judge(const Figures& figures) {
     }
   }
   for (const Figure& figure : figures.all()) {
+    const Figure* baseline = figures.find("allatonce", figure.section, figure.name);
+    for (const auto& [name, factor] : kTraceGoals) {
+      if (figure.name == name && baseline != nullptr && baseline != &figure)
+        verdicts.push_back({figure.contender, figure.section + ": " + figure.name,
+                            median_of(figure), factor * median_of(*baseline)});
+    }
     if (!figure.limit) continue;
     verdicts.push_back(
         {figure.contender, figure.section + ": " + figure.name, median_of(figure), *figure.limit});

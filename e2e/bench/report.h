@@ -22,5 +22,7 @@ std::string as_text(const Figures& figures);
 Json as_json(const Figures& figures);
 // SVG, with a panel for each row that contenders are compared by. Empty if there is none.
 std::string as_plot(const Figures& figures);
+// SVG, with a row of panels for each fleet that a trace was replayed on. Empty if there is none.
+std::string as_trace_plot(const Figures& figures);
 
 }  // namespace kferry::bench

@@ -163,7 +163,7 @@ void measure_churn(Trial& trial) {
   };
   const int64_t cleaned_before = traffic.cleaned();
   traffic.on_cleaned = [&](const std::string& job) {
-    trial.sandbox.hub().send(delete_job(job));
+    trial.sandbox.hub().send(delete_job({kName, job}));
     start(1);
   };
   start(Trial::kSlots);

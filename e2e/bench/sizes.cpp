@@ -33,6 +33,11 @@ constexpr std::array kKnobs{
     Knob{"simulated-workers", &Sizes::simulated_workers, 1, "simulation: workers"},
     Knob{"simulated-jobs", &Sizes::simulated_jobs, 10, "simulation: Jobs in all"},
     Knob{"simulated-active", &Sizes::simulated_active, 1, "simulation: Jobs that exist at once"},
+    Knob{"days", &Sizes::days, 1, "trace: the most days of it that are replayed"},
+    Knob{"seed", &Sizes::seed, 1, "trace: for time limits, priorities and crashes"},
+    Knob{"limits", &Sizes::limits, 0, "trace: percent of jobs that declare a time limit"},
+    Knob{"urgent", &Sizes::urgent, 0, "trace: percent of jobs that may preempt the others"},
+    Knob{"crash-hours", &Sizes::crash_hours, 0, "trace: mean time between daemons' crashes, or 0"},
 };
 
 }  // namespace

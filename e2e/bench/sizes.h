@@ -29,6 +29,11 @@ struct Sizes {
   int64_t simulated_workers = 100;
   int64_t simulated_jobs = 1'000'000;
   int64_t simulated_active = 2'000;
+  int64_t days = 3650;
+  int64_t seed = 1;
+  int64_t limits = 100;
+  int64_t urgent = 0;
+  int64_t crash_hours = 0;
 };
 
 }  // namespace kferry::bench

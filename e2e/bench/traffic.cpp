@@ -65,7 +65,7 @@ void Traffic::finish_running() {
     const auto [site, index] = running_.front();
     lives_[index].finished = instant();
     ++own_writes_[site->cluster.name() + " jobs/status PATCH 200"];
-    site->send(complete_job(job_name(index), sandbox_.loop.now().wall));
+    site->send(complete_job({kName, job_name(index)}, sandbox_.loop.now().wall));
   }
 }
 

@@ -9,7 +9,9 @@ in_features() {
 # Before Kueue is installed, which looks for the autoscaler's kind only when it starts.
 prepare_features() {
   local values=$KFERRY_SANDBOX_DIR/features-values.yaml cluster
-  export KFERRY_KUEUE_CONFIG=${SELF%/*}/features.yaml
+  export KFERRY_KUEUE_CONFIG=$KFERRY_SANDBOX_DIR/features.yaml
+  # Kueue stores a queue's usage only when it takes a sample.
+  sed 's/1000h/5s/g' "${SELF%/*}/features.yaml" >"$KFERRY_KUEUE_CONFIG"
   { echo config: && sed 's/^/  /' "$KFERRY_KUEUE_CONFIG"; } >"$values"
   "$SANDBOX" reconfigure hub "$values"
   in_features hub create --filename - >/dev/null <<YAML

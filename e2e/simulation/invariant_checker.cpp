@@ -95,6 +95,7 @@ void InvariantChecker::check_workload(const FakeCluster& site, const Change& cha
   }
   if (before.empty() && !after.empty()) check_start(site, change.after);
   if (site.is_hub() && write != nullptr) check_loss(site, change, *write);
+  if (site.is_hub() && write != nullptr) check_hold(site, change);
   note_outcomes(site, change);
 }
 
@@ -114,6 +115,19 @@ void InvariantChecker::check_quota(const FakeCluster& site, const Json& admitted
   if (held <= quota) return;
   timeline_.violate("quota", fmt::format("with {}, queue {} holds {} of {} CPUs",
                                          name_of(site, admitted), queue, held, quota));
+}
+
+// A worker holds quota only for a copy that waits, and no copy is left over.
+void InvariantChecker::check_hold(const FakeCluster& site, const Change& change) {
+  const Json& workload = change.after;
+  if (!has_condition(workload, condition::kHold) || change.before["status"] == workload["status"])
+    return;
+  timeline_.note(holds_quota(workload) ? "hold on a worker" : "hold on the hub's quota",
+                 key_of(workload).name);
+  if (has_condition(workload, condition::kFinished) ||
+      has_condition(workload, condition::kAdmitted) || is_deleting(workload) ||
+      !workload["spec"]["active"].flag(true))
+    timeline_.violate("holds", name_of(site, workload) + " no longer waits, and keeps its hold");
 }
 
 void InvariantChecker::check_start(const FakeCluster& site, const Json& workload) {
@@ -266,8 +280,8 @@ std::string leftover_in(const FakeCluster& site) {
       const Json& object = each->json;
       if (!label_of(object, kStrangerLabel).empty()) continue;
       const bool ended = has_ended(object) || has_condition(object, condition::kFinished);
-      if (ended && !is_deleting(object) && object["metadata"]["finalizers"].empty() &&
-          label_of(object, label::kOrigin).empty()) {
+      if (ended && !is_deleting(object) && !has_condition(object, condition::kHold) &&
+          object["metadata"]["finalizers"].empty() && label_of(object, label::kOrigin).empty()) {
         continue;
       }
       return fmt::format("{} is left: {}", name_of(site, object), summary_of(object));

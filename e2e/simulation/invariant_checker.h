@@ -58,6 +58,7 @@ class InvariantChecker {
   void check_workload(const FakeCluster& site, const FakeServer::Change& change,
                       const Write* write);
   void check_quota(const FakeCluster& site, const Json& admitted);
+  void check_hold(const FakeCluster& site, const FakeServer::Change& change);
   void check_start(const FakeCluster& site, const Json& workload);
   void check_loss(const FakeCluster& hub, const FakeServer::Change& change, const Write& write);
   void check_job(const FakeCluster& site, const FakeServer::Change& change);

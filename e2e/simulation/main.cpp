@@ -10,7 +10,7 @@
 namespace kferry::simulation {
 namespace {
 
-constexpr int64_t kRepeatEvery = 50;
+constexpr int64_t kRepeatEvery = 20;
 // Fewer cannot be expected to show everything.
 constexpr int64_t kSeedsForCoverage = 1000;
 
@@ -22,10 +22,10 @@ void name_seed_and_die(int signal) {
   if (write(STDERR_FILENO, last_words.data(), last_words_size) >= 0) std::raise(signal);
 }
 
-Report run(int64_t seed, bool aloud) {
+Report run(int64_t seed, bool aloud, bool tries = false) {
   last_words_size =
       fmt::format_to_n(last_words.data(), last_words.size(), "seed {} crashed\n", seed).size;
-  return simulate(static_cast<uint64_t>(seed), aloud);
+  return simulate(static_cast<uint64_t>(seed), aloud, tries);
 }
 
 bool passed(int64_t seed, const Report& report) {
@@ -42,9 +42,10 @@ int run_many(int64_t first, int64_t last) {
   int64_t failures = 0;
   Duration simulated{};
   for (int64_t seed = first; seed <= last; ++seed) {
-    Report report = run(seed, false);
-    if (seed % kRepeatEvery == 0 && run(seed, false).digest != report.digest) {
-      report.violation = {"replay", "a second run had another history"};
+    const bool repeats = seed % kRepeatEvery == 0;
+    Report report = run(seed, false, repeats);
+    if (repeats && run(seed, false).digest != report.digest) {
+      report.violation = {"replay", "a run with tries and one without had different histories"};
     }
     if (!passed(seed, report)) ++failures;
     for (const auto& [kind, count] : report.tally) ++stories_with[kind];

@@ -19,6 +19,10 @@ Json policy_of(const Setting& setting) {
   if (!setting.retains_finished) spec.edit("retainFinished") = "0s";
   if (setting.falls_back) spec.edit_at("fallback.localQueue") = "local";
   if (setting.falls_back_when_slow) spec.edit_at("fallback.after") = "10s";
+  if (setting.holds_soon)
+    merge_patch(spec, Json::parse_own(R"({"reserveAfter":"3s","maxHold":"40s"})"));
+  if (setting.has_tiers)
+    spec.edit("tiers") = Json::parse_own(R"([{"clusters":["w1"]},{"selector":{},"after":"5s"}])");
   return policy;
 }
 
@@ -41,17 +45,20 @@ Setting Setting::draw(Random& random) {
   setting.retains_finished = random.percent(60);
   setting.falls_back = random.percent(60);
   setting.falls_back_when_slow = setting.falls_back && random.percent(30);
+  setting.holds_soon = random.percent(50);
+  setting.has_tiers = random.percent(25);
   return setting;
 }
 
 std::string Setting::text() const {
-  return fmt::format("{} workers, {} managers, {}, {}, {} after {}, {}", workers.size(), managers,
-                     has_policy ? "a policy" : "no policy", dispatcher,
+  return fmt::format("{} workers, {} managers, {}, {}, {} after {}, {}{}{}", workers.size(),
+                     managers, has_policy ? "a policy" : "no policy", dispatcher,
                      on_worker_lost.empty() ? "the default" : on_worker_lost,
                      format_duration(worker_lost_timeout),
                      falls_back_when_slow ? "fallback after 10s"
                      : falls_back         ? "fallback"
-                                          : "no fallback");
+                                          : "no fallback",
+                     holds_soon ? ", holds" : "", has_tiers ? ", tiers" : "");
 }
 
 Config Setting::config_for(const FakeCluster& site) const {

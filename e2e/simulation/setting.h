@@ -35,6 +35,8 @@ struct Setting {
   bool falls_back = false;
   bool falls_back_when_slow = false;
   bool times_readiness = false;
+  bool holds_soon = false;
+  bool has_tiers = false;
   bool has_small_node = false;  // On w1.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "e2e/simulation/faults.h"
+#include "e2e/simulation/tries.h"
 
 namespace kferry::simulation {
 namespace {
@@ -29,7 +30,7 @@ std::string unsettled(World& world, Users& users) {
 
 }  // namespace
 
-Report simulate(uint64_t seed, bool aloud) {
+Report simulate(uint64_t seed, bool aloud, bool tries) {
   World world(seed, aloud);
   Timeline& timeline = world.timeline;
   for (Daemon& daemon : world.daemons) daemon.start();
@@ -39,6 +40,7 @@ Report simulate(uint64_t seed, bool aloud) {
   const Faults faults(world, users);
   while (!timeline.report.violation && timeline.elapsed() <= faults.over_at()) {
     timeline.run_for(kLookEvery);
+    if (tries) try_jobs(world);
     if (timeline.elapsed() > Faults::kLastBegins) users.tidy_up();
   }
   if (!timeline.report.violation) timeline.say("* the faults are over");

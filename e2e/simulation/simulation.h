@@ -31,6 +31,8 @@ constexpr auto kExpected = std::to_array<std::string_view>({
     "given up under Fence",
     "hand-over",
     "held sweep",
+    "hold on a worker",
+    "hold on the hub's quota",
     "isolated daemon",
     "late reply",
     "late request",
@@ -55,11 +57,14 @@ constexpr auto kExpected = std::to_array<std::string_view>({
     "stranger",
     "success",
     "sweep that is resumed",
+    "try",
+    "try that would preempt",
     "waiting for a lost worker",
     "write that landed unawaited",
 });
 
-// If `aloud`, prints the story and the daemons' log.
-Report simulate(uint64_t seed, bool aloud);
+// If `aloud`, prints the story and the daemons' log. With `tries`, forecasts are made all along,
+// which must leave the history as it is without them.
+Report simulate(uint64_t seed, bool aloud, bool tries);
 
 }  // namespace kferry::simulation

@@ -1,1 +1,1 @@
-kferry_library(clusters USES core)
+kferry_library(clusters USES core fleet)

@@ -76,10 +76,12 @@ ClusterController::ClusterController(kube::Cluster& hub, kube::Cache<AdmissionCh
     if (change.before && change.before->conditions.is_true(condition::kUnverified))
       listener_.on_change();
     if (!change.before || !change.after ||
-        change.before->meta.annotations == change.after->meta.annotations)
+        (change.before->meta.annotations == change.after->meta.annotations &&
+         change.before->meta.labels == change.after->meta.labels))
       return;
     listener_.on_change();
-    if (change.before->is_cordoned() && !change.after->is_cordoned())
+    if ((change.before->is_cordoned() && !change.after->is_cordoned()) ||
+        change.before->meta.labels != change.after->meta.labels)
       listener_.on_capacity_changed();
   });
   const auto on_source_change = [this](const auto& change) {

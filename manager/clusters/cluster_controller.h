@@ -11,7 +11,7 @@ class ClusterController {
   struct Listener {
     // A worker has a new client. Null comes before its old one is destroyed.
     std::function<void(const std::string&, RemoteClient*)> on_client;
-    // A worker came or went, or its annotations, a config or a policy changed.
+    // A worker came or went, or its labels or annotations, a config or a policy changed.
     std::function<void()> on_change;
     // What no worker would take, one may now: a worker is back, or the rules were edited.
     std::function<void()> on_capacity_changed;
@@ -38,6 +38,7 @@ class ClusterController {
   const MultiKueueConfig* config(std::string_view name) const { return configs_.find_named(name); }
   // Null if there is none that can be used.
   const DispatchPolicy* policy(std::string_view name) const;
+  std::vector<const DispatchPolicy*> policies() const { return policies_.all(); }
 
  private:
   struct Worker {

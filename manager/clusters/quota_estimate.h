@@ -2,23 +2,12 @@
 // show. This is only a guide for BestFit: the worker's own answer is what counts.
 #pragma once
 
-#include "common/api/charged_flavors.h"
 #include "manager/clusters/remote_client.h"
+#include "manager/fleet/room.h"
 
 namespace kferry::clusters {
 
-// The hub's flavors, by whether a job may run on them. Of a worker's resource group that has an
-// allowed one, only those count.
-struct FlavorChoice {
-  std::set<std::string> allowed;
-  std::set<std::string> excluded;
-
-  static FlavorChoice of(const ChargedFlavors& charged);
-};
-
-// Whether it would have room if nothing else ran. A cohort is taken to have all that it may borrow.
-bool could_hold(const ClusterQueue& queue, const Admission& admission,
-                const FlavorChoice& flavors = {});
+using fleet::FlavorChoice;
 
 class QuotaEstimate {
  public:
@@ -32,6 +21,10 @@ class QuotaEstimate {
                     const FlavorChoice& flavors) const;
   bool could_ever_hold(const Workload& hub, const Admission& admission,
                        const FlavorChoice& flavors) const;
+  // Nothing if it has no queue there. `hubs` is its ClusterQueue on the hub.
+  std::optional<fleet::Room> room_for(const Workload& hub, const ClusterQueue& hubs,
+                                      const scheduler::Listers& listers) const;
+  bool draws_on(const Workload& hub, const std::string& pool) const;
   bool may_preempt_for(const Workload& hub) const;
   bool has_checks_for(const Workload& hub) const;
   // When one of our copies last got its first answer.
@@ -53,6 +46,8 @@ class QuotaEstimate {
   };
 
   const ClusterQueue* queue_for(const Workload& hub) const;
+  Resources assumed_beside(const Workload& hub, const ClusterQueue& queue) const;
+  std::vector<const ClusterQueue*> cohort_of(const ClusterQueue& queue) const;
   void on_copy_event(const kube::Cache<Workload>::Change& change);
 
   RemoteClient& client_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/api/nominal_quota.h"
+
 namespace kferry::clusters {
 namespace {
 
@@ -14,67 +16,45 @@ Plan report_automation(const ClusterQueue& queue, const ActiveCondition& active,
                                        "say who manages the quota")}};
 }
 
-Result<void> check_shape(const ClusterQueueSpec& spec, const Resources& sum) {
+Result<void> check_shape(const ClusterQueueSpec& spec, const QuotaSync::Sums& sums) {
   if (!spec.problem.empty()) return invalid("{}", spec.problem);
-  if (spec.groups.size() != 1 || spec.groups.front().flavors.size() != 1) {
-    return invalid("The queue must have one resource group with one flavor");
-  }
-  for (const auto& [resource, amount] : sum) {
-    if (std::ranges::count(spec.groups.front().covered, resource) == 0) {
+  for (const auto& [resource, by_flavor] : sums) {
+    const auto covers = [&](const ResourceGroup& group) {
+      return std::ranges::count(group.covered, resource) > 0;
+    };
+    if (std::ranges::none_of(spec.groups, covers))
       return invalid("The workers have quota for {}, which coveredResources lacks", resource);
-    }
   }
   return {};
 }
 
-Json encode_group(const ResourceGroup& group) {
-  const FlavorQuotas& flavor = group.flavors.front();
-  Json resources;
-  for (const std::string& name : group.covered) {
-    const auto& [nominal, borrowing, lending] = flavor.resources.at(name);
-    Json json = Json::object({{"name", name}, {"nominalQuota", nominal.format(name)}});
-    if (borrowing) json.edit("borrowingLimit") = borrowing->format(name);
-    if (lending) json.edit("lendingLimit") = lending->format(name);
-    resources.push(std::move(json));
-  }
-  return Json::object(
-      {{"coveredResources", Json::of(group.covered)},
-       {"flavors",
-        Json::array({Json::object({{"name", flavor.flavor}, {"resources", resources}})})}});
-}
-
-// A lending limit must not exceed the quota. One that is held down to it is noted in `owners`, and
-// returns when the quota does, unless it has been edited meanwhile.
-void set_nominal(Quota& quota, const std::string& resource, Quantity nominal, Json& owners) {
-  const Result<Quantity> noted = Quantity::from_json(owners[resource]);
-  if (noted && quota.lending_limit == quota.nominal) quota.lending_limit = *noted;
-  owners.erase(resource);
-  quota.nominal = nominal;
-  if (quota.lending_limit <= nominal) return;
-  owners.edit(resource) = quota.lending_limit->format(resource);
-  quota.lending_limit = nominal;
-}
-
-// The write that gives the queue that sum as its quota, or that says in its status why not.
-Plan decide_quota(const ClusterQueue& queue, const Result<Resources>& sum, WallTime now) {
-  const Result<void> usable = sum ? check_shape(queue.spec, *sum) : std::unexpected(sum.error());
+// The write that gives the queue those sums as its quota, or that says in its status why not.
+Plan decide_quota(const ClusterQueue& queue, const Result<QuotaSync::Sums>& sums, WallTime now) {
+  const Result<void> usable = sums ? check_shape(queue.spec, *sums) : std::unexpected(sums.error());
   if (!usable)
     return report_automation(queue, {false, "UnsupportedConfiguration", usable.error().message},
                              now);
-  ResourceGroup group = queue.spec.groups.front();
-  Json owners = Json::parse(queue.meta.annotation(annotation::kLendingLimits)).value_or(Json());
-  for (auto& [resource, quota] : group.flavors.front().resources)
-    set_nominal(quota, resource, std::min(amount_of(*sum, resource), Quantity::largest()), owners);
-  if (group == queue.spec.groups.front()) {
-    return report_automation(
-        queue, {true, "QuotaAutomated", "The quota is the sum of the connected workers'"}, now);
-  }
-  Json changes;
-  changes.edit_at("spec.resourceGroups").push(encode_group(group));
-  changes.edit_at("metadata.annotations").edit(annotation::kLendingLimits) =
-      owners.empty() ? Json() : Json(owners.dump());
-  return {.actions = {patch(kinds::kClusterQueue, queue.meta, std::move(changes),
-                            "follow the workers' quota")}};
+  std::set<std::string> uncounted;
+  Json changes = with_nominal_quotas(
+      queue, [&](const ResourceGroup& group, const std::string& flavor, const std::string& name) {
+        Quantity sum;
+        for (const auto& [theirs, amount] : sums->contains(name) ? sums->at(name) : Resources()) {
+          if (group.flavors.size() == 1 || theirs == flavor) {
+            sum += amount;
+          } else if (std::ranges::count(group.flavors, theirs, &FlavorQuotas::flavor) == 0) {
+            uncounted.insert(theirs);
+          }
+        }
+        return sum;
+      });
+  if (!changes.empty())
+    return {.actions = {patch(kinds::kClusterQueue, queue.meta, std::move(changes),
+                              "follow the workers' quota")}};
+  std::string message = "The quota is the sum of the connected workers'";
+  if (!uncounted.empty())
+    message +=
+        fmt::format(", without the flavors that this queue lacks: {}", fmt::join(uncounted, ", "));
+  return report_automation(queue, {true, "QuotaAutomated", std::move(message)}, now);
 }
 
 }  // namespace
@@ -129,12 +109,12 @@ void QuotaSync::enqueue_all() {
   for (const ClusterQueue* queue : core_.cluster_queues().all()) enqueue(*queue);
 }
 
-std::optional<Result<Resources>> QuotaSync::sum_for(const ClusterQueue& queue,
-                                                    const MultiKueueConfig& config) const {
+std::optional<Result<QuotaSync::Sums>> QuotaSync::sum_for(const ClusterQueue& queue,
+                                                          const MultiKueueConfig& config) const {
   std::vector<const LocalQueue*> locals = core_.local_queues().all();
   std::erase_if(
       locals, [&](const LocalQueue* local) { return local->cluster_queue != queue.meta.key.name; });
-  QuotaUse sum;
+  Sums sums;
   for (const std::string& name : config.clusters) {
     const RemoteClient* client = clusters_.connected(name);
     if (client == nullptr && clusters_.is_untried(name)) return {};
@@ -145,10 +125,15 @@ std::optional<Result<Resources>> QuotaSync::sum_for(const ClusterQueue& queue,
     std::set<std::string> counted;
     for (const LocalQueue* local : locals) {
       const ClusterQueue* behind = client->queue_behind(local->meta.key);
-      if (behind != nullptr && counted.insert(behind->meta.key.name).second) sum.add(*behind);
+      if (behind == nullptr || !counted.insert(behind->meta.key.name).second) continue;
+      for (const ResourceGroup& group : behind->spec.groups) {
+        for (const auto& [flavor, quotas] : group.flavors) {
+          for (const auto& [resource, quota] : quotas) sums[resource][flavor] += quota.nominal;
+        }
+      }
     }
   }
-  return sum.nominal;
+  return sums;
 }
 
 Plan QuotaSync::decide(const Key& key) const {
@@ -158,7 +143,7 @@ Plan QuotaSync::decide(const Key& key) const {
   if (config == nullptr)
     return report_automation(*queue, {false, "NotRequested", "The quota is set by hand"},
                              hub_.now().wall);
-  const std::optional<Result<Resources>> sum = sum_for(*queue, *config);
+  const std::optional<Result<Sums>> sum = sum_for(*queue, *config);
   return sum ? decide_quota(*queue, *sum, hub_.now().wall) : Plan{.wake_after = 1s};
 }
 

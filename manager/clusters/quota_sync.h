@@ -8,6 +8,8 @@ namespace kferry::clusters {
 
 class QuotaSync {
  public:
+  using Sums = std::map<std::string, Resources>;  // By resource, and then by flavor.
+
   QuotaSync(kube::Cluster& hub, core::Controllers& core, const ClusterController& clusters,
             const Config& config);
 
@@ -20,8 +22,8 @@ class QuotaSync {
   void enqueue(const ClusterQueue& queue);
   void enqueue_all_soon();
   // Nothing while some worker is yet to be heard from.
-  std::optional<Result<Resources>> sum_for(const ClusterQueue& queue,
-                                           const MultiKueueConfig& config) const;
+  std::optional<Result<Sums>> sum_for(const ClusterQueue& queue,
+                                      const MultiKueueConfig& config) const;
   Plan decide(const Key& key) const;
 
   kube::Cluster& hub_;

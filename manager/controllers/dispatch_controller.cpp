@@ -7,7 +7,12 @@
 namespace kferry::manager {
 
 DispatchController::DispatchController(const Hub& hub, Workers& workers, Requeuer& requeuer)
-    : hub_(hub), core_(hub.core), workers_(workers), requeuer_(requeuer) {
+    : hub_(hub),
+      core_(hub.core),
+      workers_(workers),
+      requeuer_(requeuer),
+      room_(hub, workers),
+      holds_(hub, workers, room_) {
   core_.set_dispatch_step(std::bind_front(&DispatchController::reconcile, this));
   core_.set_worker_check(std::bind_front(why_no_worker, std::cref(hub), std::cref(workers)));
   core_.workloads().on_change([this](const auto& change) { on_workload_event(change); });
@@ -19,10 +24,17 @@ DispatchController::DispatchController(const Hub& hub, Workers& workers, Requeue
 
 workload::DispatchResult DispatchController::reconcile(workload::Draft& draft,
                                                        const jobs::Job* job) {
-  const std::optional<dispatch::Observation> seen = observe_dispatch(hub_, workers_, draft, job);
-  if (!seen) return {};
-  workload::DispatchResult result = dispatch::reconcile(draft, *seen);
-  if (seen->dispatcher == Dispatcher::BestFit) assume_usage(draft, *seen);
+  std::optional<dispatch::Observation> seen = observe_dispatch(hub_, workers_, draft, job);
+  workload::DispatchResult result;
+  if (seen) {
+    for (dispatch::Worker& worker : seen->workers) {
+      worker.preference.is_held = holds_.is_held_against(worker.name, draft.seen);
+      worker.is_claimed = room_.is_claimed_against(worker.name, draft.seen);
+    }
+    result = dispatch::reconcile(draft, *seen);
+    if (seen->dispatcher == Dispatcher::BestFit) assume_usage(draft, *seen);
+  }
+  holds_.step(draft);
   return result;
 }
 
@@ -54,6 +66,7 @@ void DispatchController::enqueue_all() {
     workers_.enqueue(*workload);
   }
   core_.recheck_workers();
+  holds_.review_soon();
 }
 
 void DispatchController::on_workload_event(const kube::Cache<Workload>::Change& change) {
@@ -128,9 +141,11 @@ void DispatchController::on_job_event(const core::JobCaches::Change& change) {
   }
   const auto external = external_workloads_.find(job.meta.uid);
   const bool is_external = external != external_workloads_.end();
-  const bool names_other_clusters = change.before && change.after &&
-                                    change.before->meta.annotation(annotation::kClusters) !=
-                                        job.meta.annotation(annotation::kClusters);
+  const auto has_changed = [&](std::string_view name) {
+    return change.before && change.before->meta.annotation(name) != job.meta.annotation(name);
+  };
+  const bool names_other_clusters =
+      has_changed(annotation::kClusters) || has_changed(annotation::kClusterSelector);
   if (!is_external && !names_other_clusters) return;
   const Workload* workload =
       core_.workloads().find(is_external ? external->second : job.workload_key());

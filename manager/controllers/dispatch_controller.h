@@ -3,6 +3,7 @@
 #pragma once
 
 #include "manager/controllers/dispatch_observer.h"
+#include "manager/controllers/hold_controller.h"
 #include "manager/controllers/requeuer.h"
 
 namespace kferry::manager {
@@ -28,6 +29,8 @@ class DispatchController {
   core::Controllers& core_;
   Workers& workers_;
   Requeuer& requeuer_;
+  WorkerRoom room_;
+  HoldController holds_;
   // Those that other controllers have made, by the UID of their job.
   std::map<std::string, Key> external_workloads_;
 };

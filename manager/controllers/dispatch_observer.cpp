@@ -39,7 +39,8 @@ dispatch::Worker observe_worker(const Hub& hub, const Workers& workers, const st
   RemoteReconciler* reconciler = workers.connected(name);
   dispatch::Worker worker{reconciler != nullptr ? reconciler->view(workload.meta.key)
                                                 : remote::WorkerView{.name = name}};
-  worker.excluded = hub.why_excluded(name, seen.job);
+  worker.excluded = hub.why_excluded(name, seen.job, seen.policy);
+  worker.preference.is_new_to_it = draft.status.dispatch.ran_on != name;
   worker.needs_agent = why_agent_is_needed(seen.job);
   if (reconciler == nullptr) {
     worker.lost_for = hub.clusters.lost_for(name);
@@ -54,6 +55,8 @@ dispatch::Worker observe_worker(const Hub& hub, const Workers& workers, const st
   if (!worker.excluded && has_other_flavors(seen.first_group.value_or(nullptr), draft.status))
     worker.excluded = {RejectionReason::NoMatchingFlavor, "its first group has other flavors"};
   if (const MultiKueueCluster* cluster = hub.clusters.cluster(name)) {
+    if (seen.policy != nullptr)
+      worker.preference.tier = seen.policy->tier_of(cluster->meta).value_or(0);
     worker.draining = cluster->is_drained();
     worker.draining_by_force = cluster->is_drained_by_force();
   }
@@ -84,6 +87,12 @@ void observe_queues(const Workers& workers, const workload::Draft& draft,
     worker.has_room =
         quota.has_room_for(workload, *admission, clusters::FlavorChoice::of(flavors->charged));
     worker.may_preempt = quota.may_preempt_for(workload);
+    if (!worker.has_room || seen.policy == nullptr || seen.policy->tiers.empty()) continue;
+    const ClusterQueue* hubs = seen.listers.cluster_queues.named(admission->cluster_queue);
+    if (hubs == nullptr) continue;
+    worker.preference.fits =
+        fleet::times_it_fits(scheduler::usage_of(*admission, workload),
+                             quota.room_for(workload, *hubs, seen.listers)->free);
   }
 }
 
@@ -93,7 +102,7 @@ bool can_run_elsewhere(const Hub& hub, const Workers& workers, const workload::D
   const Admission& admission = *draft.status.admission;
   if (dispatch::why_no_fallback(workload, seen).empty()) {
     const Key fallback{workload.meta.key.ns, seen.policy->fallback_queue};
-    if (clusters::could_hold(*seen.listers.queue_behind(fallback), admission)) return true;
+    if (fleet::could_hold(*seen.listers.queue_behind(fallback), admission)) return true;
   }
   const auto constraints = remote::constraints_of(workload, admission, seen.listers);
   const ClusterQueue* queue = seen.listers.cluster_queues.named(admission.cluster_queue);
@@ -102,7 +111,7 @@ bool can_run_elsewhere(const Hub& hub, const Workers& workers, const workload::D
   // Its next admission may be for one of these.
   for (const std::string& other : flavors.excluded) {
     if (remote::matches_flavor(workload, other, seen.listers) &&
-        clusters::could_hold(*queue, admission, {.allowed = {other}}))
+        fleet::could_hold(*queue, admission, {.allowed = {other}}))
       flavors.allowed.insert(other);
   }
   return std::ranges::any_of(config->clusters, [&](const std::string& name) {
@@ -330,7 +339,7 @@ std::optional<scheduler::NoWorker> why_no_worker(const Hub& hub, const Workers& 
   std::vector<Verdict> verdicts;
   for (const std::string& name : policy.config->clusters) {
     RemoteReconciler* reconciler = workers.connected(name);
-    if (reconciler == nullptr || hub.why_excluded(name, job)) continue;
+    if (reconciler == nullptr || hub.why_excluded(name, job, policy.policy)) continue;
     const remote::WorkerView view = reconciler->view(workload.meta.key);
     if (reconciler->open_namespaces().is_closed(workload.meta.key.ns) || view.list_error ||
         !reconciler->quota_estimate().could_ever_hold(workload, admission, flavors))

@@ -68,11 +68,15 @@ std::string_view move_target_of(const jobs::Job* job) {
   return job->meta.annotation(annotation::kMoveTo);
 }
 
-std::optional<Rejection> Hub::why_excluded(const std::string& worker, const jobs::Job* job) const {
+std::optional<Rejection> Hub::why_excluded(const std::string& worker, const jobs::Job* job,
+                                           const DispatchPolicy* policy) const {
   using enum RejectionReason;
-  if (job != nullptr && !may_run_on(job->meta, worker))
-    return {{NotAllowed,
-             fmt::format("the job's annotation {} does not name it", annotation::kClusters)}};
+  const MultiKueueCluster* stored = clusters.cluster(worker);
+  const Meta unlabelled{.key = {.name = stored == nullptr ? worker : ""}};
+  if (std::string why = why_not_allowed(job != nullptr ? &job->meta : nullptr,
+                                        stored != nullptr ? stored->meta : unlabelled, policy);
+      !why.empty())
+    return {{NotAllowed, std::move(why)}};
   // A cordon does not keep out more of what the worker has already.
   if (const std::optional<const Workload*> first_group = first_group_of(job)) {
     if (dispatch::place_of(*first_group) == worker) return {};
@@ -81,7 +85,6 @@ std::optional<Rejection> Hub::why_excluded(const std::string& worker, const jobs
   const std::string_view target = move_target_of(job);
   if (!target.empty() && target != worker)
     return {{NotAllowed, "the job is being moved to another worker"}};
-  const MultiKueueCluster* stored = clusters.cluster(worker);
   if (stored == nullptr || !stored->is_cordoned()) return {};
   return {{Cordoned, stored->is_drained() ? "it is cordoned and being drained" : "it is cordoned"}};
 }
@@ -100,7 +103,8 @@ remote::Options Hub::options_for(const std::string& worker, const Workload& work
   remote::Options options{
       .may_offer =
           job != nullptr && policy.config != nullptr &&
-          std::ranges::count(policy.config->clusters, worker) > 0 && !why_excluded(worker, job) &&
+          std::ranges::count(policy.config->clusters, worker) > 0 &&
+          !why_excluded(worker, job, policy.policy) &&
           dispatch::why_not_yet(workload.status, policy.check->meta.key.name, *job).empty(),
       .require_node_fit = policy.policy != nullptr && policy.policy->require_node_fit,
       .gate_preemption = policy.dispatcher == Dispatcher::BestFit || config.orchestrates_preemption,
@@ -112,6 +116,8 @@ remote::Options Hub::options_for(const std::string& worker, const Workload& work
   options.claimed_devices = devices_to_announce(workload, policy);
   if (workload.status.reserved())
     options.flavors = remote::constraints_of(workload, *workload.status.admission, core.listers());
+  if (const ClusterQueue* queue = core.listers().queue_of(workload))
+    options.min_run_time = queue->spec.min_run_time;
   options.may_offer = options.may_offer && options.flavors;
   if (job != nullptr &&
       on_worker_lost(job->meta, policy.policy) == DispatchPolicy::OnWorkerLost::Fence) {

@@ -32,8 +32,9 @@ struct Hub {
   std::string id() const;
   EffectivePolicy policy_for(const Workload& workload, const WorkloadStatus& status) const;
   EffectivePolicy policy_of(const AdmissionCheck* check) const;
-  // Why the worker must not be given the job, or nothing. The job may be null.
-  std::optional<Rejection> why_excluded(const std::string& worker, const jobs::Job* job) const;
+  // Why the worker must not be given the job, or nothing. The job and the policy may be null.
+  std::optional<Rejection> why_excluded(const std::string& worker, const jobs::Job* job,
+                                        const DispatchPolicy* policy) const;
   std::string devices_to_announce(const Workload& workload, const EffectivePolicy& policy) const;
   remote::Options options_for(const std::string& worker, const Workload& workload,
                               const jobs::Job* job) const;

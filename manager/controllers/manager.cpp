@@ -14,7 +14,8 @@ Manager::Manager(kube::Cluster& hub, core::Controllers& core, const Config& conf
       requeuer_(hub_, workers_),
       dispatch_(hub_, workers_, requeuer_),
       orphan_reporter_(hub, {.decide = [this](const Key& key) { return report_orphans(key); }}),
-      quota_sync_(hub, core, clusters_, config) {
+      quota_sync_(hub, core, clusters_, config),
+      queue_sync_(hub, core, clusters_, config) {
   core.checks().on_change([this](const auto& /*change*/) { enqueue_all_soon(); });
   hub.on_state_change([this] { enqueue_all_soon(); });
 }
@@ -22,6 +23,7 @@ Manager::Manager(kube::Cluster& hub, core::Controllers& core, const Config& conf
 void Manager::set_client(const std::string& worker, clusters::RemoteClient* client) {
   Workers::Worker& its = workers_.all[worker];
   its.reconciler.reset();
+  queue_sync_.follow(worker, client);
   if (client == nullptr) return;
   its.reconciler = std::make_unique<RemoteReconciler>(
       hub_, *client, its.states, [this, worker] { orphan_reporter_.add({.name = worker}); });
@@ -37,6 +39,7 @@ void Manager::enqueue_all_soon() {
     if (!hub_.cluster.live()) return;
     dispatch_.enqueue_all();
     quota_sync_.enqueue_all();
+    queue_sync_.enqueue_all();
     deletion_records_.enqueue_all();
     collect_orphans();
   });

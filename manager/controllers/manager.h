@@ -1,6 +1,7 @@
 // The controllers that only the manager runs. This class owns them, and tells them when to look.
 #pragma once
 
+#include "manager/clusters/queue_sync.h"
 #include "manager/clusters/quota_sync.h"
 #include "manager/controllers/dispatch_controller.h"
 
@@ -29,6 +30,7 @@ class Manager {
   kube::Reconciler orphan_reporter_;
   kube::Handle sweep_timer_;
   clusters::QuotaSync quota_sync_;
+  clusters::QueueSync queue_sync_;
   kube::Handle enqueuing_;
 };
 

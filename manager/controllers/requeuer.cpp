@@ -45,9 +45,10 @@ void Requeuer::retry_if_rejected(const Workload& workload, const std::string& wo
 }
 
 void Requeuer::on_usage_change() {
-  if (room_timer_ || awaiting_room_.empty()) return;
+  if (room_timer_) return;
   room_timer_ = hub_.cluster.loop().after(kRoomInterval, [this] {
     room_timer_.reset();
+    hub_.core.recheck_workers();
     for (const Key& key : std::exchange(awaiting_room_, {})) hub_.core.enqueue(key);
   });
 }

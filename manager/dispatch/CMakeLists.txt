@@ -1,1 +1,1 @@
-kferry_library(dispatch USES remote mirror TEST_USES api-testing)
+kferry_library(dispatch USES fleet mirror TEST_USES api-testing)

@@ -13,10 +13,22 @@ class Nominator {
  public:
   Nominator(Pass& pass, std::span<const WorkerVerdict> verdicts)
       : pass_(pass), draft_(pass.draft), seen_(pass.seen), verdicts_(verdicts) {
-    for (const Worker& worker : seen_.workers) {
-      chosen_.push_back(!worker.excluded &&
+    std::set<size_t> usable;
+    for (size_t i = 0; i < verdicts.size(); ++i) {
+      const Worker& worker = seen_.workers[i];
+      const bool gives_way = worker.is_claimed && verdicts[i].answer != Answer::Admitted &&
+                             verdicts[i].answer != Answer::Rejected;
+      chosen_.push_back(!worker.excluded && !gives_way &&
                         std::ranges::count(draft_.status.nominated_clusters, worker.name) > 0);
+      order_.push_back(i);
+      if (verdicts[i].answer != Answer::Rejected) usable.insert(worker.preference.tier);
     }
+    std::ranges::sort(order_, {},
+                      [&](size_t i) { return std::pair(seen_.workers[i].preference, i); });
+    if (seen_.policy == nullptr) return;
+    const WallTime since = draft_.seen.waiting_since();
+    tiers_ = fleet::OpenTiers::of(seen_.policy->tiers, usable, draft_.now - since);
+    if (tiers_.next_opens_after) draft_.wait_until(since + *tiers_.next_opens_after);
   }
 
   void add_all() {
@@ -29,7 +41,7 @@ class Nominator {
     const auto counts = [&](size_t i) { return verdicts_[i].answer != Answer::Rejected; };
     int64_t places = rounds * seen_.incremental_step;
     for (size_t i = 0; i < chosen_.size(); ++i) places -= chosen_[i] && counts(i) ? 1 : 0;
-    for (size_t i = 0; i < chosen_.size(); ++i) {
+    for (const size_t i : order_) {
       if (!is_candidate(i)) continue;
       if (places <= 0) {
         draft_.wait_until(since + rounds * kIncrementalRound);
@@ -54,7 +66,7 @@ class Nominator {
                                kAnswerTimeout * std::ranges::count(chosen_, true));
     };
     if (awaited && (wait_for_answer() || awaits_busy_worker(pass_, verdicts_))) return;
-    for (size_t i = 0; i < chosen_.size(); ++i) {
+    for (const size_t i : order_) {
       if (is_candidate(i) && verdicts_[i].answer != Answer::Rejected && seen_.workers[i].has_room) {
         chosen_[i] = true;
         wait_for_answer();
@@ -76,7 +88,7 @@ class Nominator {
         places += verdicts_[i].answer == Answer::Rejected ? 1 : -1;
     }
     for (const bool only_preemptors : {true, false}) {
-      for (size_t i = 0; i < chosen_.size(); ++i) {
+      for (const size_t i : order_) {
         if (!is_candidate(i) || (only_preemptors && !seen_.workers[i].may_preempt)) continue;
         if (places <= 0) {
           draft_.wait_until(since + next);
@@ -97,7 +109,9 @@ class Nominator {
 
  private:
   bool is_candidate(size_t i) const {
-    return !chosen_[i] && seen_.workers[i].connected && !seen_.workers[i].excluded;
+    const Worker& worker = seen_.workers[i];
+    return !chosen_[i] && worker.connected && !worker.excluded && !worker.is_claimed &&
+           (!worker.preference.is_new_to_it || tiers_.has(worker.preference.tier));
   }
 
   Pass& pass_;
@@ -105,6 +119,8 @@ class Nominator {
   const Observation& seen_;
   std::span<const WorkerVerdict> verdicts_;
   std::vector<bool> chosen_;
+  std::vector<size_t> order_;
+  fleet::OpenTiers tiers_;
 };
 
 }  // namespace

@@ -226,7 +226,9 @@ void end_attempt(Pass& pass, DispatchCause cause, const std::string& why) {
   if (pass.progress.may_be_running || job == nullptr || job->meta.deleting) return;
   pass.status.conditions.remove(condition::kPodProblem);
   if (!pass.adapter.keeps_reclaimable_pods(*job)) pass.status.reclaimable_pods.clear();
-  pass.state = {.attempt = pass.state.attempt};
+  // A worker that was lost, or could not start it, has nothing to go back to.
+  const bool has_run = cause == DispatchCause::None && pass.attempt().refusal() == nullptr;
+  pass.state = {.attempt = pass.state.attempt, .ran_on = has_run ? pass.state.cluster : ""};
   pass.state.enter(DispatchPhase::Pending, cause, why);
 }
 

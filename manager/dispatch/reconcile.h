@@ -7,6 +7,7 @@
 #include "common/api/federation.h"
 #include "common/scheduler/listers.h"
 #include "common/workload/reconcile.h"
+#include "manager/fleet/placement.h"
 #include "manager/remote/worker_view.h"
 
 namespace kferry::dispatch {
@@ -30,6 +31,9 @@ struct Worker : remote::WorkerView {
   // Under BestFit: whether it seems able to start the job now, or to preempt for it.
   bool has_room = false;
   bool may_preempt = false;
+  fleet::Preference preference;
+  // Another job has preempted to make room there, and is on its way.
+  bool is_claimed = false;
   bool lacks_queue = false;
   bool queue_is_inactive = false;
   // A digest of all on the worker that a rejection depends on and the hub can see, and when that

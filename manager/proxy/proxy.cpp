@@ -1,6 +1,5 @@
 #include "manager/proxy/proxy.h"
 
-#include "common/aggregated/server.h"
 #include "common/base/text.h"
 #include "common/jobs/job.h"
 #include "common/kube/credentials/url.h"
@@ -116,7 +115,7 @@ class Limiter {
 
 class Proxy final : public aggregated::Group {
  public:
-  Proxy(kube::Loop& loop, const Config& config) : config_(config), workers_(loop, config) {
+  Proxy(Workers& workers, const Config& config) : config_(config), workers_(workers) {
     // They are made on first use, which must not be on two threads.
     jobs::enabled_adapters(config);
   }
@@ -206,14 +205,14 @@ class Proxy final : public aggregated::Group {
 
   const std::string api_version_ = kinds::kWorkloadProxy.api_version();
   const Config& config_;
-  Workers workers_;
+  Workers& workers_;
   Limiter limiter_{config_.streams};
 };
 
 }  // namespace
 
-void add_to(aggregated::Server& server, const Config& config) {
-  server.add(std::make_unique<Proxy>(server.loop(), config));
+std::unique_ptr<aggregated::Group> make_proxy(Workers& workers, const Config& config) {
+  return std::make_unique<Proxy>(workers, config);
 }
 
 }  // namespace kferry::proxy

@@ -3,14 +3,10 @@
 // hub's account on the worker acts.
 #pragma once
 
-#include "common/config/config.h"
-
-namespace kferry::aggregated {
-class Server;
-}
+#include "manager/proxy/workers.h"
 
 namespace kferry::proxy {
 
-void add_to(aggregated::Server& server, const Config& config);
+std::unique_ptr<aggregated::Group> make_proxy(Workers& workers, const Config& config);
 
 }  // namespace kferry::proxy

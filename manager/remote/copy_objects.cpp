@@ -21,7 +21,7 @@ Json copy_of(const Kind& kind, const Meta& original, Json spec, const Observatio
        {annotation::kAbandonedAttempt, annotation::kAwaitsProgress, annotation::kChargedFlavors,
         annotation::kAddedByAdmission, annotation::kCreatedSuspended, annotation::kPaused,
         annotation::kRecharge, annotation::kMoveTo, annotation::kSubmitter, annotation::kRunsOn,
-        annotation::kReplacementFor})
+        annotation::kReplacementFor, annotation::kHoldUntil, annotation::kMinRunTime})
     annotations.erase(std::string(name));
   annotations[std::string(annotation::kHubUid)] = seen.hub->meta.uid;
   annotations[std::string(annotation::kAttempt)] =
@@ -157,9 +157,11 @@ Json preemption_gates(const Observation& seen) {
 
 Json workload_copy(const Observation& seen) {
   Json copy = copy_of(kinds::kWorkload, seen.hub->meta, offered_spec(seen), seen);
+  const Duration least = seen.options.min_run_time;
   copy.edit_at("metadata.annotations")
       .set_nonempty(annotation::kChargedFlavors, seen.options.flavors->charged.encode())
       .set_nonempty(annotation::kProvisioningGated, is_provisioning_gated(seen) ? "true" : "")
+      .set_nonempty(annotation::kMinRunTime, least > Duration{} ? format_duration(least) : "")
       .set_nonempty(kClaimedDevices, seen.options.claimed_devices);
   return copy;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/api/hold.h"
 #include "common/api/names.h"
 #include "common/jobs/group.h"
 #include "manager/remote/adapter.h"
@@ -41,6 +42,12 @@ Plan remove_workload(const Observation& seen) {
                          "delete the workload's copy")}};
 }
 
+// Empty unless this worker is held for the job.
+std::string hold_until(const Observation& seen) {
+  const std::optional<Hold> hold = Hold::of(seen.hub->status.conditions);
+  return hold && hold->cluster == seen.worker.name ? format_time(hold->until) : "";
+}
+
 Plan update_gates(const Observation& seen) {
   const Workload& copy = *seen.worker.workload;
   const bool has_gate = std::ranges::count(copy.spec.preemption_gates, kMultiKueue) > 0;
@@ -52,6 +59,13 @@ Plan update_gates(const Observation& seen) {
       is_provisioning_gated(seen)) {
     changes.edit_at("metadata.annotations").edit(annotation::kProvisioningGated) =
         is_provisioning_gated(seen) ? Json("true") : Json();
+  }
+  if (const std::string until = hold_until(seen);
+      copy.meta.annotation(annotation::kHoldUntil) != until && changes.empty()) {
+    changes.edit_at("metadata.annotations").edit(annotation::kHoldUntil) =
+        until.empty() ? Json() : Json(until);
+    return {.actions = {patch(kinds::kWorkload, copy.meta, std::move(changes),
+                              until.empty() ? "end the hold" : "hold the worker's quota")}};
   }
   if (changes.empty()) return {};
   const bool has_its_turn = seen.hub->status.dispatch.preemptor == seen.worker.name;

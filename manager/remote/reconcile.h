@@ -18,6 +18,7 @@ struct Options {
   bool gate_provisioning = false;
   std::optional<Duration> fence_after;
   Duration retain_finished{};
+  Duration min_run_time{};
   // Absent while it has no quota on the hub, or one of its flavors is missing.
   std::optional<FlavorConstraints> flavors;
   std::vector<const Kind*> propagate;

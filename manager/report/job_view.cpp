@@ -114,7 +114,8 @@ OwnerState OwnerState::decode(const Kind& kind, const Json& object) {
   const Meta whole = decode_meta(object);
   OwnerState state{
       .meta = {.uid = whole.uid, .created = whole.created, .controller = whole.controller}};
-  for (const std::string_view name : {annotation::kClusters, annotation::kOnWorkerLost}) {
+  for (const std::string_view name :
+       {annotation::kClusters, annotation::kClusterSelector, annotation::kOnWorkerLost}) {
     if (whole.annotations.contains(name))
       state.meta.annotations.emplace(name, whole.annotation(name));
   }
@@ -151,6 +152,7 @@ JobView JobView::of(const Workload& workload, const FindOwner& find_owner) {
               .message = status.message ? *status.message : dispatch.detail(),
               .cause = status.message.value_or(dispatch.message)};
   read_run_time(workload.status, job);
+  job.hold = Hold::of(workload.status.conditions);
   if (!status.message) {
     job.verdicts = dispatch.verdicts;
     if (dispatch.hub_verdict) job.verdicts.push_back(*dispatch.hub_verdict);
@@ -184,6 +186,8 @@ Json JobView::encode(WallTime now) const {
                             {"runSeconds", run_time(now) / 1s},
                             {"message", message}});
   json.set_nonempty("command", command);
+  if (hold) json.edit("hold") = hold->encode();
+  if (expected_start) json.edit("expectedStart") = expected_start->encode();
   return json;
 }
 

@@ -3,7 +3,9 @@
 
 #include <functional>
 
+#include "common/api/hold.h"
 #include "common/api/workload.h"
+#include "manager/fleet/forecast.h"
 
 namespace kferry::report {
 
@@ -57,10 +59,14 @@ struct JobView {
   std::vector<Verdict> verdicts;  // The hub's is the last.
   // For an operator to run, if the job may else wait for ever.
   std::string command;
+  std::optional<Hold> hold;
+  // Only the manager can tell, and only of a job that waits.
+  std::optional<fleet::ExpectedStart> expected_start;
 
   static JobView of(const Workload& workload, const FindOwner& find_owner);
   // The message, short enough for a table.
   std::string why() const;
+  bool waits() const { return phase == phase::kPending || phase == phase::kOffered; }
   Duration run_time(WallTime now) const;
   Json encode(WallTime now) const;
   bool operator==(const JobView&) const = default;

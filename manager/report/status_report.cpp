@@ -119,6 +119,8 @@ StatusReport StatusReport::of(const HubObjects& hub) {
     if (workload.status.finished()) continue;
     count_on_workers(workload, report.workers);
     count_in_queue(workload, hub, report);
+    if (const std::optional<Hold> hold = Hold::of(workload.status.conditions))
+      report.holds.emplace(qualified_job_name(workload), *hold);
     if (!waits_on_lost_worker(workload)) continue;
     const std::string worker = cluster_of(workload);
     if (hub.has_all_workers || hub.workers.contains({.name = worker}))
@@ -131,6 +133,7 @@ Json StatusReport::encode() const {
   Json json = Json::object({{"workers", Json::array()},
                             {"queues", Json::array()},
                             {"lostWorkers", Json::array()},
+                            {"holds", Json::array()},
                             {"jobsWithoutQueue", static_cast<int64_t>(without_queue)}});
   json.set_nonempty("namespace", ns);
   for (const WorkerStatus& each : workers) {
@@ -150,6 +153,8 @@ Json StatusReport::encode() const {
                             {"jobs", static_cast<int64_t>(jobs)},
                             {"command", abandon_command(name)}}));
   }
+  for (const auto& [job, hold] : holds)
+    json.edit("holds").push(hold.encode().set_nonempty("job", job));
   for (const QueueStatus& each : queues) {
     json.edit("queues").push(
         Json::object({{"name", each.name},

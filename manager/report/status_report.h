@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/api/federation.h"
+#include "common/api/hold.h"
 #include "common/api/worker_summary.h"
 #include "common/api/workload.h"
 
@@ -53,6 +54,9 @@ struct StatusReport {
   // How many jobs wait on each worker that is lost, whether or not it still has a
   // MultiKueueCluster.
   std::map<std::string, size_t> lost_workers;
+
+  // By the job, such as team/job/train.
+  std::map<std::string, Hold> holds;
 
   static StatusReport of(const HubObjects& hub);
   Json encode() const;

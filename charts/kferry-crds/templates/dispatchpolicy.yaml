@@ -71,6 +71,54 @@ spec:
                   x-kubernetes-validations:
                     - rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+$') && duration(self) >= duration('0s')
                       message: must be a duration such as 0s, 90m or 168h
+                reserveAfter:
+                  description: >-
+                    How long a job waits before quota is held for it as that becomes free. The default is 30m, and
+                    0s turns holds off.
+                  type: string
+                  maxLength: 32
+                  x-kubernetes-validations:
+                    - rule: self.matches('^([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+$') && duration(self) >= duration('0s')
+                      message: must be a duration such as 0s, 30m or 2h
+                maxHold:
+                  description: How long one hold lasts at the most. The default is 24h.
+                  {{- include "crds.duration" . | nindent 18 }}
+                tiers:
+                  description: >-
+                    Groups of the config's workers, in the order in which they are preferred. Within one, BestFit
+                    fills the fullest worker first. A worker that is in none gets no jobs.
+                  type: array
+                  maxItems: 16
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: object
+                    x-kubernetes-validations:
+                      - rule: has(self.clusters) != has(self.selector)
+                        message: a tier has either clusters or a selector
+                    properties:
+                      clusters:
+                        type: array
+                        minItems: 1
+                        maxItems: 100
+                        x-kubernetes-list-type: set
+                        items: { {{ include "crds.objectName" . }} }
+                      selector:
+                        description: Of the MultiKueueClusters' labels. An empty one selects all.
+                        {{- include "crds.labelSelector" . | nindent 24 }}
+                      after:
+                        description: How long a job waits for the earlier tiers before it is offered here, such as 20m.
+                        type: string
+                        maxLength: 32
+                        pattern: ^([0-9]+([.][0-9]+)?(ns|us|ms|s|m|h))+$
+                sync:
+                  description: >-
+                    Makes the namespaces and LocalQueues of the federated queues on each worker whose chart has
+                    hubAccess.sync.
+                  type: object
+                  properties:
+                    clusterQueue:
+                      {description: "Where those lead on a worker that has no ClusterQueue of the same name as the hub's.",
+                       default: federated, {{ include "crds.objectName" . }} }
             status:
               type: object
               properties:

@@ -1,12 +1,11 @@
-{{- if or .Values.queue.quota .Values.fallback.quota }}
-{{ include "kferry.flavor" . }}
+{{- range append (values (.Values.teams | default dict)) .Values.queue }}
+{{- if .fromNodes }}{{ fail "fromNodes is for the chart kferry-worker-agent" }}{{ end }}
 {{- end }}
-{{- with .Values.queue.quota }}
----
-{{ include "kferry.queue" (dict "root" $ "name" $.Values.queue.name "quota" . "check" (empty $.Values.workers | ternary "" "workers")) }}
-{{- end }}
+{{- include "kferry.queues" (dict "root" . "check" (empty .Values.workers | ternary "" "workers")) }}
 {{- with .Values.fallback.quota }}
 {{- if eq $.Values.fallback.queue $.Values.queue.name }}{{ fail "fallback.queue must differ from queue.name" }}{{ end }}
+{{- $namespaces := $.Values.queue.namespaces }}
+{{- range $name, $team := $.Values.teams }}{{ $namespaces = concat $namespaces ($team.namespaces | default (list $name)) }}{{ end }}
 ---
-{{ include "kferry.queue" (dict "root" $ "name" $.Values.fallback.queue "quota" .) }}
+{{ include "kferry.queue" (dict "root" $ "name" $.Values.fallback.queue "queue" (dict "quota" . "namespaces" (uniq $namespaces) "preemption" $.Values.queue.preemption)) }}
 {{- end }}

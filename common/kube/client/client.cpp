@@ -127,7 +127,8 @@ class Client::Watch final : public Pending {
   void received(std::string_view piece) {
     group_.last_heard = client_.loop_.now().steady;
     if (!std::exchange(open_, true)) {
-      expect_within(lifetime_ + kCallDeadline);
+      deadline_.reset();
+      if (client_.transport_->can_fall_silent()) expect_within(lifetime_ + kCallDeadline);
       receiver_.on_open();
     }
     if (Result<void> fed = decoder_.feed(piece, receiver_.on_event); !fed) finish(std::move(fed));
@@ -167,7 +168,7 @@ Handle Client::watch(const std::string& path, Duration lifetime, WatchReceiver r
                      ConnectionPool pool) {
   const auto [place, is_new] =
       watch_groups_.try_emplace(pool, WatchGroup{pool, loop_.now().steady});
-  if (is_new) schedule_probe(place->second, kProbeAfter);
+  if (is_new && transport_->can_fall_silent()) schedule_probe(place->second, kProbeAfter);
   return std::make_unique<Watch>(*this, place->second, path, lifetime, std::move(receiver));
 }
 

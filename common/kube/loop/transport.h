@@ -56,6 +56,8 @@ class Transport {
   [[nodiscard]] virtual Handle send(Request request, Receiver receiver) = 0;
   // Later exchanges of this pool get new connections; those under way keep theirs.
   virtual void renew(ConnectionPool pool) = 0;
+  // If not, its watches need neither probes nor deadlines. A replay of months would be all probes.
+  virtual bool can_fall_silent() const { return true; }
 };
 
 }  // namespace kferry::kube

@@ -61,6 +61,7 @@ bool Testbed::write(const std::string& name) {
 }
 
 void Testbed::settle() {
+  scheduler.set_time(now);
   for (bool wrote = true; wrote;) {
     if (scheduler.schedule(10'000)) throw std::runtime_error("the scheduler never comes to rest");
     wrote = false;

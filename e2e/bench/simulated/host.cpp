@@ -29,7 +29,7 @@ class Host::Exchange final : public kube::Pending {
   Exchange(Host& host, Server& server, kube::Request request, kube::Receiver receiver)
       : host_(host),
         receiver_(std::move(receiver)),
-        next_(host.timeline_.after(kOneWay, [this, &server, request = std::move(request)] {
+        next_(host.timeline_.after(host.one_way(), [this, &server, request = std::move(request)] {
           receiver_.on_data ? watch(server, request.path) : end(kOneWay, server.handle(request));
         })) {}
 
@@ -50,6 +50,7 @@ class Host::Exchange final : public kube::Pending {
       if (!lines.empty()) deliver_soon();
       return true;
     });
+    if (host_.purpose_ == Purpose::Replay) return;
     end(parse_integer(Server::Target(path).option("timeoutSeconds")).value_or(0) * 1s, {200});
   }
 
@@ -81,23 +82,41 @@ class Host::Connection final : public kube::Transport {
   }
 
   void renew(kube::ConnectionPool /*pool*/) override {}
+  bool can_fall_silent() const override { return host_.purpose_ == Purpose::Cost; }
 
  private:
   Host& host_;
   Server& server_;
 };
 
-Host::Host(Timeline& timeline, Servers& servers, const std::string& cluster)
+Host::Host(Timeline& timeline, Servers& servers, const std::string& cluster, Purpose purpose)
     : timeline_(timeline),
       servers_(servers),
+      cluster_(cluster),
       is_manager_(cluster == "hub"),
+      purpose_(purpose),
+      jitter_(servers.size()),
       program_(program_of(is_manager_)),
       config_(parse_config("").value().config) {
   config_.own_namespace = "kueue-system";
+  if (purpose == Purpose::Replay) {
+    config_.election.enabled = false;
+    config_.sweep_interval = {};
+    // There are no Pods.
+    config_.pods_ready.enabled = false;
+  }
+  restart();
+}
+
+void Host::restart() {
   enter([&] {
-    replica_.emplace(program_, *this, config_, kube::Credentials{.server = "https://" + cluster},
-                     cluster);
+    replica_.emplace(program_, *this, config_, kube::Credentials{.server = "https://" + cluster_},
+                     cluster_);
   });
+}
+
+Duration Host::one_way() {
+  return kOneWay + (purpose_ == Purpose::Replay ? static_cast<int64_t>(jitter_() % 4) * 1ms : 0ms);
 }
 
 Host::~Host() = default;
@@ -114,7 +133,7 @@ std::unique_ptr<kube::Transport> Host::connect(kube::Credentials credentials) {
 
 void Host::enter(std::function<void()> callback) {
   std::optional<Account::Charge> charge;
-  if (is_manager_) charge.emplace();
+  if (is_manager_ && purpose_ == Purpose::Cost) charge.emplace();
   const kube::Handle turn = Loop::after({}, std::move(callback));
   poll();
 }

@@ -444,8 +444,9 @@ TEST_F(AutomatedQuota, FollowsTheSumOverTheConnectedWorkers) {
   consistently(queue.cluster, cpu_quota_is("500m"));
 }
 
-TEST_F(AutomatedQuota, LeavesAQueueWithTwoFlavorsAloneAndSaysSo) {
-  add_worker_queues();
+TEST_F(AutomatedQuota, SumsEachOfSeveralFlavorsByItsName) {
+  add_queue(worker1, {.cpu = "100m"});
+  add_queue(worker2, {.cpu = "300m", .flavor = "spare"});
   hub.create(flavor({.flavor = "spare"}));
   const Queue queue = federate({.queue = {.more = own(R"(
 resourceGroups:
@@ -455,8 +456,9 @@ resourceGroups:
       - {name: $spare, resources: [{name: cpu, nominalQuota: 50m}]})")}});
 
   config().patch("spec: {quotaManagement: Automated}");
-  eventually(queue.cluster, is_false(condition::kQuotaAutomation, "UnsupportedConfiguration"));
-  always(queue.cluster, cpu_quota_is("50m"));
+  eventually(queue.cluster,
+             cpu_quota_is("100m") && is_true(condition::kQuotaAutomation, "QuotaAutomated") &&
+                 field("spec.resourceGroups.0.flavors.1.resources.0.nominalQuota", "300m"));
 }
 
 }  // namespace

@@ -182,7 +182,8 @@ TEST_F(CustomKinds, AreRefusedIfTheyWouldEscapeTheirQuota) {
     const Manifest work = edited(named(*kind, "greedy"), at, value);
     const Result<Json> answer = hub.try_create(work);
     ASSERT_FALSE(answer) << at;
-    EXPECT_TRUE(answer.error().message.contains(at)) << answer.error().message;
+    const std::string cause = at.ends_with("Autoscaling") ? "its autoscaling" : at;
+    EXPECT_TRUE(answer.error().message.contains(cause)) << answer.error().message;
     // Outside a queue it is none of our business.
     hub.create(edited(work, "metadata.labels", "null")).remove();
   }

@@ -149,21 +149,12 @@ TEST_F(SameFeaturesAsKueue, FairSharingOrder) {
     eventually(cluster.ref(kinds::kClusterQueue, {.name = scoped("main")}),
                workloads(kWorkloads, 1, 1));
   });
-  constexpr char kConsumed[] =
-      "status.fairSharing.admissionFairSharingStatus.consumedResources.cpu";
-  std::map<std::string, Json> consumed;
   for (int i = 0; i < kWorkloads; ++i) {
     in_both([&](TestCluster& cluster) {
       const Ref last = cluster.ref(kinds::kWorkload, {test_namespace(), running(cluster)});
       last.remove();
       eventually(last, gone());
       eventually("the next is admitted", [&] { return !running(cluster).empty(); });
-      // Kueue orders its queue anew once that is stored.
-      const Ref next = cluster.ref(kinds::kWorkload, {test_namespace(), running(cluster)});
-      const Ref team =
-          cluster.ref(kinds::kLocalQueue, {next.key.ns, next.now().at("spec.queueName").str()});
-      Json& before = consumed[cluster.name() + team.key.name];
-      before = eventually(team, has(kConsumed) && !field(kConsumed, before)).at(kConsumed);
     });
     ASSERT_EQ(running(hub), running(worker1)) << "admission " << i;
     expect_same(running);

@@ -56,7 +56,7 @@ TEST_F(PluginJobs, GetListsJobsInEveryFormat) {
 
   EXPECT_THAT(
       admin.output({"get"}),
-      AllOf(HasLine("JOB QUEUE PHASE CLUSTER ATTEMPTS AGE RAN GPUS SUBMITTER WHY\n"),
+      AllOf(HasLine("JOB QUEUE PHASE CLUSTER ATTEMPTS AGE RAN GPUS SUBMITTER STARTS WHY\n"),
             HasLine("job/runs main Running worker-1 1 "), HasLine("job/offered main Offered - 1 "),
             HasLine("worker-1: full; worker-2: rejected\n"),
             HasLine("job/second main Pending - 0 "), HasLine("insufficient unused quota for cpu"),

@@ -43,6 +43,7 @@ struct Options {
   bool tty = false;
   std::string address;
   std::string to;
+  std::string filename;
 
   std::string worker_context;
   std::string worker_server;

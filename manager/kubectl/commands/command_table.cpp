@@ -113,6 +113,15 @@ const std::vector<Command> kCommands{
      {output({"json", "yaml"})},
      "kubectl kferry explain job/train\nkubectl kferry explain statefulset/db -n shop"},
 
+    {.name = "try",
+     .help =
+         "Say where and when a job would start, and whom it would preempt, without submitting it",
+     .run = run_try,
+     .flags = {{"--filename", "-f", &Options::filename,
+                "The job's manifest, or - for the standard input (required)", "FILE",
+                Completes::Files},
+               output({"json", "yaml"})},
+     .examples = "kubectl kferry try -f job.yaml"},
     {"logs",
      "Print a job's output, from wherever it runs",
      run_logs,

@@ -45,6 +45,7 @@ extern const std::vector<Command> kCommands;
 Result<void> run_status(Session& session);
 Result<void> run_get(Session& session);
 Result<void> run_explain(Session& session);
+Result<void> run_try(Session& session);
 Result<void> run_logs(Session& session);
 Result<void> run_pods(Session& session);
 Result<void> run_exec(Session& session);

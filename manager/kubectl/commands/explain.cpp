@@ -4,6 +4,7 @@
 #include "common/kube/credentials/url.h"
 #include "manager/kubectl/cli/daemon_state.h"
 #include "manager/kubectl/commands/commands.h"
+#include "manager/kubectl/jobs/expected_starts.h"
 #include "manager/kubectl/jobs/job_search.h"
 #include "manager/kubectl/output/render.h"
 #include "manager/kubectl/output/terminal.h"
@@ -21,6 +22,7 @@ class Explainer {
     report::Explanation it = report::Explanation::of(workload, owners_.view_of(workload),
                                                      related_objects_of(workload), session_.now());
     if (!workload.status.admission && !workload.status.finished()) it.position = position(workload);
+    add_expected_starts(hub_, {&it.job, 1});
     if (report::was_preempted(workload)) it.preemptor = preemptor(workload);
     std::vector<Document> events = events_about(workload.meta.uid);
     // The Events that name a worker are the only ones on the job that the Workload lacks.

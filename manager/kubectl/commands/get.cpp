@@ -1,5 +1,6 @@
 // `kubectl kferry get`: the jobs, with their phase and cluster.
 #include "manager/kubectl/commands/commands.h"
+#include "manager/kubectl/jobs/expected_starts.h"
 #include "manager/kubectl/jobs/job_list.h"
 #include "manager/kubectl/output/render.h"
 #include "manager/kubectl/output/terminal.h"
@@ -83,7 +84,9 @@ Result<void> run_get(Session& session) {
     std::vector<report::JobView> jobs = TRY(list.views());
     if (session.options.mine)
       std::erase_if(jobs, [&](const report::JobView& job) { return job.submitter != me; });
-    printer.print_all(take_changes(jobs, shown));
+    std::vector<report::JobView> changed = take_changes(jobs, shown);
+    if (session.options.output != "name") add_expected_starts(session.hub, changed);
+    printer.print_all(changed);
     if (!session.options.watch) return {};
     TRY(session.hub.await_change(1h));
   }

@@ -84,6 +84,8 @@ std::vector<Row> facts_of(const report::Explanation& it, WallTime now) {
   if (it.position) fact("Position:", describe_position(*it.position));
   for (const std::string& line : it.shortages)
     fact(&line == it.shortages.data() ? "Short of:" : "", line);
+  if (job.hold) fact("Holds:", report::sentence_for(*job.hold, now));
+  if (job.expected_start) fact("Starts:", report::sentence_for(*job.expected_start, now));
   fact("Attempts:", describe_attempts(it));
   if (it.preemptor) fact("Preempted by:", describe_preemptor(*it.preemptor, job));
   if (it.last_failure) fact("Last failure:", describe_failure(*it.last_failure, now));

@@ -27,7 +27,7 @@ Row JobColumns::header() const {
   Row cells{"JOB", "QUEUE", "PHASE", "CLUSTER", "ATTEMPTS", "AGE", "RAN", "GPUS", "SUBMITTER"};
   if (namespaces) cells.insert(cells.begin(), "NAMESPACE");
   if (wide) cells.insert(cells.end(), {"PRIORITY", "RESERVED-IN", "WORKLOAD"});
-  cells.emplace_back("WHY");
+  cells.insert(cells.end(), {"STARTS", "WHY"});
   return cells;
 }
 
@@ -46,6 +46,7 @@ Row JobColumns::row(const report::JobView& job, WallTime now) const {
     cells.insert(cells.end(),
                  {std::to_string(job.priority), or_dash(job.cluster_queue), job.workload.name});
   }
+  cells.push_back(or_dash(job.expected_start ? report::brief(*job.expected_start, now) : ""));
   // The manager's own message gives the command wherever the job would wait for ever.
   std::string why = wide ? job.message : job.why();
   if (!wide && !job.command.empty()) why += "; if it is dead: " + job.command;

@@ -40,20 +40,20 @@ TEST(JobTable, ShowsWhereEachJobIsOrWhyItWaits) {
     rows.push_back(columns.row(job, kEpoch + 90s));
   }
   EXPECT_EQ(Table({}).render(rows),
-            R"(JOB     QUEUE   PHASE        CLUSTER   ATTEMPTS   AGE   RAN   GPUS   SUBMITTER   WHY
-job/a   gpus    Running      w1        2          90s   90s   -      -           -
-job/b   gpus    Starting     w1        2          90s   90s   -      -           -
-job/c   gpus    Admitted     hub       0          90s   90s   -      -           -
-job/d   gpus    Offered      -         1          90s   -     -      -           w1: full; w2: rejected
-job/e   gpus    Pending      -         0          90s   -     -      -           couldn't assign flavors to pod set main: no\x1b[2J room
-job/f   gpus    Rejected     -         3          90s   -     -      -           w1: rejected
-job/g   gpus    Stopping     w2        2          90s   90s   -      -           for a more urgent job
-job/h   gpus    Inactive     -         0          90s   -     -      -           for a more urgent job
-job/i   gpus    OnHold       -         0          90s   -     -      -           It has no replicas
-job/j   gpus    WorkerLost   w2        2          90s   90s   -      -           waits on a lost worker; if it is dead: kubectl kferry abandon w2
-job/k   gpus    Pending      -         0          90s   -     -      -           waiting for admission check budget
-job/l   gpus    Succeeded    w1        2          90s   -     -      -           -
-job/m   gpus    Failed       w1        2          90s   -     -      -           the end
+            R"(JOB     QUEUE   PHASE        CLUSTER   ATTEMPTS   AGE   RAN   GPUS   SUBMITTER   STARTS   WHY
+job/a   gpus    Running      w1        2          90s   90s   -      -           -        -
+job/b   gpus    Starting     w1        2          90s   90s   -      -           -        -
+job/c   gpus    Admitted     hub       0          90s   90s   -      -           -        -
+job/d   gpus    Offered      -         1          90s   -     -      -           -        w1: full; w2: rejected
+job/e   gpus    Pending      -         0          90s   -     -      -           -        couldn't assign flavors to pod set main: no\x1b[2J room
+job/f   gpus    Rejected     -         3          90s   -     -      -           -        w1: rejected
+job/g   gpus    Stopping     w2        2          90s   90s   -      -           -        for a more urgent job
+job/h   gpus    Inactive     -         0          90s   -     -      -           -        for a more urgent job
+job/i   gpus    OnHold       -         0          90s   -     -      -           -        It has no replicas
+job/j   gpus    WorkerLost   w2        2          90s   90s   -      -           -        waits on a lost worker; if it is dead: kubectl kferry abandon w2
+job/k   gpus    Pending      -         0          90s   -     -      -           -        waiting for admission check budget
+job/l   gpus    Succeeded    w1        2          90s   -     -      -           -        -
+job/m   gpus    Failed       w1        2          90s   -     -      -           -        the end
 )");
 }
 
@@ -64,10 +64,10 @@ TEST(JobTable, WideHasTheWholeMessage) {
                  columns.row(view_of(offered(of_job("d"), {full("w1", "no room")})), kEpoch)}),
             "NAMESPACE   JOB     QUEUE   PHASE     CLUSTER   ATTEMPTS   AGE   RAN   GPUS   "
             "SUBMITTER   PRIORITY   RESERVED-IN   "
-            "WORKLOAD   WHY\n"
+            "WORKLOAD   STARTS   WHY\n"
             "team        job/d   gpus    Offered   -         1          0s    -     -      -       "
             "    0          all-gpus      "
-            "job-d      w1: full (no room)\n");
+            "job-d      -        w1: full (no room)\n");
 }
 
 }  // namespace

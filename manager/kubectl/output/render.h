@@ -5,6 +5,7 @@
 #include "manager/report/explanation.h"
 #include "manager/report/job_view.h"
 #include "manager/report/status_report.h"
+#include "manager/report/waiting.h"
 
 namespace kferry::kubectl {
 

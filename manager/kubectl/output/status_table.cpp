@@ -63,6 +63,8 @@ std::vector<Row> notes_of(const report::StatusReport& report, WallTime now) {
                                  count_of(jobs, "job"), jobs == 1 ? "waits" : "wait")});
     notes.push_back({"", command_cell(report::abandon_command(name))});
   }
+  for (const auto& [job, hold] : report.holds)
+    notes.push_back({{job + ":", Tone::Warning}, "holds " + report::sentence_for(hold, now)});
   for (const report::QueueStatus& queue : report.queues) {
     if (!queue.problem.empty()) notes.push_back({{queue.name + ":", Tone::Bad}, queue.problem});
   }

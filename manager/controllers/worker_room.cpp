@@ -1,0 +1,118 @@
+#include "manager/controllers/worker_room.h"
+
+namespace kferry::manager {
+
+WorkerRoom::WorkerRoom(const Hub& hub, const Workers& workers) : hub_(hub), workers_(workers) {
+  hub.core.workloads().on_change([this](const auto& change) { on_workload_event(change); });
+  hub.core.scheduler().set_room_check(std::bind_front(&WorkerRoom::shortfalls, this));
+  hub.core.after_scheduling([this] { follow_claims(); });
+}
+
+void WorkerRoom::on_workload_event(const kube::Cache<Workload>::Change& change) {
+  offered_.erase(change.key());
+  if (change.before && placed_.contains(change.before->status.dispatch.cluster))
+    placed_.at(change.before->status.dispatch.cluster).erase(change.key());
+  if (!change.after || !change.after->status.reserved()) return;
+  const DispatchState& state = change.after->status.dispatch;
+  if (state.phase == DispatchPhase::Offered) offered_.insert(change.key());
+  if (!state.cluster.empty()) placed_[state.cluster].insert(change.key());
+}
+
+void WorkerRoom::follow_claims() {
+  std::map<std::string, Key> claims;
+  const WallTime now = hub_.cluster.now().wall;
+  for (const auto& [key, worker] : hub_.core.scheduler().claimed_workers()) {
+    const Workload* preemptor = hub_.core.workloads().find(key);
+    if (preemptor != nullptr &&
+        (!preemptor->status.reserved() || now < preemptor->status.reserved_since() + kClaimTimeout))
+      claims.emplace(worker, key);
+  }
+  if (!claims.empty())
+    claim_timer_ = hub_.cluster.loop().after(kClaimTimeout, [this] { follow_claims(); });
+  if (std::exchange(claims_, claims) == claims) return;
+  for (const Key& key : offered_) hub_.core.enqueue(key);
+  hub_.core.recheck_workers();
+}
+
+bool WorkerRoom::is_claimed_against(const std::string& worker, const Workload& workload) const {
+  const auto claim = claims_.find(worker);
+  if (claim == claims_.end() || claim->second == workload.meta.key) return false;
+  const Workload* preemptor = hub_.core.workloads().find(claim->second);
+  return preemptor != nullptr && workload.spec.priority <= preemptor->spec.priority;
+}
+
+std::optional<fleet::Room> WorkerRoom::on(const std::string& worker, const Workload& workload,
+                                          const DispatchPolicy* policy) const {
+  RemoteReconciler* reconciler = workers_.connected(worker);
+  const ClusterQueue* queue = hub_.core.listers().queue_of(workload);
+  if (reconciler == nullptr || queue == nullptr ||
+      hub_.why_excluded(worker, hub_.core.jobs().owner_of(workload), policy) ||
+      reconciler->open_namespaces().is_closed(workload.meta.key.ns))
+    return {};
+  return reconciler->quota_estimate().room_for(workload, *queue, hub_.core.listers());
+}
+
+std::vector<const Workload*> WorkerRoom::running_in(const std::string& worker,
+                                                    const fleet::Room& room) const {
+  std::vector<const Workload*> running;
+  if (!placed_.contains(worker)) return running;
+  const clusters::QuotaEstimate& quota = workers_.connected(worker)->quota_estimate();
+  for (const Key& key : placed_.at(worker)) {
+    const Workload* each = hub_.core.workloads().find(key);
+    if (quota.draws_on(*each, room.pool)) running.push_back(each);
+  }
+  return running;
+}
+
+std::optional<WallTime> WorkerRoom::free_by(const std::string& worker, const fleet::Room& room,
+                                            const scheduler::Usage& need) const {
+  const WallTime now = hub_.cluster.now().wall;
+  std::deque<scheduler::Usage> usages;
+  std::vector<scheduler::Release> releases;
+  for (const Workload* each : running_in(worker, room)) {
+    if (const std::optional<WallTime> end = each->declared_end(now))
+      releases.push_back(
+          {*end, &usages.emplace_back(scheduler::usage_of(*each->status.admission, *each))});
+  }
+  return scheduler::BackfillWindow::of(need, room.free, std::move(releases), now).free_by;
+}
+
+std::optional<std::vector<scheduler::WorkerShortfall>> WorkerRoom::shortfalls(
+    const Workload& workload, const Admission& admission) const {
+  const scheduler::Listers& listers = hub_.core.listers();
+  const ClusterQueue* queue = listers.cluster_queues.named(admission.cluster_queue);
+  const EffectivePolicy policy = hub_.policy_of(listers.multikueue_check(queue->spec));
+  if (policy.config == nullptr || hub_.first_group_of(hub_.core.jobs().owner_of(workload)))
+    return {};
+  scheduler::Usage need;
+  for (const PodSetAssignment& each : admission.pod_sets) {
+    for (const auto& [resource, amount] : each.usage)
+      need[{each.flavors.at(resource), resource}] += amount;
+  }
+  const std::string& grows_on = workload.status.cluster_name;
+  std::vector<scheduler::WorkerShortfall> all;
+  bool knows_a_worker = false;
+  for (const std::string& name : policy.config->clusters) {
+    const std::optional<fleet::Room> room =
+        grows_on.empty() || grows_on == name ? on(name, workload, policy.policy) : std::nullopt;
+    if (!room || !scheduler::covers(room->capacity, need)) continue;
+    knows_a_worker = true;
+    if (is_claimed_against(name, workload)) continue;
+    scheduler::WorkerShortfall it{name};
+    // It may preempt the worker's own jobs there, and those that are stopping make room as well.
+    scheduler::Usage free = room->preempts ? room->capacity : room->free;
+    for (const Workload* each : running_in(name, *room)) {
+      const scheduler::Usage usage = scheduler::usage_of(*each->status.admission, *each);
+      if (!each->status.evicted()) it.running.insert(each->meta.key);
+      if (room->preempts != each->status.evicted()) add(free, usage, room->preempts ? -1 : +1);
+    }
+    it.lacking = fleet::shortfall_of(need, free);
+    if (it.lacking.empty()) return {};
+    all.push_back(std::move(it));
+  }
+  // A worker whose quota the hub cannot see has agreed to take it.
+  if (!knows_a_worker) return {};
+  return all;
+}
+
+}  // namespace kferry::manager

@@ -1,0 +1,1 @@
+kferry_library(fleet USES remote TEST_USES api-testing)

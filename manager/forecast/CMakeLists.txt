@@ -1,0 +1,1 @@
+kferry_library(forecast ASIO USES proxy report)

@@ -1,0 +1,1 @@
+kferry_library(node-quota USES core)
