@@ -2,8 +2,8 @@
 #include "common/aggregated/server.h"
 #include "common/daemon/daemon.h"
 #include "common/kube/loop/log.h"
+#include "manager/api/hub_api.h"
 #include "manager/controllers/manager.h"
-#include "manager/forecast/api.h"
 #include "manager/metrics/dispatch_metrics.h"
 
 int main(int argc, char** argv) {
@@ -24,8 +24,7 @@ int main(int argc, char** argv) {
        .extend_api =
            [](aggregated::Server& server, const Config& config, kube::Loop& loop,
               std::function<core::Controllers*()> controllers) {
-             server.add(
-                 forecast::make_hub_api(server.loop(), {loop, std::move(controllers)}, config));
+             server.add(api::make_hub_api(server.loop(), {loop, std::move(controllers)}, config));
            }},
       argc, argv);
 }

@@ -44,6 +44,13 @@ resourceGroups:
   {{- end }}
 {{- end }}
 
+{{/* A map of numbers, as an annotation has it. */}}
+{{- define "kferry.amounts" -}}
+{{- $all := list }}
+{{- range $name, $amount := . }}{{ $all = append $all (printf "%s=%v" $name $amount) }}{{ end }}
+{{- join "," $all }}
+{{- end }}
+
 {{/*
 A ClusterQueue and its LocalQueues. Takes `root`, `name`, `queue`, which is the value `queue` or one of `teams`, and
 perhaps `check`, and `open` for a queue that any namespace may have a LocalQueue for.
@@ -53,6 +60,7 @@ perhaps `check`, and `open` for a queue that any namespace may have a LocalQueue
 {{- $namespaces := $queue.namespaces | default (list .name) }}
 {{- $annotations := dict }}
 {{- with $queue.minRunTime }}{{ $_ := set $annotations "kferry.io/min-run-time" . }}{{ end }}
+{{- with $queue.monthlyBudget }}{{ $_ := set $annotations "kferry.io/monthly-budget" (include "kferry.amounts" .) }}{{ end }}
 {{- $stored := dict }}
 {{- if $queue.fromNodes }}
   {{- $_ := set $annotations "kferry.io/quota-from-nodes" "true" }}
@@ -121,7 +129,10 @@ kind: ResourceFlavor
 metadata:
   name: {{ quote $name }}
   {{- include "kferry.labels" $root | nindent 2 }}
-{{- with $spec }}
+{{- with $spec.hourlyPrice }}
+  annotations: {kferry.io/hourly-price: {{ include "kferry.amounts" . | quote }}}
+{{- end }}
+{{- with omit $spec "hourlyPrice" }}
 spec: {{ toJson . }}
 {{- end }}
 {{- end }}
@@ -150,7 +161,7 @@ spec:
 {{- if and $values.queue.quota (eq $name $values.queue.name) }}{{ fail (printf "team %s has the name of the queue" $name) }}{{ end }}
 {{- $namespaces = concat $namespaces ($team.namespaces | default (list $name)) }}
 ---
-{{ include "kferry.queue" (dict "root" $root "name" $name "queue" $team "check" $.check "open" $.open) }}
+{{ include "kferry.queue" (dict "root" $root "name" $name "queue" $team "check" $.check) }}
 {{- end }}
 {{- range uniq $namespaces }}
 {{- $stored := lookup "v1" "Namespace" "" . }}

@@ -56,6 +56,9 @@ rules:
   - apiGroups: [hub.kferry.io]
     resources: [workloads/proxy, localqueues/forecast]
     verbs: [create, get]
+  - apiGroups: [hub.kferry.io]
+    resources: [usage]
+    verbs: [list]
 {{- end }}
 ---
 # Not for a namespace's admin, who could take any queue's quota with a LocalQueue or a Workload.

@@ -27,7 +27,7 @@ webhooks:
             object.metadata.?annotations[?('kueue.x-k8s.io/' + key)] !=
             oldObject.metadata.?annotations[?('kueue.x-k8s.io/' + key)]) ||
           object.metadata.?annotations[?'kferry.io/submitter'] != oldObject.metadata.?annotations[?'kferry.io/submitter'] ||
-          ['kueue.x-k8s.io/admission-gated-by', 'kferry.io/on-worker-lost', 'kferry.io/move-to'].exists(key,
+          ['kueue.x-k8s.io/admission-gated-by', 'kferry.io/on-worker-lost', 'kferry.io/move-to', 'kferry.io/cluster-selector'].exists(key,
             object.metadata.?annotations[?key].hasValue() &&
             object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
           (request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:{{ .Chart.Name }}' &&

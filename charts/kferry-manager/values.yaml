@@ -42,7 +42,7 @@ flavors: {}
 # Each may have `parent`, `weight`, and a `quota` that its members share.
 cohorts: {}
 # A ClusterQueue for each, with its namespace and LocalQueue, such as {vision: {quota: {cpu: 100}, cohort: research}}.
-# Each may also have `namespaces`, `weight`, `preemption`, `reclaim` and `minRunTime`.
+# Each may also have `namespaces`, `weight`, `preemption`, `reclaim`, `minRunTime` and `monthlyBudget`.
 teams: {}
 
 # The workers that run those queues' jobs. Each is the name of a MultiKueueCluster, as `kubectl kferry

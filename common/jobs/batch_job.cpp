@@ -284,6 +284,11 @@ class BatchJobAdapter final : public Adapter {
     if (job.elastic && job.pods_left.contains(pod_set.name))
       pod_set.count = job.pods_left.at(pod_set.name);
     job.outcome = outcome_of(status);
+    if (job.outcome) {
+      const char* type = job.outcome->success ? "Complete" : "Failed";
+      job.ended_at =
+          parse_time(find_condition(status["conditions"], type)["lastTransitionTime"].str());
+    }
   }
 };
 

@@ -71,6 +71,7 @@ struct Job {
   bool sized_by_children = false;  // Its RayClusters have that size.
   bool shows_suspended = false;    // Its status says that it is suspended.
   std::optional<Outcome> outcome;
+  std::optional<WallTime> ended_at;  // If its kind records that.
   // For how long it is kept once it has finished, if no controller here sees to that.
   std::optional<Duration> ttl;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/api/budget.h"
 #include "common/api/dispatch_state.h"
 #include "common/api/names.h"
 #include "common/scheduler/eligibility.h"
@@ -302,6 +303,8 @@ void SchedulerCache::add_pending(WorkloadInfo& info) {
   const PendingQueue::Handle handle = info.queue->pending.push(std::move(*demand), info.position);
   info.handle = handle;
   info.decision.demand = &handle->first;
+  if (handle->first.holds_until && handle->second.state != PendingQueue::State::Inadmissible)
+    holds.hold(info, listers_);
   if (handle->second.state != PendingQueue::State::Inadmissible) active_.activate(*info.queue);
 }
 
@@ -323,6 +326,9 @@ std::optional<Explanation> SchedulerCache::why_not_queued(const WorkloadInfo& in
     return Explanation{"Misconfigured", fmt::format("ClusterQueue {} doesn't exist", name)};
   }
   if (const std::optional<Explanation>& inactive = info.queue->inactive) {
+    if (inactive->reason == kBudgetExhausted)
+      return Explanation{"Suspended", fmt::format("ClusterQueue {} admits nothing new: {}", name,
+                                                  why_over_budget(*info.queue->object))};
     return Explanation{inactive->reason == "Stopped" ? "Suspended" : "Misconfigured",
                        fmt::format("ClusterQueue {} is inactive", name)};
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/api/budget.h"
 #include "common/api/names.h"
 #include "common/base/text.h"
 
@@ -110,6 +111,8 @@ std::optional<Explanation> Listers::why_inactive(const ClusterQueue& queue) cons
   };
   if (queue.meta.deleting) add_cause("Terminating", "it is being deleted");
   if (queue.spec.stop != StopPolicy::None) add_cause("Stopped", "it is stopped");
+  if (std::string why = why_over_budget(queue); !why.empty())
+    add_cause(kBudgetExhausted, std::move(why));
   if (!queue.spec.problem.empty()) add_cause("Unknown", queue.spec.problem);
   if (std::string above = problem_above(queue.spec.cohort); !above.empty()) {
     add_cause("Unknown", std::move(above));

@@ -13,6 +13,8 @@ void SchedulerCache::preempt(const WorkloadInfo& preemptor, const Assignment& as
   PreemptionClaim claim{preemptor.key, &(*preemptor.handle)->second, assignment};
   if (queue.claim) {
     claim.victims = std::move(queue.claim->victims);
+    if (auto worker = claimed_workers.extract(*queue.claim->preemptor))
+      claimed_workers[*preemptor.key] = std::move(worker.mapped());
     if (queue.claim->assignment.usage != assignment.usage) active_.requeue_cohort(queue);
   }
 

@@ -10,16 +10,37 @@ namespace {
 // So many Workloads of one class are looked at for one that is short enough.
 constexpr ptrdiff_t kBackfillDepth = 256;
 
-void collect_releases(const QuotaNode& node, const WorkloadInfos& workloads, WallTime now,
+// Those of other queues count only as far as these borrow what the holder needs.
+void collect_releases(const QuotaNode& node, const QuotaNode& holder, const Usage& need,
+                      const WorkloadInfos& workloads, WallTime now,
                       std::vector<Release>& releases) {
-  for (const QuotaNode* child : node.children) collect_releases(*child, workloads, now, releases);
+  for (const QuotaNode* child : node.children)
+    collect_releases(*child, holder, need, workloads, now, releases);
   if (node.reservations == nullptr) return;
-  for (const Reservation* each : node.reservations->evicting)
-    releases.push_back({now, &each->usage});
+  std::vector<Release> own;
+  for (const Reservation* each : node.reservations->evicting) own.push_back({now, &each->usage});
   for (const Reservation* each : node.reservations->active) {
-    if (!each->has_time_limit) continue;
-    releases.push_back({*workloads.at(*each->key).workload->declared_end(now), &each->usage});
+    if (each->has_time_limit)
+      own.push_back({*workloads.at(*each->key).workload->declared_end(now), &each->usage});
   }
+  std::ranges::sort(own, {}, [](const Release& each) { return std::tie(each.at, *each.usage); });
+  Usage released;
+  const auto still_borrows = [&](const auto& each) {
+    return node.projected(each.first) - amount_in(released, each.first) > node.quota(each.first);
+  };
+  for (const Release& each : own) {
+    if (&node != &holder && std::ranges::none_of(need, still_borrows)) break;
+    releases.push_back(each);
+    add(released, *each.usage);
+  }
+}
+
+// Whether the lowest cohort that has both could give the holder all that it needs beside `usage`.
+bool share_enough(const QuotaNode& holder, const Usage& need, const QuotaNode& other, Usage usage) {
+  const QuotaNode* cohort = holder.parent;
+  while (cohort != nullptr && !other.is_under(*cohort)) cohort = cohort->parent;
+  add(usage, need);
+  return cohort != nullptr && cohort->has_room_for(usage);
 }
 
 }  // namespace
@@ -62,6 +83,12 @@ void QuotaHolds::hold(const Entry& entry, const Listers& listers) {
                        assignment.tas_version.has_value()};
 }
 
+void QuotaHolds::hold(const WorkloadInfo& info, const Listers& listers) {
+  const Demand& demand = *info.decision.demand;
+  holds_[*info.key] = {&info, *demand.holds_until,
+                       usage_in_first_flavors(demand, *info.queue, listers)};
+}
+
 bool QuotaHolds::applies(const Holder& holder, const Entry& entry, bool shares_fairly) {
   const WorkloadInfo& info = *holder.info;
   const QuotaNode* theirs = info.queue->node;
@@ -71,6 +98,7 @@ bool QuotaHolds::applies(const Holder& holder, const Entry& entry, bool shares_f
   // A queue's own quota is its own, and so is its fair share of the rest.
   if (info.queue != entry.queue) {
     return entry.assignment.borrow_height > 0 &&
+           !share_enough(*theirs, holder.need, entry.node(), entry.assignment.usage) &&
            !(shares_fairly && has_lower_share(entry.node(), *theirs));
   }
   const auto& ours = entry.demand().past_usage;
@@ -90,7 +118,10 @@ const QueuePosition* QuotaHolds::first_to_pass(const Entry& entry, const Workloa
     Usage free;
     for (const auto& [resource, amount] : holder.need) free[resource] = queue.free(resource);
     std::vector<Release> releases;
-    collect_releases(queue.root(), workloads, now, releases);
+    // If its cohort has enough, it is the queue's own limit that it waits for.
+    const bool is_at_its_limit = queue.parent != nullptr && queue.parent->has_room_for(holder.need);
+    collect_releases(is_at_its_limit ? queue : queue.root(), queue, holder.need, workloads, now,
+                     releases);
     BackfillWindow window = BackfillWindow::of(holder.need, free, std::move(releases), now);
     for (auto& [resource, amount] : window.spare) amount = holder.needs_nodes ? Quantity{} : amount;
     windows.emplace_back(holder.info->workload->meta.label(label::kOrigin), std::move(window));

@@ -12,6 +12,8 @@ Usage usage_in_first_flavors(const Demand& demand, const ClusterQueueState& queu
 
 class QuotaHolds {
  public:
+  // From when it is queued, so that nobody who is tried before it takes what has been saved up.
+  void hold(const WorkloadInfo& info, const Listers& listers);
   // The entry has been tried, and must wait.
   void hold(const Entry& entry, const Listers& listers);
   // Returns whether it had a hold.

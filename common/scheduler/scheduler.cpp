@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/api/budget.h"
 #include "common/scheduler/eligibility.h"
 #include "common/scheduler/growth.h"
 #include "common/scheduler/scheduling_cycle.h"
@@ -25,7 +26,8 @@ void Scheduler::update(const Key& key, const Ptr<ClusterQueue>& queue) {
   const Ptr<ClusterQueue> before = listers_.cluster_queues.put(key, queue);
   changed_objects_.cluster_queues.push_back(key);
   if (before && queue && before->spec == queue->spec &&
-      before->meta.deleting == queue->meta.deleting) {
+      before->meta.deleting == queue->meta.deleting &&
+      why_over_budget(*before) == why_over_budget(*queue)) {
     if (before->meta.finalizers != queue->meta.finalizers) check_finalizers(*queue);
     return;
   }
@@ -358,11 +360,10 @@ std::pair<double, double> Scheduler::fair_standing(const Workload& workload) {
           node->orders_by_usage ? cache_->history()->of(local)->score : 0};
 }
 
-std::vector<Scheduler::Ptr<Workload>> Scheduler::unfinished() const {
+std::vector<Scheduler::Ptr<Workload>> Scheduler::workloads() const {
   std::vector<Ptr<Workload>> all;
   for (const auto& [key, info] : cache_->workloads()) {
-    if (!info.workload->status.finished() && info.workload->meta.key == key)
-      all.push_back(info.workload);
+    if (info.workload->meta.key == key) all.push_back(info.workload);
   }
   return all;
 }

@@ -120,7 +120,7 @@ class Scheduler {
   // The smaller has the better right to more quota: its queue's share, and then its past usage.
   std::pair<double, double> fair_standing(const Workload& workload);
   // In no order.
-  std::vector<Ptr<Workload>> unfinished() const;
+  std::vector<Ptr<Workload>> workloads() const;
   // What each ClusterQueue with reservations holds.
   std::map<std::string, Usage> reserved_by_queue() const;
   // Whether some reservation, written or only decided, is in this flavor.

@@ -131,14 +131,15 @@ bool is_idle(const Workload& workload, const Job* job, const DispatchResult& dis
 
 // Removing the finalizer, and the Workload itself once it has no use.
 std::optional<Action> clean_up(const Workload& workload, const Job* job, bool obsolete,
-                               const DispatchResult& dispatched) {
+                               const DispatchResult& dispatched, bool awaits_count) {
   const bool ended = workload.status.finished() || workload.meta.deleting;
   if (job != nullptr && obsolete && !workload.meta.deleting) {
     return remove(kinds::kWorkload, workload.meta, {}, "replace the outdated workload");
   }
   if (dispatched.may_be_running || !(ended || obsolete)) return {};
   if (job != nullptr && job->form_adapter().needs_workload(*job)) return {};
-  if (workload.meta.has_finalizer(finalizer::kInUse)) {
+  // One that is being deleted is counted without delay.
+  if (workload.meta.has_finalizer(finalizer::kInUse) && !awaits_count) {
     return drop_finalizer(kinds::kWorkload, workload.meta, finalizer::kInUse);
   }
   if (job != nullptr && !workload.meta.deleting && job->form_adapter().is_new_run(*job, workload))
@@ -333,6 +334,10 @@ Plan decide_after_dispatch(const Observation& seen, Undispatched state, Dispatch
   // 11. Report on the Pods last, since a repeated failure only rides along with another change.
   report_last_failure(draft, seen.pods);
   report_pods_left_running(draft, seen.pods);
+  const bool is_leaving =
+      workload.meta.deleting && !dispatched.may_be_running &&
+      (state.job == nullptr || !state.job->form_adapter().needs_workload(*state.job));
+  const bool awaits_count = dispatched.metering && meter(draft, *dispatched.metering, is_leaving);
   const bool expired = has_expired(draft, seen.config);
   std::optional<Action> job_removal = enforce_ttl(draft, state.job);
   if (!job_removal) job_removal = expire_deactivated(draft, state.job, seen.config);
@@ -343,9 +348,10 @@ Plan decide_after_dispatch(const Observation& seen, Undispatched state, Dispatch
   if (next.actions.empty() && !state.provisioning.actions.empty())
     next = std::move(state.provisioning);
   if (next.actions.empty())
-    next = plan_of(clean_up(workload, state.job, state.sync.obsolete, dispatched));
+    next = plan_of(clean_up(workload, state.job, state.sync.obsolete, dispatched, awaits_count));
   if (next.actions.empty()) next = plan_of(std::move(job_removal));
-  if (next.actions.empty() && expired && !workload.meta.has_finalizer(finalizer::kInUse))
+  if (next.actions.empty() && expired &&
+      (awaits_count || !workload.meta.has_finalizer(finalizer::kInUse)))
     next = plan_of(remove(kinds::kWorkload, workload.meta, {}, "delete the finished workload"));
   if (next.actions.empty()) next.events = std::move(state.warnings);
   next.wake_after = own.wake_after;

@@ -10,6 +10,7 @@
 
 #include "common/scheduler/decision.h"
 #include "common/workload/job_workload.h"
+#include "common/workload/metering.h"
 #include "common/workload/provisioning.h"
 
 namespace kferry::workload {
@@ -35,6 +36,7 @@ struct DispatchResult {
   std::optional<scheduler::Explanation> why_no_growth;
   // What must be stored before a copy that is out of reach can be given up.
   std::optional<Action> deletion_record;
+  std::optional<Metering> metering;  // Only on a hub.
 };
 
 struct Observation {

@@ -243,6 +243,14 @@ Result<Json> TestCluster::try_call(const Action& action, std::string_view subres
   return std::move(*answer);
 }
 
+int64_t TestCluster::minor_version() {
+  std::optional<Result<Json>> answer;
+  const kube::Handle pending =
+      client_->call({.path = "/version"}, [&](Result<Json> given) { answer = std::move(given); });
+  loop().run_until([&] { return answer.has_value(); });
+  return std::stoll(answer->value()["minor"].str());
+}
+
 Json TestCluster::call(const Action& action, Where where) {
   Result<Json> answer = try_call(action);
   if (!answer) fail_call({this, action.kind, action.key}, action.intent, answer.error(), where);

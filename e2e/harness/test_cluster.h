@@ -61,6 +61,8 @@ class TestCluster {
 
   const std::string& name() const { return name_; }
   const kube::Credentials& credentials() const { return credentials_; }
+  // Of Kubernetes, such as 34.
+  int64_t minor_version();
   const Recorder& recorder() const { return recorder_; }
 
   Ref ref(const Kind& kind, const Key& key);

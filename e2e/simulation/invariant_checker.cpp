@@ -287,8 +287,9 @@ std::string leftover_in(const FakeCluster& site) {
       return fmt::format("{} is left: {}", name_of(site, object), summary_of(object));
     }
   }
-  if (const auto& records = site.server.objects(kinds::kConfigMap.plural); !records.empty())
-    return name_of(site, records.begin()->second->json) + " is left";
+  for (const auto& [key, record] : site.server.objects(kinds::kConfigMap.plural)) {
+    if (!key.name.starts_with("kferry-usage")) return name_of(site, record->json) + " is left";
+  }
   for (const auto& [key, queue] : site.server.objects(kinds::kClusterQueue.plural)) {
     const Json& status = queue->json["status"];
     const Json& reserved = status["flavorsReservation"].item(0)["resources"].item(0)["total"];

@@ -1,1 +1,1 @@
-kferry_library(controllers USES clusters dispatch)
+kferry_library(controllers USES clusters dispatch usage)

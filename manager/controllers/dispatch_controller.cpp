@@ -6,13 +6,16 @@
 
 namespace kferry::manager {
 
-DispatchController::DispatchController(const Hub& hub, Workers& workers, Requeuer& requeuer)
+DispatchController::DispatchController(const Hub& hub, Workers& workers, Requeuer& requeuer,
+                                       const UsageController& usage)
     : hub_(hub),
       core_(hub.core),
       workers_(workers),
       requeuer_(requeuer),
+      usage_(usage),
       room_(hub, workers),
       holds_(hub, workers, room_) {
+  room_.is_held_against = std::bind_front(&HoldController::is_held_against, &holds_);
   core_.set_dispatch_step(std::bind_front(&DispatchController::reconcile, this));
   core_.set_worker_check(std::bind_front(why_no_worker, std::cref(hub), std::cref(workers)));
   core_.workloads().on_change([this](const auto& change) { on_workload_event(change); });
@@ -26,7 +29,12 @@ workload::DispatchResult DispatchController::reconcile(workload::Draft& draft,
                                                        const jobs::Job* job) {
   std::optional<dispatch::Observation> seen = observe_dispatch(hub_, workers_, draft, job);
   workload::DispatchResult result;
+  workload::Metering metering = usage_.metering();
+  if (job != nullptr) metering.ended_at = job->ended_at;
   if (seen) {
+    const Workload* copy = seen->placed.workload_of(draft.seen, draft.status.dispatch.attempt);
+    if (copy != nullptr && copy->status.finished() && !metering.ended_at)
+      metering.ended_at = copy->status.conditions.find(condition::kFinished)->since;
     for (dispatch::Worker& worker : seen->workers) {
       worker.preference.is_held = holds_.is_held_against(worker.name, draft.seen);
       worker.is_claimed = room_.is_claimed_against(worker.name, draft.seen);
@@ -35,6 +43,7 @@ workload::DispatchResult DispatchController::reconcile(workload::Draft& draft,
     if (seen->dispatcher == Dispatcher::BestFit) assume_usage(draft, *seen);
   }
   holds_.step(draft);
+  result.metering = metering;
   return result;
 }
 

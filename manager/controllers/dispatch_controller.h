@@ -5,6 +5,7 @@
 #include "manager/controllers/dispatch_observer.h"
 #include "manager/controllers/hold_controller.h"
 #include "manager/controllers/requeuer.h"
+#include "manager/controllers/usage_controller.h"
 
 namespace kferry::manager {
 
@@ -13,7 +14,8 @@ class DispatchController {
   // While a worker is away, this many deletions are remembered for it. See OrphanGuard.
   static constexpr size_t kMostDeletionsRemembered = 100'000;
 
-  DispatchController(const Hub& hub, Workers& workers, Requeuer& requeuer);
+  DispatchController(const Hub& hub, Workers& workers, Requeuer& requeuer,
+                     const UsageController& usage);
 
   void enqueue_all();
 
@@ -29,6 +31,7 @@ class DispatchController {
   core::Controllers& core_;
   Workers& workers_;
   Requeuer& requeuer_;
+  const UsageController& usage_;
   WorkerRoom room_;
   HoldController holds_;
   // Those that other controllers have made, by the UID of their job.

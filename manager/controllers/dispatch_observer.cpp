@@ -305,6 +305,13 @@ std::optional<dispatch::Observation> observe_dispatch(const Hub& hub, const Work
   return seen;
 }
 
+Verdict dry_run_on(const Hub& hub, RemoteReconciler& worker, const EffectivePolicy& policy,
+                   const Workload& workload, const Admission& admission) {
+  const jobs::Job* job = hub.core.jobs().owner_of(workload);
+  return job != nullptr ? ask_worker(hub, worker, policy, workload, admission, *job)
+                        : Verdict{.answer = Answer::Admitted};
+}
+
 std::optional<scheduler::NoWorker> why_no_worker(const Hub& hub, const Workers& workers,
                                                  const Workload& workload,
                                                  const Admission& admission) {

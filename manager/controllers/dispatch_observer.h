@@ -15,4 +15,8 @@ std::optional<scheduler::NoWorker> why_no_worker(const Hub& hub, const Workers& 
                                                  const Workload& workload,
                                                  const Admission& admission);
 
+// Whether the worker would take its copy. The scheduler is told when an answer comes.
+Verdict dry_run_on(const Hub& hub, RemoteReconciler& worker, const EffectivePolicy& policy,
+                   const Workload& workload, const Admission& admission);
+
 }  // namespace kferry::manager

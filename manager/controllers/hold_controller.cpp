@@ -169,6 +169,7 @@ void HoldController::review() {
     }
   }
   for (const auto& [key, ended] : before) hub_.core.enqueue(key);
+  if (!before.empty()) hub_.core.recheck_workers();
   if (!heads.empty() || !room_.offered().empty()) review_soon();
 }
 

@@ -12,7 +12,9 @@ Manager::Manager(kube::Cluster& hub, core::Controllers& core, const Config& conf
       hub_{hub, core, clusters_, deletion_records_, stand_ins_, config},
       workers_(clusters_),
       requeuer_(hub_, workers_),
-      dispatch_(hub_, workers_, requeuer_),
+      usage_(hub, core, config),
+      budgets_(hub, core, usage_),
+      dispatch_(hub_, workers_, requeuer_, usage_),
       orphan_reporter_(hub, {.decide = [this](const Key& key) { return report_orphans(key); }}),
       quota_sync_(hub, core, clusters_, config),
       queue_sync_(hub, core, clusters_, config) {

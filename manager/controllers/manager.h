@@ -3,6 +3,7 @@
 
 #include "manager/clusters/queue_sync.h"
 #include "manager/clusters/quota_sync.h"
+#include "manager/controllers/budget_controller.h"
 #include "manager/controllers/dispatch_controller.h"
 
 namespace kferry::manager {
@@ -26,6 +27,8 @@ class Manager {
   // After `clusters_`, so that each reconciler goes before the client that it uses.
   Workers workers_;
   Requeuer requeuer_;
+  UsageController usage_;
+  BudgetController budgets_;
   DispatchController dispatch_;
   kube::Reconciler orphan_reporter_;
   kube::Handle sweep_timer_;

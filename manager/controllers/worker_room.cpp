@@ -1,5 +1,8 @@
 #include "manager/controllers/worker_room.h"
 
+#include "manager/controllers/dispatch_observer.h"
+#include "manager/fleet/placement.h"
+
 namespace kferry::manager {
 
 WorkerRoom::WorkerRoom(const Hub& hub, const Workers& workers) : hub_(hub), workers_(workers) {
@@ -77,8 +80,17 @@ std::optional<WallTime> WorkerRoom::free_by(const std::string& worker, const fle
   return scheduler::BackfillWindow::of(need, room.free, std::move(releases), now).free_by;
 }
 
+void WorkerRoom::recheck_at(WallTime time) {
+  if (recheck_timer_ && recheck_time_ <= time) return;
+  recheck_time_ = time;
+  recheck_timer_ = hub_.cluster.loop().after(time - hub_.cluster.now().wall, [this] {
+    recheck_timer_.reset();
+    hub_.core.recheck_workers();
+  });
+}
+
 std::optional<std::vector<scheduler::WorkerShortfall>> WorkerRoom::shortfalls(
-    const Workload& workload, const Admission& admission) const {
+    const Workload& workload, const Admission& admission) {
   const scheduler::Listers& listers = hub_.core.listers();
   const ClusterQueue* queue = listers.cluster_queues.named(admission.cluster_queue);
   const EffectivePolicy policy = hub_.policy_of(listers.multikueue_check(queue->spec));
@@ -90,28 +102,51 @@ std::optional<std::vector<scheduler::WorkerShortfall>> WorkerRoom::shortfalls(
       need[{each.flavors.at(resource), resource}] += amount;
   }
   const std::string& grows_on = workload.status.cluster_name;
-  std::vector<scheduler::WorkerShortfall> all;
-  bool knows_a_worker = false;
+  std::vector<std::pair<std::string, fleet::Room>> able;
+  std::set<size_t> usable_tiers;
+  const auto tier_of = [&](const std::string& name) {
+    return policy.policy != nullptr ? policy.policy->tier_of(hub_.clusters.cluster(name)->meta) : 0;
+  };
   for (const std::string& name : policy.config->clusters) {
-    const std::optional<fleet::Room> room =
+    std::optional<fleet::Room> room =
         grows_on.empty() || grows_on == name ? on(name, workload, policy.policy) : std::nullopt;
     if (!room || !scheduler::covers(room->capacity, need)) continue;
-    knows_a_worker = true;
-    if (is_claimed_against(name, workload)) continue;
-    scheduler::WorkerShortfall it{name};
-    // It may preempt the worker's own jobs there, and those that are stopping make room as well.
-    scheduler::Usage free = room->preempts ? room->capacity : room->free;
-    for (const Workload* each : running_in(name, *room)) {
-      const scheduler::Usage usage = scheduler::usage_of(*each->status.admission, *each);
-      if (!each->status.evicted()) it.running.insert(each->meta.key);
-      if (room->preempts != each->status.evicted()) add(free, usage, room->preempts ? -1 : +1);
+    if (grows_on.empty()) {
+      const Verdict verdict =
+          dry_run_on(hub_, *workers_.connected(name), policy, workload, admission);
+      if (verdict.answer == Answer::Awaited && verdict.message.empty())
+        return std::vector<scheduler::WorkerShortfall>();
+      if (verdict.answer != Answer::Admitted) continue;
     }
-    it.lacking = fleet::shortfall_of(need, free);
+    usable_tiers.insert(tier_of(name).value_or(0));
+    able.emplace_back(name, std::move(*room));
+  }
+  // A worker whose quota the hub cannot see has agreed to take it.
+  if (able.empty()) return {};
+  const WallTime now = hub_.cluster.now().wall;
+  fleet::OpenTiers tiers;
+  if (policy.policy != nullptr && grows_on.empty())
+    tiers =
+        fleet::OpenTiers::of(policy.policy->tiers, usable_tiers, now - workload.waiting_since());
+  if (tiers.next_opens_after) recheck_at(workload.waiting_since() + *tiers.next_opens_after);
+  std::vector<scheduler::WorkerShortfall> all;
+  for (auto& [name, room] : able) {
+    if (!tiers.has(tier_of(name).value_or(0)) || is_claimed_against(name, workload) ||
+        (grows_on.empty() && is_held_against(name, workload)))
+      continue;
+    scheduler::WorkerShortfall it{name};
+    // Whether it could preempt the worker's own jobs is not known, so they count as staying.
+    for (const Workload* each : running_in(name, room)) {
+      if (each->status.evicted()) {
+        add(room.free, scheduler::usage_of(*each->status.admission, *each));
+      } else {
+        it.running.insert(each->meta.key);
+      }
+    }
+    it.lacking = fleet::shortfall_of(need, room.free);
     if (it.lacking.empty()) return {};
     all.push_back(std::move(it));
   }
-  // A worker whose quota the hub cannot see has agreed to take it.
-  if (!knows_a_worker) return {};
   return all;
 }
 

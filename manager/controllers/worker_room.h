@@ -23,12 +23,15 @@ class WorkerRoom {
                                   const scheduler::Usage& need) const;
   bool is_claimed_against(const std::string& worker, const Workload& workload) const;
 
+  std::function<bool(const std::string& worker, const Workload&)> is_held_against;
+
  private:
   void on_workload_event(const kube::Cache<Workload>::Change& change);
   void follow_claims();
   std::vector<const Workload*> running_in(const std::string& worker, const fleet::Room& room) const;
-  std::optional<std::vector<scheduler::WorkerShortfall>> shortfalls(
-      const Workload& workload, const Admission& admission) const;
+  std::optional<std::vector<scheduler::WorkerShortfall>> shortfalls(const Workload& workload,
+                                                                    const Admission& admission);
+  void recheck_at(WallTime time);
 
   const Hub& hub_;
   const Workers& workers_;
@@ -36,6 +39,8 @@ class WorkerRoom {
   std::map<std::string, std::set<Key>> placed_;
   std::map<std::string, Key> claims_;  // By worker.
   kube::Handle claim_timer_;
+  WallTime recheck_time_;
+  kube::Handle recheck_timer_;
 };
 
 }  // namespace kferry::manager

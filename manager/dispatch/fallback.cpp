@@ -31,7 +31,10 @@ std::string why_no_fallback(const Workload& workload, const Observation& seen) {
   if (seen.policy->fallback_queue.empty()) return "the policy has no fallback";
   if (seen.job == nullptr) return "its job is gone";
   if (!may_run_on(seen.job->meta, kHubName))
-    return fmt::format("its annotation {} does not name the {}", annotation::kClusters, kHubName);
+    return seen.job->meta.annotation(annotation::kClusters).empty()
+               ? fmt::format("its annotation {} selects only workers", annotation::kClusterSelector)
+               : fmt::format("its annotation {} does not name the {}", annotation::kClusters,
+                             kHubName);
   if (seen.first_group && place_of(*seen.first_group) != kHubName)
     return "its first group is not on the hub";
   if (std::string why = remote::adapter_for(seen.job).why_no_fallback(*seen.job); !why.empty())

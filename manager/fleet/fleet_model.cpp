@@ -54,7 +54,7 @@ void FleetModel::add_route(const Workload& workload) {
 
 void FleetModel::add_option(Route& route, const Key& local_queue, const std::string& name) {
   const WorkerQueues* worker = named_in(snapshot.workers, name);
-  if (worker == nullptr || worker->cluster_queues.empty()) {
+  if (worker == nullptr || worker->lists_read < 2) {
     route.rejections.push_back({.cluster = name, .answer = Answer::Unreachable});
     return;
   }

@@ -31,6 +31,10 @@ class FleetModel {
     std::vector<Verdict> rejections;  // Of the config's other workers.
     Usage largest;
     const RunTimes* run_times = nullptr;
+
+    bool has_unreachable_worker() const {
+      return std::ranges::count(rejections, Answer::Unreachable, &Verdict::answer) > 0;
+    }
   };
 
   // `extra` may be null.

@@ -23,6 +23,7 @@ constexpr Duration kSlack = 1min;
 // What the scenarios leave out, if that decides its start.
 std::string what_is_unknown(const Scenario::Job& job, const Snapshot& snapshot) {
   const FleetModel::Route& route = *job.route;
+  if (route.queue == nullptr) return "its LocalQueue is gone";
   if (route.dispatcher == Dispatcher::External) return "an external dispatcher chooses its worker";
   for (const CheckRule& rule : route.queue->spec.checks) {
     const AdmissionCheck* check = snapshot.listers.checks.named(rule.name);
@@ -142,8 +143,10 @@ Trial try_workload(const Snapshot& snapshot, const Workload& workload, const Met
     if (&assumptions != kScenarios.data()) continue;
     basis =
         it.first_start == snapshot.now ? "the quota that is in use now" : basis_of(it, snapshot);
-    trial = {
-        .why_never = it.why_never, .rejections = it.rejections, .admission = it.first_admission};
+    const bool is_unsure = it.first_admission && it.route->has_unreachable_worker();
+    trial = {.why_never = is_unsure ? "" : it.why_never,
+             .rejections = it.rejections,
+             .admission = it.first_admission};
     std::ranges::copy(it.route->rejections, std::back_inserter(trial.rejections));
     if (it.first_admission) trial.flavors = remote::flavor_names(*it.first_admission);
     if (it.first_start) {

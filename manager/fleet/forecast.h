@@ -11,9 +11,9 @@ namespace kferry::fleet {
 
 struct WorkerQueues {
   MultiKueueCluster cluster;
-  // Empty if it could not be reached.
   std::map<Key, LocalQueue> local_queues;
   std::map<Key, ClusterQueue> cluster_queues;
+  int lists_read = 2;  // With fewer, it counts as unreachable.
 };
 
 // It shares only objects that never change, so it may be read on any thread.

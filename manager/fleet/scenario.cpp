@@ -9,7 +9,7 @@ namespace kferry::fleet {
 namespace {
 
 constexpr Duration kHorizon = std::chrono::days(30);
-constexpr size_t kMostSteps = 20'000;
+constexpr size_t kMostSteps = 50'000;
 constexpr size_t kMostArrivals = 2'000;
 
 template <typename T>
@@ -25,6 +25,7 @@ Scenario::Scenario(const FleetModel& model, Assumptions assumptions, const Job* 
   const auto feed_all = [&](const auto&... listers) { (feed(scheduler_, listers), ...); };
   feed_all(from.cluster_queues, from.local_queues, from.cohorts, from.flavors, from.checks,
            from.namespaces, from.limit_ranges, from.runtime_classes, from.claim_templates);
+  for (const auto& [kind, key] : from.referable) scheduler_.update_reference(*kind, key, true);
   scheduler_.set_room_check(std::bind_front(&Scenario::shortfalls, this));
   for (const FleetModel::Pool& each : model.pools) pools_.push_back({.free = each.free});
   for (const std::shared_ptr<const Workload>& each : model.snapshot.workloads) {
@@ -105,7 +106,7 @@ void Scenario::give_up(Job& job, std::string why) {
 
 void Scenario::schedule() {
   scheduler_.set_time(now_);
-  for (bool has_changed = true; has_changed;) {
+  for (bool has_changed = true; has_changed && ++steps_ < kMostSteps;) {
     has_changed = scheduler_.schedule(kMostSteps);
     for (const Key& key : scheduler_.take_changes().workloads) {
       const size_t number = numbers_.at(key);
@@ -146,7 +147,8 @@ void Scenario::on_reserved(size_t number) {
   offered_.erase(rank_of(number));
   job.state = skipped ? Job::State::Pending : Job::State::Ended;
   if (!skipped) {
-    give_up(job, "no worker can run it");
+    give_up(job, job.route->has_unreachable_worker() ? "no worker that answers can run it"
+                                                     : "no worker can run it");
     scheduler_.update(job.workload->meta.key, std::shared_ptr<const Workload>());
     return;
   }
@@ -210,6 +212,10 @@ void Scenario::preempt(size_t victim, size_t preemptor) {
   stop(victim);
   job.state = Job::State::Pending;
   if (has_run) job.waiting_since = now_;
+  // By this version the scheduler remembers who preempted it, which ends rings of preemptions.
+  store(victim, [&](WorkloadStatus& status) {
+    status.conditions.set(condition::kEvicted, true, "Preempted", "", now_, 0);
+  });
   store(victim, [](WorkloadStatus& status) { status = {}; });
 }
 
@@ -222,7 +228,7 @@ std::optional<WallTime> Scenario::next_event() const {
 }
 
 void Scenario::run() {
-  for (size_t step = 0; awaited_ > 0; ++step) {
+  while (awaited_ > 0) {
     while (!ends_.empty() && ends_.begin()->first <= now_) {
       const size_t number = ends_.begin()->second;
       stop(number);
@@ -238,10 +244,9 @@ void Scenario::run() {
     // Those that a worker has preempted are queued again.
     schedule();
     const std::optional<WallTime> next = newly_offered_.empty() ? next_event() : now_;
-    if (!next) return;
-    now_ = std::max(now_, *next);
-    was_cut_short_ = step == kMostSteps || now_ > model_.snapshot.now + kHorizon;
-    if (was_cut_short_) return;
+    now_ = std::max(now_, next.value_or(now_));
+    was_cut_short_ = steps_ >= kMostSteps || now_ > model_.snapshot.now + kHorizon;
+    if (was_cut_short_ || !next) return;
   }
 }
 

@@ -103,6 +103,7 @@ class Scenario {
   std::set<size_t> quota_holders_;
   std::set<std::pair<WallTime, size_t>> ends_;
   std::set<std::pair<WallTime, size_t>> wakes_;
+  size_t steps_ = 0;
   size_t arrived_ = 0;
   size_t awaited_ = 0;
   WallTime next_review_;

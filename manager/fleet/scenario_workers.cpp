@@ -245,19 +245,31 @@ std::optional<std::vector<scheduler::WorkerShortfall>> Scenario::shortfalls(
   const Job& job = jobs_[numbers_.at(workload.meta.key)];
   if (job.route->config == nullptr) return {};
   const Usage need = scheduler::usage_of(admission, workload);
-  std::vector<scheduler::WorkerShortfall> all;
+  std::vector<const FleetModel::Option*> able;
+  std::set<size_t> usable;
   for (const FleetModel::Option& option : job.route->options) {
+    if (!why_not(option, job, need) &&
+        std::ranges::count(job.rejections, option.worker->key.name, &Verdict::cluster) == 0)
+      usable.insert(able.emplace_back(&option)->tier);
+  }
+  // It is then given the quota, and found to have no worker.
+  if (able.empty()) return {};
+  OpenTiers tiers;
+  if (job.route->policy != nullptr)
+    tiers = OpenTiers::of(job.route->policy->tiers, usable, now_ - job.waiting_since);
+  std::vector<scheduler::WorkerShortfall> all;
+  for (const FleetModel::Option* it : able) {
+    const FleetModel::Option& option = *it;
     const std::string& name = option.worker->key.name;
-    if (why_not(option, job, need) ||
-        std::ranges::count(job.rejections, name, &Verdict::cluster) > 0)
+    const std::optional<size_t>& holder = pools_[option.pool].holder;
+    if (!tiers.has(option.tier) ||
+        (holder && jobs_[*holder].workload->spec.priority >= workload.spec.priority))
       continue;
     all.push_back({name, shortfall_of(need, pools_[option.pool].free)});
     if (all.back().lacking.empty()) return {};
     for (const size_t each : pools_[option.pool].running)
       all.back().running.insert(jobs_[each].workload->meta.key);
   }
-  // It is then given the quota, and found to have no worker.
-  if (all.empty()) return {};
   return all;
 }
 

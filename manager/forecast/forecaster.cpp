@@ -34,7 +34,8 @@ Task<std::shared_ptr<void>> Forecaster::take_turn() {
 Task<> Forecaster::read_workers(kube::Client* hub, fleet::Snapshot* snapshot) {
   std::vector<std::pair<std::shared_ptr<proxy::Worker>, fleet::WorkerQueues*>> reachable;
   for (auto& [key, cluster] : co_await list_on_hub<MultiKueueCluster>(hub)) {
-    fleet::WorkerQueues& worker = snapshot->workers[key] = {std::move(cluster)};
+    fleet::WorkerQueues& worker =
+        snapshot->workers[key] = {.cluster = std::move(cluster), .lists_read = 0};
     if (!worker.cluster.conditions.is_true(condition::kActive)) continue;
     try {
       reachable.emplace_back(co_await workers_.connect(hub, key.name), &worker);
@@ -48,17 +49,19 @@ Task<> Forecaster::read_workers(kube::Client* hub, fleet::Snapshot* snapshot) {
   size_t answers = 0;
   std::ignore = co_await kube::await<bool>(
       [&](const auto& done) {
-        const auto list = [&]<typename T>(kube::Client& client, std::map<Key, T>& objects) {
-          calls.push_back(
-              client.call({.path = kube::path_of(T::kKind, {}) + "?resourceVersion=0"},
-                          [&objects, &answers, &calls, done = done](const Result<Json>& answer) {
-                            if (answer) objects = decode_all<T>((*answer)["items"].items());
-                            if (++answers == calls.size()) done(true);
-                          }));
+        const auto list = [&]<typename T>(kube::Client& client, std::map<Key, T>& objects,
+                                          int& read) {
+          calls.push_back(client.call(
+              {.path = kube::path_of(T::kKind, {}) + "?resourceVersion=0"},
+              [&objects, &read, &answers, &calls, done = done](const Result<Json>& answer) {
+                if (answer) objects = decode_all<T>((*answer)["items"].items());
+                read += answer ? 1 : 0;
+                if (++answers == calls.size()) done(true);
+              }));
         };
         for (const auto& [connection, worker] : reachable) {
-          list(connection->client, worker->cluster_queues);
-          list(connection->client, worker->local_queues);
+          list(connection->client, worker->cluster_queues, worker->lists_read);
+          list(connection->client, worker->local_queues, worker->lists_read);
         }
         return kube::Handle();
       },
@@ -91,10 +94,15 @@ Task<std::shared_ptr<const Forecaster::Starts>> Forecaster::starts(kube::Client*
   const SteadyTime began = loop_.now().steady;
   if (began < starts_good_until_) co_return starts_;
   const std::shared_ptr<const fleet::Snapshot> taken = co_await snapshot(hub);
-  starts_ = std::make_shared<const Starts>(
-      co_await compute<Starts>([taken] { return fleet::forecast_starts(*taken); }));
-  starts_good_until_ = loop_.now().steady + 5 * (loop_.now().steady - began);
-  co_return starts_;
+  // It is kept also if this caller cannot wait for it.
+  co_return co_await compute<std::shared_ptr<const Starts>>([this, taken, began] {
+    const auto made = std::make_shared<const Starts>(fleet::forecast_starts(*taken));
+    boost::asio::post(loop_.context(), [this, made, began] {
+      starts_ = made;
+      starts_good_until_ = loop_.now().steady + 5 * (loop_.now().steady - began);
+    });
+    return made;
+  });
 }
 
 }  // namespace kferry::forecast

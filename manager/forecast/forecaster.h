@@ -28,18 +28,25 @@ class Forecaster {
   Forecaster(kube::Loop& loop, Daemon daemon, const Config& config, proxy::Workers& workers)
       : loop_(loop), daemon_(std::move(daemon)), config_(config), workers_(workers) {}
 
+  WallTime now() const { return daemon_.loop.now().wall; }
   Task<std::shared_ptr<const fleet::Snapshot>> snapshot(kube::Client* hub);
   Task<std::shared_ptr<const Starts>> starts(kube::Client* hub);
 
   // `work` must own all that it uses, since the caller may be gone before it ends.
   template <typename T>
   Task<T> compute(std::function<T()> work) {
+    if (is_computing_.exchange(true))
+      throw aggregated::Refusal(429, "the manager is still busy with an earlier forecast");
     co_return co_await run_on<T>(
         [this](auto task) {
           boost::asio::post(thread_, std::move(task));
           return kube::Handle();
         },
-        std::move(work));
+        [this, work] {
+          const std::shared_ptr<void> busy(nullptr,
+                                           [this](void* /*none*/) { is_computing_ = false; });
+          return work();
+        });
   }
   template <typename T>
   Task<T> with_controllers(std::function<T(core::Controllers&)> work) {
@@ -61,8 +68,15 @@ class Forecaster {
   Task<T> run_on(std::function<kube::Handle(std::function<void()>)> send, std::function<T()> work) {
     Result<T> result = co_await kube::await<T>([&](const auto& done) {
       return send([this, work, done = done] {
-        boost::asio::post(loop_.context(),
-                          [done = done, value = work()]() mutable { done(std::move(value)); });
+        std::optional<Result<T>> value;
+        try {
+          value = work();
+        } catch (const std::exception& error) {
+          value = invalid("{}", error.what());
+        }
+        boost::asio::post(loop_.context(), [done = done, value = std::move(*value)]() mutable {
+          done(std::move(value));
+        });
       });
     });
     if (!result) throw aggregated::Refusal(503, "the forecast: " + result.error().message);
@@ -82,6 +96,7 @@ class Forecaster {
   kube::Handle expiry_;
   std::deque<uint64_t> turns_;
   uint64_t last_turn_ = 0;
+  std::atomic<bool> is_computing_ = false;
   boost::asio::thread_pool thread_{1};
 };
 

@@ -18,8 +18,9 @@ fleet::Snapshot snapshot_of(core::Controllers& core, const Config& config, WallT
                                        .workload_priority_classes = live.workload_priority_classes,
                                        .pod_priority_classes = live.pod_priority_classes,
                                        .claim_templates = live.claim_templates},
-                           .workloads = core.scheduler().unfinished(),
+                           .workloads = core.scheduler().workloads(),
                            .recent = core.recent_jobs()};
+  snapshot.listers.referable = live.referable;
   // A forecast knows nothing of nodes and Pods.
   snapshot.config.pods_ready = {};
   snapshot.config.topology_aware = false;
@@ -28,6 +29,7 @@ fleet::Snapshot snapshot_of(core::Controllers& core, const Config& config, WallT
     plain->topology.clear();
     snapshot.listers.flavors.put(key, std::move(plain));
   }
+  std::erase_if(snapshot.workloads, [](const auto& each) { return each->status.finished(); });
   std::ranges::sort(snapshot.workloads, {}, [](const auto& each) { return each->meta.version; });
   for (const std::shared_ptr<const Workload>& each : snapshot.workloads) {
     const jobs::Job* job = each->status.admitted() ? nullptr : core.jobs().owner_of(*each);

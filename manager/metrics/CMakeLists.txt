@@ -1,1 +1,1 @@
-kferry_library(dispatch-metrics USES metrics TEST_USES controllers metrics-testing core-testing)
+kferry_library(dispatch-metrics USES metrics usage TEST_USES controllers metrics-testing core-testing)

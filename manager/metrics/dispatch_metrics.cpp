@@ -6,6 +6,7 @@
 #include "common/api/names.h"
 #include "common/metrics/metric_set.h"
 #include "common/metrics/queueing_metrics.h"
+#include "manager/metrics/usage_metrics.h"
 
 namespace kferry::metrics {
 namespace {
@@ -45,6 +46,12 @@ class DispatchMetrics final : public Source {
   DispatchMetrics(kube::Cluster& hub, core::Controllers& core, const Config& config)
       : hub_(hub), listers_(core.listers()), config_(config), clusters_(hub) {
     core.workloads().on_change([this](const auto& change) { on_event(change); });
+    core.workloads().on_change([this](const auto& change) {
+      usage_.observe(change.before.get(), change.after.get(), hub_.now().wall);
+    });
+    core.namespaces().on_change([this](const auto& change) {
+      if (!change.after) usage_.forget(change.key().name);
+    });
     clusters_.on_change([this](const auto& change) { on_event(change); });
     core.cluster_queues().on_change([this](const auto& change) {
       if (!change.after) queues_.erase(change.key().name);
@@ -54,6 +61,7 @@ class DispatchMetrics final : public Source {
   void collect(Scrape& scrape) override {
     const Scrape::Section all{scrape, "kferry_"};
     collect_workers(all);
+    usage_.collect(all);
     std::map<Place, int64_t> places = places_;
     for (const std::string_view state : {"Waiting", "Rejected", "OnHub"})
       places.try_emplace({state, ""});
@@ -231,6 +239,7 @@ class DispatchMetrics final : public Source {
   std::map<Place, int64_t> places_;
   std::map<std::string, OfQueue> queues_;
   std::map<std::string, MetricSet> workers_;
+  UsageMetrics usage_;
 };
 
 }  // namespace

@@ -122,7 +122,8 @@ Explanation Explanation::of(const Workload& workload, JobView view, const Relate
                  .fell_back_from = std::string(workload.meta.annotation(annotation::kFallbackFrom)),
                  .requests = requests_of(status),
                  .evictions = status.evictions,
-                 .last_failure = last_failure_of(workload)};
+                 .last_failure = last_failure_of(workload),
+                 .timeline = timeline_of(status)};
   it.next = next_step(workload, it.job, related, now);
   std::vector<Verdict>& verdicts = it.job.verdicts;
   const DispatchState& dispatch = status.dispatch;
@@ -161,7 +162,9 @@ Json Explanation::encode(WallTime now) const {
     json.edit("preemptor") = Json::object(
         {{"namespace", preemptor->ns}, {"job", preemptor->job}, {"queue", preemptor->queue}});
   }
-  for (const char* list : {"clusters", "evictions", "history"}) json.edit(list) = Json::array();
+  for (const char* list : {"clusters", "evictions", "history", "timeline"})
+    json.edit(list) = Json::array();
+  for (const Attempt& each : timeline) json.edit("timeline").push(each.encode());
   for (const Verdict& each : job.verdicts)
     json.edit("clusters")
         .push(Json::object({{"name", each.cluster},

@@ -1,6 +1,7 @@
 // What `kubectl kferry explain` says about one Workload.
 #pragma once
 
+#include "common/api/attempts.h"
 #include "common/api/federation.h"
 #include "common/api/last_failure.h"
 #include "common/api/queues.h"
@@ -76,6 +77,7 @@ struct Explanation {
   std::vector<EvictionCount> evictions;
   std::optional<LastFailure> last_failure;  // Its cluster is set.
   std::vector<PastEvent> history;
+  std::vector<Attempt> timeline;
   NextStep next;
 
   // Without the position, the preemptor and the history.

@@ -39,7 +39,7 @@ rules:
     resources: [clusterprofiles]
     verbs: [get, list, watch]
   {{- end }}
-  # The records of jobs that are to be deleted when a lost worker returns.
+  # The records of jobs that are to be deleted when a lost worker returns, and of usage.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [list, watch, create, delete]
+    verbs: [list, watch, create, patch, delete]

@@ -1,6 +1,4 @@
-{{- range append (values (.Values.teams | default dict)) .Values.queue }}
-{{- if .fromNodes }}{{ fail "fromNodes is for the chart kferry-worker-agent" }}{{ end }}
-{{- end }}
+{{- if .Values.queue.fromNodes }}{{ fail "queue.fromNodes is for the chart kferry-worker-agent" }}{{ end }}
 {{- include "kferry.queues" (dict "root" . "check" (empty .Values.workers | ternary "" "workers")) }}
 {{- with .Values.fallback.quota }}
 {{- if eq $.Values.fallback.queue $.Values.queue.name }}{{ fail "fallback.queue must differ from queue.name" }}{{ end }}

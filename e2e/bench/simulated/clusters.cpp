@@ -38,7 +38,9 @@ Server& Clusters::add(const std::string& name) {
   apply_all(server, {create(kinds::kNamespace,
                             new_object(kinds::kNamespace, {.name = "kube-system"}), "create")});
   server.admit = [&host](Json& object) {
-    if (object["kind"].str() == kinds::kJob.name) host.admit(object);
+    if (object["kind"].str() != kinds::kJob.name) return true;
+    if (host.core() != nullptr) host.admit(object);
+    return host.core() != nullptr;
   };
   if (name == "hub") {
     server.on_change = std::bind_front(&Clusters::notice_on_hub, this);

@@ -140,8 +140,6 @@ void Host::enter(std::function<void()> callback) {
 
 void Host::admit(Json& job) {
   core::Controllers* webhook = replica_->core();
-  if (webhook == nullptr)
-    throw std::runtime_error("a webhook is not ready: " + replica_->problem());
   const std::string text = job.dump();
   std::optional<Result<Json>> answer;
   enter([&] {

@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 
+#include "e2e/bench/simulated/gpu_fleet.h"
+
 namespace kferry::bench {
 namespace {
 
@@ -60,10 +62,33 @@ void add_use(const std::vector<Outcome>& outcomes, const Fleet& fleet, const Add
 
 }  // namespace
 
+void add_metering(Figures& figures, const Fleet& fleet, const std::vector<Outcome>& outcomes,
+                  const std::map<std::string, double>& metered) {
+  std::map<std::string, double> ran;
+  for (const Outcome& each : outcomes) {
+    for (const Outcome::Run& run : each.runs)
+      ran[GpuFleet::namespace_of(each.job.tenant)] +=
+          static_cast<double>(each.job.gpus) * hours(run.end - run.start);
+  }
+  double all_ran = 0;
+  double all_metered = 0;
+  double worst = 0;
+  for (const auto& [ns, amount] : ran) {
+    const double counted = metered.contains(ns) ? metered.at(ns) : 0;
+    all_ran += amount;
+    all_metered += counted;
+    if (amount > 0) worst = std::max(worst, std::abs(counted - amount) / amount);
+  }
+  const std::string section = section_of(fleet);
+  figures.add(section, "GPU-hours that ran", all_ran);
+  figures.add(section, "GPU-hours in the hub's totals", all_metered);
+  figures.add(section, "Greatest error in a tenant's total (parts per million)", 1e6 * worst, 1000);
+}
+
 Figures figures_of(const std::vector<Outcome>& outcomes, const Fleet& fleet,
                    const std::string& contender) {
   Figures figures(contender);
-  const std::string section = std::string(row::kReplay) + fleet.name;
+  const std::string section = section_of(fleet);
   const Add add = [&](std::string_view name, double value) { figures.add(section, name, value); };
   add("Jobs", static_cast<double>(outcomes.size()));
   add_waits(outcomes, add);

@@ -2,11 +2,13 @@
 #include <numeric>
 
 #include "common/base/text.h"
+#include "common/kube/credentials/url.h"
 #include "e2e/bench/manifests.h"
 #include "e2e/bench/simulated/gpu_fleet.h"
 #include "e2e/bench/simulated/outcome.h"
 #include "e2e/bench/simulated/scenarios.h"
 #include "manager/forecast/snapshot.h"
+#include "manager/usage/ledger.h"
 
 namespace kferry::bench {
 namespace {
@@ -45,7 +47,6 @@ class Replay {
   void run() {
     submit(0);
     if (forecasts_) forecast();
-    if (sizes_.crash_hours > 0) crash_later();
     while (done_ < outcomes.size()) {
       clusters_.timeline.step();
       if (running_.empty() && !waiting_.empty() && now() > last_start_ + std::chrono::days(30))
@@ -54,13 +55,30 @@ class Replay {
     clusters_.check_that_nothing_is_left();
   }
 
+  // By namespace, from the hub's stored totals.
+  std::map<std::string, double> metered_hours() {
+    const std::map<Key, usage::Record> stored = all_on<usage::Record>(clusters_.hub());
+    std::vector<const usage::Record*> records;
+    records.reserve(stored.size());
+    for (const auto& [key, each] : stored) records.push_back(&each);
+    std::map<std::string, double> hours;
+    for (const auto& [row, seconds] : usage::totals_in(records, "").rows)
+      hours[row[usage::kNamespace]] += usage::hours_in(seconds);
+    return hours;
+  }
+
   std::vector<Outcome> outcomes;
+  int64_t crashes = 0;
 
  private:
   Duration now() const { return clusters_.timeline.elapsed() - began_; }
   double chance() { return static_cast<double>(random_() % 1'000'000) / 1e6; }
 
   void submit(size_t number) {
+    if (clusters_.manager().core() == nullptr) {
+      clusters_.timeline.in(100ms, [this, number] { submit(number); });
+      return;
+    }
     const Trace::Job& job = outcomes[number].job;
     const auto limit = std::chrono::duration_cast<Duration>(job.runs_for * (1 + 2 * chance()));
     const bool has_limit = 100 * chance() < static_cast<double>(sizes_.limits);
@@ -84,6 +102,7 @@ class Replay {
     last_start_ = now();
     running_[number] = clusters_.timeline.after(outcome.job.runs_for, [this, &worker, key, number] {
       apply_all(worker, {complete_job(key, clusters_.timeline.now().wall)});
+      crash_if_due();
       running_.erase(number);
     });
   }
@@ -100,7 +119,7 @@ class Replay {
     const auto is_due = [&](size_t number) {
       return !outcomes[number].forecast && now() > outcomes[number].job.submitted + 10s;
     };
-    if (std::ranges::none_of(waiting_, is_due)) return;
+    if (std::ranges::none_of(waiting_, is_due) || clusters_.manager().core() == nullptr) return;
     const Host& manager = clusters_.manager();
     fleet::Snapshot snapshot =
         forecast::snapshot_of(*manager.core(), manager.config(), clusters_.timeline.now().wall);
@@ -124,20 +143,27 @@ class Replay {
     }
   }
 
-  // Half of the crashes are the manager's. A daemon is back before the next Job needs its webhook.
-  void crash_later() {
-    const auto delay =
-        std::chrono::duration_cast<Duration>(2 * chance() * std::chrono::hours(sizes_.crash_hours));
-    clusters_.timeline.in(delay, [this] {
-      const uint64_t victim = chance() < 0.5 ? 0 : random_() % clusters_.hosts.size();
+  // Half of the crashes are the manager's. Each comes within seconds of a job's end, where it does
+  // the most harm. The daemon is back at once, and Jobs are submitted again until it answers.
+  void crash_if_due() {
+    if (sizes_.crash_hours == 0 || now() < next_crash_) return;
+    const auto part_of = [&](Duration time) {
+      return std::chrono::duration_cast<Duration>(time * static_cast<double>(faults_() % 1000) /
+                                                  1e3);
+    };
+    next_crash_ = now() + 1min + part_of(2 * std::chrono::hours(sizes_.crash_hours));
+    clusters_.timeline.in(part_of(faults_() % 2 == 0 ? 50ms : 2s), [this] {
+      const uint64_t victim = faults_() % 2 == 0 ? 0 : faults_() % clusters_.hosts.size();
       std::next(clusters_.hosts.begin(), static_cast<int64_t>(victim))->restart();
-      crash_later();
+      ++crashes;
     });
   }
 
   const Sizes sizes_;
   bool forecasts_;
   std::mt19937_64 random_;
+  std::mt19937_64 faults_{random_()};
+  Duration next_crash_{};
   Clusters clusters_{Purpose::Replay};
   Duration began_{};
   Duration last_start_{};
@@ -153,7 +179,11 @@ Figures replay(const Trace& trace, const Fleet& fleet, const std::string& conten
   Replay replay(trace, {fleet, trace.tenants.size(), contender == "allatonce", sizes.urgent > 0},
                 sizes);
   replay.run();
-  return figures_of(replay.outcomes, fleet, contender);
+  Figures figures = figures_of(replay.outcomes, fleet, contender);
+  add_metering(figures, fleet, replay.outcomes, replay.metered_hours());
+  if (replay.crashes > 0)
+    figures.add(section_of(fleet), "Crashes of daemons", static_cast<double>(replay.crashes));
+  return figures;
 }
 
 }  // namespace kferry::bench

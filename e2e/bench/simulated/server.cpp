@@ -15,7 +15,8 @@ const auto kAbsent = std::make_shared<const FakeServer::Version>();
 kube::Response Server::handle(const kube::Request& request) {
   const Target target(request.path);
   if (target.collection.empty()) return {200};
-  if (target.collection == kinds::kEvent.plural) return {201, request.body};
+  if (target.collection == kinds::kEvent.plural && request.method != "GET")
+    return {201, request.body};
   Collection& collection = collections_[target.collection];
   if (request.method == "POST") return create(collection, Json::parse_own(request.body));
   if (target.key.name.empty()) return list(collection, target);
@@ -43,7 +44,7 @@ kube::Response Server::create(Collection& collection, Json object) {
   metadata.edit("generation") = 1;
   metadata.edit("creationTimestamp") = format_time(clock_.now().wall);
   if (object["kind"].str() != kinds::kNode.name) object.erase("status");
-  if (admit) admit(object);
+  if (admit && !admit(object)) return refusal(500, "failed calling the webhook");
   return {201, store(collection, key, std::move(object))->text};
 }
 

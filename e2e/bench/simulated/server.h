@@ -18,8 +18,8 @@ class Server {
   void watch(const std::string& path, Watcher watcher);
   size_t count(const Kind& kind) { return collections_[std::string(kind.plural)].objects.size(); }
 
-  // May change an object that is being created.
-  std::function<void(Json&)> admit;
+  // May change an object that is being created. False if its webhook does not answer.
+  std::function<bool(Json&)> admit;
   // Null stands for no object. It must not write.
   std::function<void(const Json& before, const Json& after)> on_change;
 

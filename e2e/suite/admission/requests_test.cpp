@@ -66,6 +66,7 @@ initContainers:
            {"request-before-limit",
             "containers: [{resources: {requests: {cpu: 10m}, limits: {cpu: 99}}}]", "20m"},
        }) {
+    if (std::string_view(each.name).starts_with("pod-level") && hub.minor_version() < 34) continue;
     expected.emplace_back(submit(job_with(each.name, each.pod_spec, 2)).workload(),
                           admitted() && charged("cpu", each.cpu_of_two_pods));
   }
@@ -89,6 +90,7 @@ spec: {limits: [{type: Container, defaultRequest: {cpu: 150m}, min: {cpu: 50m}, 
 }
 
 TEST_F(Requests, FollowAPodLevelLimitAsTheApiServerDefaultsIt) {
+  if (hub.minor_version() < 34) GTEST_SKIP() << "Pod-level resources need Kubernetes 1.34";
   add_queue(hub, {.cpu = "16"});
   submit(namespaced(kinds::kLimitRange, "defaults")
              .with("spec: {limits: [{type: Container, defaultRequest: {cpu: 3}}]}"));
@@ -137,6 +139,7 @@ containers: [{resources: {limits: {cpu: 1, example.com/slice: 3, free.example.co
 }
 
 TEST_F(Requests, ForDevicesThroughClaimsAreNeverAdmittedForFree) {
+  if (hub.minor_version() < 34) GTEST_SKIP() << "Resource claims need Kubernetes 1.34";
   add_queue(hub);
   const Ref claimant = enqueue(job_with("claimant", R"(
 resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}]

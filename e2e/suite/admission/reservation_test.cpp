@@ -96,6 +96,7 @@ INSTANTIATE_TEST_SUITE_P(In, Resize,
                          name_of_location);
 
 TEST_P(Resize, IsRefusedForEveryPodThatRunsOnQuotaAndForNoOther) {
+  if (hub.minor_version() < 34) GTEST_SKIP() << "In-place resizes need Kubernetes 1.34";
   run_at(GetParam());
   for (const Manifest& each : {pod("alone"), job("train"), stateful_set("store")})
     await_running(running(submit(each)));

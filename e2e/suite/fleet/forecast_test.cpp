@@ -52,6 +52,22 @@ TEST_F(Forecast, SaysWhenItCannotKnow) {
               HasLine("Starts: cannot be known: it waits for jobs that declare no time limit"));
 }
 
+TEST_F(Forecast, OutlastsALocalQueueThatIsDeletedUnderAWaitingJob) {
+  run_on(worker1, job("runs", {.cpu = "400m"}));
+  eventually(submit(job("waits").with_annotation(annotation::kClusters, "worker-1")).workload(),
+             dispatch("Waiting", "worker-1: full"));
+  hub.ref(kinds::kLocalQueue, {test_namespace(), "main"}).remove();
+  pause(2s);
+  EXPECT_THAT(admin.output({"explain", "job/waits"}), HasSubstr("its LocalQueue is gone"));
+}
+
+TEST_F(Forecast, TryDoesNotSayNeverOfAWorkerThatIsOnlyAway) {
+  disconnect(worker1);
+  const Outcome outcome = trying(admin, job("large", {.cpu = "400m"}));
+  EXPECT_TRUE(outcome.ok);
+  EXPECT_THAT(outcome.out, HasLine("Starts: cannot be known: no worker that answers can run it"));
+}
+
 TEST_F(Forecast, TryTellsWhereAndWhomAndCreatesNothing) {
   const User user(contexts_with("edit"));
   const Ref low = run_on(worker1, job("low", {.cpu = "400m", .priority_class = "low"}));
@@ -90,8 +106,9 @@ TEST_F(Forecast, NeedsTheCallersRights) {
   const User viewer(contexts_with("view"));
   EXPECT_THAT(trying(viewer, job("small")).err, HasSubstr("forbidden"));
   const auto asking = [&](const std::string& ns) {
-    return kubectl({"get", "--as", account_of("view"), "--raw",
-                    "/apis/hub.kferry.io/v1alpha1/namespaces/" + ns + "/localqueues/main/forecast"});
+    return kubectl(
+        {"get", "--as", account_of("view"), "--raw",
+         "/apis/hub.kferry.io/v1alpha1/namespaces/" + ns + "/localqueues/main/forecast"});
   };
   EXPECT_TRUE(asking(test_namespace()).ok);
   EXPECT_THAT(asking("default").err, HasSubstr("orbidden"));

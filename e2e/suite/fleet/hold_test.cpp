@@ -77,7 +77,7 @@ TEST_F(Holds, SurviveARestartOfBothDaemonsAndEndWithTheirJob) {
   const Ref small = submit(job("small"));
   eventually(small.workload(), dispatch("Waiting", "worker-1: full"));
   const Json before = admin.json({"status"})["holds"];
-  ASSERT_EQ(before.size(), 1U);
+  ASSERT_EQ(before.items().size(), 1U);
 
   manager.kill();
   agent1.kill();

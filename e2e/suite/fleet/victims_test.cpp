@@ -50,6 +50,17 @@ TEST_F(Victims, AreSparedIfTheirRoomWouldBeSplitBetweenWorkers) {
   always(there.workload(), never_evicted());
 }
 
+TEST_F(Victims, AreNotSoughtInATierThatIsNotOpenYet) {
+  half_of(worker1, "first");
+  half_of(worker1, "second");
+  pause(3s);
+  const Ref newest = run_on(worker2, job("newest", {.cpu = "800m", .priority_class = "low"}));
+  dispatch_rules().patch("spec: {tiers: [{clusters: [worker-1]}, {selector: {}, after: 1h}]}");
+  eventually(dispatch_rules(), field("status.conditions.0.observedGeneration", 2));
+  await_running(submit_urgent().on(worker1));
+  always(newest.workload(), never_evicted());
+}
+
 TEST_F(Victims, HaveRunForTheirQueuesMinimum) {
   queue.cluster.patch("metadata: {annotations: {kferry.io/min-run-time: 8s}}");
   run_on(worker1, job("whole", {.cpu = "800m", .priority_class = "high"}));

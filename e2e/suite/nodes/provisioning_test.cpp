@@ -123,7 +123,7 @@ TEST_F(Provisioning, ABookingThatExpiresUnusedCountsAsATry) {
   add_queue(hub, {.checks = {"nodes", "other"}});
   const Ref workload = submit(job("train")).workload();
   answer(request_of(workload), "Provisioned");
-  eventually(workload, check_state("nodes", "Ready"));
+  eventually(workload, check_state(scoped("nodes"), "Ready"));
   answer(request_of(workload), "BookingExpired", "Too late");
   eventually(workload, field("spec.active", false) && says(condition::kEvicted, "Too late"));
 }

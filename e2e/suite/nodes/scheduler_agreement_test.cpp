@@ -188,6 +188,8 @@ class SameAsKubeScheduler : public Fixture {
 };
 
 TEST_F(SameAsKubeScheduler, APodFitsNowExactlyIfItGetsBound) {
+  if (hub.minor_version() < 34)
+    GTEST_SKIP() << "An older kube-scheduler ignores the host ports of sidecars";
   const uint32_t seed = chosen_seed();
   fmt::print("KFERRY_FIT_SEED={}\n", seed);
   for (uint32_t round = 0; round < kRounds; ++round) {

@@ -169,6 +169,8 @@ spec: {containers: [{name: c, image: i}], terminationGracePeriodSeconds: 7})");
 using FakeServerContract = Fixture;
 
 TEST_F(FakeServerContract, AnswersAsARealServerDoes) {
+  if (e2e::TestCluster("hub").minor_version() < 34)
+    GTEST_SKIP() << "The fake is of the API server of Kubernetes 1.34";
   add_namespace(hub);
   // A kind of the test's own, which no controller writes to.
   const std::string group = test_namespace() + ".example.com";

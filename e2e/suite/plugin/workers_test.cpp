@@ -89,7 +89,10 @@ TEST_F(PluginWorkers, TheExampleGrantsWhatTheAgentsChartDoes) {
     if (object["kind"].str() == "RoleBinding" || object["kind"].str() == "Role")
       object.edit_at("metadata.name") = "kferry-hub-fence";
   }
-  EXPECT_EQ(grants_in(example), grants_in(render_agents_chart("{}")));
+  EXPECT_EQ(
+      grants_in(example),
+      grants_in(render_agents_chart(
+          "config: {integrations: {frameworks: [batch/job, pod, deployment, statefulset]}}")));
 }
 
 TEST_F(PluginWorkers, JoinGrantsWhatTheAgentsChartDoes) {

@@ -51,6 +51,8 @@ class Twin : public Fixture {
 };
 
 TEST_F(Twin, WorkGoesThroughTheHubAsItDoesInAPlainCluster) {
+  if (hub.minor_version() < 34)
+    GTEST_SKIP() << "The model is of the Job controller of Kubernetes 1.34";
   const uint32_t seed = chosen("KFERRY_TWIN_SEED").value_or(1);
   const std::optional<uint32_t> only = chosen("KFERRY_TWIN_ONLY");
   const uint32_t count = only ? 1 : chosen("KFERRY_TWIN_CASES").value_or(30);

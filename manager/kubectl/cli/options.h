@@ -37,6 +37,8 @@ struct Options {
   bool prefix = false;
   std::string tail = "-1";
   std::string since;
+  std::string until;
+  std::string by = "namespace";
   std::string pod_running_timeout = "0s";
 
   bool passes_input = false;

@@ -122,6 +122,21 @@ const std::vector<Command> kCommands{
                 Completes::Files},
                output({"json", "yaml"})},
      .examples = "kubectl kferry try -f job.yaml"},
+    {.name = "usage",
+     .help = "Show the resource-hours of the namespaces that you may see, and their cost",
+     .run = run_usage,
+     .flags =
+         {{"--since", "", &Options::since,
+           "The first day, such as 2026-03-01, or how many days up to today (30d)", "DAY"},
+          {"--until", "", &Options::until, "The last day (today)", "DAY"},
+          {"--by", "", &Options::by,
+           "Some of day, namespace, submitter, queue, clusterQueue, cluster and flavor (namespace)",
+           "LIST"},
+          {"--all-namespaces", "-A", &Options::all_namespaces, "As without -n"},
+          output({"json", "yaml", "csv"})},
+     .examples =
+         "kubectl kferry usage --since 30d --by namespace,flavor\n"
+         "kubectl kferry usage --since 2026-03-01 --until 2026-03-31 --by day,submitter -o csv"},
     {"logs",
      "Print a job's output, from wherever it runs",
      run_logs,

@@ -46,6 +46,7 @@ Result<void> run_status(Session& session);
 Result<void> run_get(Session& session);
 Result<void> run_explain(Session& session);
 Result<void> run_try(Session& session);
+Result<void> run_usage(Session& session);
 Result<void> run_logs(Session& session);
 Result<void> run_pods(Session& session);
 Result<void> run_exec(Session& session);

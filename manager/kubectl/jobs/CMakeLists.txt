@@ -1,1 +1,1 @@
-kferry_library(kubectl-jobs USES kubectl-cli TEST_USES api-testing)
+kferry_library(kubectl-jobs USES kubectl-cli usage TEST_USES api-testing)

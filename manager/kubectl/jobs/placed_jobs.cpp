@@ -54,7 +54,13 @@ std::string why_no_destination(const HubSetup& hub, const std::set<std::string>&
       continue;
     }
     const std::string_view why = why_closed(hub, leaving, name);
-    if (why.empty()) return "";
+    if (why.empty()) {
+      const std::string barred = why_not_allowed(&job, find(hub.workers, {.name = name})->meta,
+                                                 find(hub.policies, config->meta.key));
+      if (barred.empty()) return "";
+      causes.push_back(fmt::format("{}: {}", name, barred));
+      continue;
+    }
     causes.push_back(fmt::format("{} {}", name, why));
   }
   const std::string about_hub = why_hub_is_closed(hub, *config, workload, job);

@@ -1,10 +1,14 @@
-#include "manager/forecast/api.h"
+#include "manager/api/hub_api.h"
 
+#include "manager/api/usage.h"
 #include "manager/forecast/trial.h"
 #include "manager/proxy/proxy.h"
 
-namespace kferry::forecast {
+namespace kferry::api {
 namespace {
+
+using forecast::Daemon;
+using forecast::Forecaster;
 
 class HubApi final : public aggregated::Group {
  public:
@@ -19,17 +23,23 @@ class HubApi final : public aggregated::Group {
   std::vector<aggregated::Resource> resources() const override {
     std::vector<aggregated::Resource> all = proxy_->resources();
     all.push_back({"localqueues/forecast", true, kinds::kForecast.name, {"get", "create"}});
+    // With no verbs, so that what lists all of a namespace's objects passes it by.
+    all.push_back({"usage", true, "Usage", {}});
     return all;
   }
 
   Task<Json> serve(const aggregated::Call* call) override {
     const std::vector<std::string>& path = call->path;
+    if (path.size() == 1 && path[0] == "usage")
+      return serve_usage(call, "", &forecaster_, &config_);
+    if (path.size() == 3 && path[0] == "namespaces" && path[2] == "usage")
+      return serve_usage(call, path[1], &forecaster_, &config_);
     if (path.size() != 5 || path[0] != "namespaces" || path[2] != "localqueues" ||
         path[4] != "forecast")
       return proxy_->serve(call);
     const Key queue{path[1], path[3]};
     if (call->http.method == "POST")
-      return serve_trial(call, queue, &forecaster_, &workers_, &config_);
+      return forecast::serve_trial(call, queue, &forecaster_, &workers_, &config_);
     return serve_starts(call, queue);
   }
 
@@ -61,4 +71,4 @@ std::unique_ptr<aggregated::Group> make_hub_api(kube::Loop& loop, Daemon daemon,
   return std::make_unique<HubApi>(loop, std::move(daemon), config);
 }
 
-}  // namespace kferry::forecast
+}  // namespace kferry::api

@@ -1,0 +1,1 @@
+kferry_library(hub-api ASIO USES forecast usage)

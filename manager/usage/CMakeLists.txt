@@ -1,0 +1,1 @@
+kferry_library(usage USES api TEST_USES api-testing)

@@ -1,0 +1,94 @@
+#include "manager/usage/totals.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "common/api/names.h"
+#include "common/base/text.h"
+
+namespace kferry::usage {
+namespace {
+
+constexpr size_t kStoredOutcomes = 3;
+constexpr size_t kLongestSubmitter = 253;
+
+}  // namespace
+
+Totals Totals::of(const Workload& workload, const Attempt& attempt, WallTime now) {
+  const Meter& meter = *attempt.meter;
+  const std::string submitter =
+      bounded(workload.meta.annotation(annotation::kSubmitter), kLongestSubmitter);
+  Totals totals;
+  for (const auto& [key, seconds] : meter.until(attempt.end.value_or(now))) {
+    const auto& [day, flavor, resource] = key;
+    totals.rows[{day, workload.meta.key.ns, submitter, meter.queue, meter.cluster_queue,
+                 attempt.cluster, flavor, resource}][static_cast<size_t>(attempt.outcome)] =
+        seconds;
+  }
+  return totals;
+}
+
+Totals Totals::decode(const Json& json) {
+  Totals totals;
+  for (const Json& each : json.items()) {
+    Row row;
+    ByOutcome seconds{};
+    for (size_t i = 0; i < row.size(); ++i) row[i] = each.item(i).str();
+    for (size_t i = 0; i < kStoredOutcomes; ++i) seconds[i] = each.item(row.size() + i).number();
+    totals.add(row, seconds);
+  }
+  return totals;
+}
+
+Json Totals::encode() const {
+  Json json = Json::array();
+  for (const auto& [row, seconds] : rows) {
+    Json each = Json::of(row);
+    for (size_t i = 0; i < kStoredOutcomes; ++i) each.push(std::round(seconds[i] * 1e3) / 1e3);
+    json.push(std::move(each));
+  }
+  return json;
+}
+
+void Totals::add(const Row& row, const ByOutcome& seconds) {
+  ByOutcome& sum = rows[row];
+  for (size_t i = 0; i < sum.size(); ++i) sum[i] += seconds[i];
+}
+
+void Totals::add(const Totals& more) {
+  for (const auto& [row, seconds] : more.rows) add(row, seconds);
+}
+
+void Totals::fit_into(size_t bytes) {
+  for (const size_t dimension : {kSubmitter, kCluster, kQueue, kNamespace, kClusterQueue}) {
+    if (encode().dump().size() <= bytes) return;
+    for (const auto& [row, seconds] : std::exchange(rows, {})) {
+      Row coarser = row;
+      coarser[dimension] = "(several)";
+      add(coarser, seconds);
+    }
+  }
+}
+
+double hours_in(const ByOutcome& seconds) {
+  return std::reduce(seconds.begin(), seconds.end()) / 3600;
+}
+
+std::string describe_end(const Workload& workload, const Attempt& attempt) {
+  Json json = attempt.encode();
+  json.edit("namespace") = workload.meta.key.ns;
+  json.edit("workload") = workload.meta.key.name;
+  json.edit("queue") = attempt.meter->queue;
+  json.edit("clusterQueue") = attempt.meter->cluster_queue;
+  json.set_nonempty("submitter", workload.meta.annotation(annotation::kSubmitter));
+  if (const Owner* owner = workload.owner())
+    json.edit("job") = fmt::format("{}/{}", lowercase(owner->kind), owner->name);
+  Json& hours = json.edit("hours") = Json::object();
+  for (const auto& [row, seconds] : Totals::of(workload, attempt, {}).rows) {
+    Json& sum = hours.edit(row[kFlavor]).edit(row[kResource]);
+    sum = std::round((sum.number() + hours_in(seconds)) * 1e6) / 1e6;
+  }
+  return json.dump();
+}
+
+}  // namespace kferry::usage
