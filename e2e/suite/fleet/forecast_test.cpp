@@ -36,7 +36,7 @@ TEST_F(Forecast, GivesARangeFromDeclaredLimits) {
   const User user(contexts_with("view"));
   EXPECT_THAT(user.output({"get", "job/waits"}), ContainsRegex(" [0-9]+m-[0-9]+m "));
   EXPECT_THAT(user.output({"explain", "job/waits"}), HasSubstr("going by declared time limits"));
-  const Json start = user.json({"get", "job/waits"})["expectedStart"];
+  const Json start = user.json({"get", "job/waits"})["items"].item(0)["expectedStart"];
   const WallTime now = loop().now().wall;
   EXPECT_LT(parse_time(start["earliest"].str()).value(), now + 30min);
   EXPECT_GT(parse_time(start["latest"].str()).value(), now + 30min);
