@@ -29,13 +29,10 @@ TEST(QuotaHolds, AreInForceBeforeTheirWorkloadIsTried) {
 
 TEST(QuotaHolds, DoNotStopOthersFromBorrowingWhatTheHolderCouldNotUse) {
   kferry::testing::Testbed bed;
-  bed.add_queue("a", "4", R"(
-cohortName: all
-resourceGroups:
-  - coveredResources: [cpu]
-    flavors: [{name: default, resources: [{name: cpu, nominalQuota: 4, borrowingLimit: 0}]}])");
-  bed.add_queue("idle", "100", "cohortName: all");
-  bed.add_queue("b", "0", "cohortName: all");
+  bed.add_queue("a", "4", R"({cohortName: all, resourceGroups: [{coveredResources: [cpu],
+      flavors: [{name: default, resources: [{name: cpu, nominalQuota: 4, borrowingLimit: 0}]}]}]})");
+  bed.add_queue("idle", "100", "{cohortName: all}");
+  bed.add_queue("b", "0", "{cohortName: all}");
   bed.submit("first", "a", "2");
   bed.submit("large", "a", "4");
   give_hold(bed, "large");

@@ -1,6 +1,23 @@
 #include "common/workload/draft.h"
 
+#include "common/api/names.h"
+
 namespace kferry::workload {
+namespace {
+
+// The CRD limits the number of conditions. Those that only inform give way.
+Json storable(const WorkloadStatus& status) {
+  constexpr size_t kMostConditions = 16;
+  Json json = status.encode();
+  for (const std::string_view type : {condition::kPodProblem, condition::kLastFailure}) {
+    if (json["conditions"].items().size() <= kMostConditions) break;
+    std::erase_if(json.edit("conditions").edit_items(),
+                  [&](const Json& each) { return each["type"].str() == type; });
+  }
+  return json;
+}
+
+}  // namespace
 
 bool Draft::set(std::string_view type, bool value, std::string_view reason,
                 std::string_view message) {
@@ -28,7 +45,8 @@ bool Draft::wait_until(WallTime time) {
 
 Plan Draft::plan() const {
   Plan plan = extras;
-  Json changes = status == seen.status ? Json() : merge_diff(seen.status.encode(), status.encode());
+  Json changes =
+      status == seen.status ? Json() : merge_diff(seen.status.encode(), storable(status));
   if (!changes.empty()) {
     plan.actions.push_back(
         patch_status(kinds::kWorkload, seen.meta, std::move(changes), "write the status"));

@@ -8,6 +8,7 @@ namespace kferry::workload {
 namespace {
 
 constexpr size_t kMostEarlierEntries = 200;
+constexpr Duration kLate = 10s;
 
 Meter::Rates rates_of(const Draft& draft) {
   constexpr double kGib = 1 << 30;
@@ -42,7 +43,10 @@ void end_attempt(Attempt& attempt, const Draft& draft, const Metering& metering)
         finished->reason == "Succeeded" || finished->reason == "WorkloadSliceReplaced";
     attempt.outcome = is_well ? Succeeded : Failed;
     if (finished->reason != name_of(attempt.outcome)) attempt.reason = finished->reason;
-    end = std::min({end, finished->since, metering.ended_at.value_or(end)});
+    end = std::min({end, finished->since, metering.ended ? metering.ended->at : end});
+  } else if (metering.ended) {
+    attempt.outcome = metering.ended->success ? Succeeded : Failed;
+    end = std::min(end, metering.ended->at);
   } else if (draft.seen.meta.deleting) {
     attempt.outcome = Failed;
     attempt.reason = "Deleted";
@@ -58,7 +62,9 @@ void end_attempt(Attempt& attempt, const Draft& draft, const Metering& metering)
 
 bool meter(Draft& draft, const Metering& metering, bool is_leaving) {
   const WorkloadStatus& status = draft.status;
-  const bool runs = status.reserved() && status.admitted() && !is_leaving;
+  // What tells of the end may be gone by the time that the Workload finishes.
+  const bool ended_long_ago = metering.ended && metering.ended->at + kLate < draft.now;
+  const bool runs = status.reserved() && status.admitted() && !is_leaving && !ended_long_ago;
   if (!runs && status.conditions.find(condition::kAttempts) == nullptr) return false;
   const Attempts stored = Attempts::of(draft.seen);
   Attempts attempts = stored;
@@ -74,10 +80,10 @@ bool meter(Draft& draft, const Metering& metering, bool is_leaving) {
   if (current != nullptr) {
     // The last rates of a job that has ended would reach back to before they were seen.
     Meter::Rates rates = rates_of(draft);
-    if (rates != current->meter->rates && !metering.ended_at)
+    if (rates != current->meter->rates && !metering.ended)
       change_rates(*current->meter, std::move(rates), whole_seconds(draft.now));
-  } else if (runs) {
-    const Attempt last = attempts.all.empty() ? Attempt() : attempts.all.back();
+  } else if (const Attempt last = attempts.all.empty() ? Attempt() : attempts.all.back();
+             runs && (last.start < admitted || last.outcome == Attempt::Outcome::Evicted)) {
     const WallTime start = std::max(admitted, last.end.value_or(admitted));
     attempts.all.push_back(
         {.number = last.number + 1,

@@ -15,8 +15,12 @@ struct Metering {
   bool wants_meters_removed = false;
   // If not, as while they cannot be written, nothing waits for them.
   bool is_in_order = true;
-  // When the job ended, which may be long before the hub hears of it.
-  std::optional<WallTime> ended_at;
+  // Of the job, which may be long before the hub hears of it.
+  struct End {
+    WallTime at;
+    bool success = false;
+  };
+  std::optional<End> ended;
 };
 
 // `is_leaving` if nothing else keeps a Workload that is being deleted. Returns whether its

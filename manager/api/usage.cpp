@@ -30,11 +30,11 @@ Live live_state(core::Controllers& core, WallTime now) {
 // In one list, so that they are of one moment.
 Task<std::vector<usage::Record>> records_for(kube::Client* hub, std::string ns, usage::Query query,
                                              WallTime now) {
-  std::set<std::string> months;
-  for (WallTime time = now; day_of(time) >= query.since; time -= std::chrono::days(1))
-    months.insert(day_of(time).substr(0, 7));
-  const std::string selector =
-      fmt::format("{} in (journal,{})", usage::kLabel, fmt::join(months, ","));
+  std::set<std::string> months{"journal"};
+  for (WallTime time = now; day_of(time) >= query.since; time -= std::chrono::days(1)) {
+    if (day_of(time) <= query.until) months.insert(day_of(time).substr(0, 7));
+  }
+  const std::string selector = fmt::format("{} in ({})", usage::kLabel, fmt::join(months, ","));
   const Result<Json> list =
       co_await kube::call(*hub, {.path = kube::path_of(kinds::kConfigMap, {.ns = ns}) +
                                          "?labelSelector=" + url_escape(selector)});
@@ -59,7 +59,7 @@ Task<Json> serve_usage(const aggregated::Call* call, std::string ns,
   const serve::HttpRequest& http = call->http;
   if (http.method != "GET") throw Refusal(405, "usage cannot be changed");
   co_await call->authorize({"list", std::string(kinds::kKueue), "workloads", "", ns});
-  const std::shared_ptr<void> turn = co_await forecaster->take_turn();
+  std::shared_ptr<void> turn = co_await forecaster->take_turn();
   const Live live = co_await forecaster->with_controllers<Live>(
       [forecaster](core::Controllers& core) { return live_state(core, forecaster->now()); });
   const Result<usage::Query> query = usage::Query::parse(
@@ -75,6 +75,7 @@ Task<Json> serve_usage(const aggregated::Call* call, std::string ns,
   for (const usage::Record& each : records) stored.push_back(&each);
   for (const auto& each : live.workloads) workloads.push_back(each.get());
   usage::Totals totals = usage::all_usage(stored, workloads, query->since, live.now);
+  turn.reset();
   std::map<std::string, bool> visible{{ns, true}};
   std::set<std::string> queues;
   for (auto it = totals.rows.begin(); it != totals.rows.end();) {
@@ -95,7 +96,8 @@ Task<Json> serve_usage(const aggregated::Call* call, std::string ns,
       report.edit("budgets").push(Json::object(
           {{"clusterQueue", name}, {"state", verdict["reason"]}, {"message", verdict["message"]}}));
   }
-  report.edit("problems") = Json::of(live.prices.problems);
+  report.edit("problems") = Json::array();
+  for (const auto& [flavor, problem] : live.prices.problems) report.edit("problems").push(problem);
   for (const usage::Record& each : records) {
     if (!each.is_readable)
       report.edit("problems")

@@ -30,11 +30,21 @@ workload::DispatchResult DispatchController::reconcile(workload::Draft& draft,
   std::optional<dispatch::Observation> seen = observe_dispatch(hub_, workers_, draft, job);
   workload::DispatchResult result;
   workload::Metering metering = usage_.metering();
-  if (job != nullptr) metering.ended_at = job->ended_at;
+  const DispatchState& state = draft.seen.status.dispatch;
+  // The end of a later attempt's job may be that of an earlier one, on a worker that was lost.
+  if (job != nullptr && job->ended_at && (state.cluster.empty() || state.attempt <= 1))
+    metering.ended = {*job->ended_at, job->outcome->success};
   if (seen) {
-    const Workload* copy = seen->placed.workload_of(draft.seen, draft.status.dispatch.attempt);
-    if (copy != nullptr && copy->status.finished() && !metering.ended_at)
-      metering.ended_at = copy->status.conditions.find(condition::kFinished)->since;
+    const Workload* copy = seen->placed.workload_of(draft.seen, state.attempt);
+    const Condition* finished =
+        copy != nullptr ? copy->status.conditions.if_true(condition::kFinished) : nullptr;
+    const jobs::Job* its = seen->placed.job_of(draft.seen, state.attempt);
+    if (its != nullptr && its->ended_at) {
+      metering.ended = {*its->ended_at, its->outcome->success};
+    } else if (finished != nullptr &&
+               (finished->reason == "Succeeded" || finished->reason == "Failed")) {
+      metering.ended = {finished->since, finished->reason == "Succeeded"};
+    }
     for (dispatch::Worker& worker : seen->workers) {
       worker.preference.is_held = holds_.is_held_against(worker.name, draft.seen);
       worker.is_claimed = room_.is_claimed_against(worker.name, draft.seen);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/api/budget.h"
 #include "common/api/names.h"
 #include "common/jobs/group.h"
 #include "common/scheduler/growth.h"
@@ -96,10 +97,17 @@ void observe_queues(const Workers& workers, const workload::Draft& draft,
   }
 }
 
+// Once evicted, it would not be admitted again.
+bool is_over_budget(const Workload& workload, const scheduler::Listers& listers) {
+  const ClusterQueue* queue = listers.queue_behind(federated_queue_of(workload));
+  return queue != nullptr && !why_over_budget(*queue).empty();
+}
+
 bool can_run_elsewhere(const Hub& hub, const Workers& workers, const workload::Draft& draft,
                        const MultiKueueConfig* config, const dispatch::Observation& seen) {
   const Workload& workload = draft.seen;
   const Admission& admission = *draft.status.admission;
+  if (is_over_budget(workload, seen.listers)) return false;
   if (dispatch::why_no_fallback(workload, seen).empty()) {
     const Key fallback{workload.meta.key.ns, seen.policy->fallback_queue};
     if (fleet::could_hold(*seen.listers.queue_behind(fallback), admission)) return true;
@@ -186,6 +194,8 @@ dispatch::Move observe_move(const Hub& hub, const Workers& workers, const worklo
   if (!draft.status.admitted() || !draft.status.reserved() || draft.status.evicted()) return {to};
 
   const Admission& admission = *draft.status.admission;
+  if (is_over_budget(workload, seen.listers))
+    return impossible("its queue is over budget, and would not admit it again");
   const auto constraints = remote::constraints_of(workload, admission, seen.listers);
   if (!constraints) return impossible("one of its flavors is missing on the hub");
   RemoteReconciler& reconciler = *workers.connected(to);

@@ -1,5 +1,6 @@
 #include "manager/controllers/hold_controller.h"
 
+#include "manager/controllers/dispatch_observer.h"
 #include "manager/dispatch/phases.h"
 
 namespace kferry::manager {
@@ -14,6 +15,19 @@ bool can_use(const Hold& hold, const workload::Draft& draft) {
   return status.dispatch.phase == DispatchPhase::Offered && !status.evicted() &&
          std::ranges::count(status.nominated_clusters, hold.cluster) > 0 &&
          (verdict == verdicts.end() || verdict->answer == Answer::Full);
+}
+
+// As it would be in the flavors that it waits for.
+Admission admission_for(const scheduler::WaitingHead& head) {
+  Admission admission{head.queue->meta.key.name};
+  for (const PodSet& each : head.workload->spec.pod_sets) {
+    PodSetAssignment& assignment = admission.pod_sets.emplace_back(each.name);
+    assignment.count = each.count;
+    for (const auto& [key, amount] : head.need) {
+      if (amount.positive()) assignment.flavors.emplace(key.resource(), key.flavor());
+    }
+  }
+  return admission;
 }
 
 }  // namespace
@@ -131,7 +145,10 @@ void HoldController::review() {
     std::optional<fleet::Applicant> applicant = applicant_for(*head.workload, policy, head.need);
     const auto could_run_it = [&](const std::string& name) {
       const std::optional<fleet::Room> room = room_.on(name, *head.workload, policy.policy);
-      return room && scheduler::covers(room->capacity, head.need);
+      return room && scheduler::covers(room->capacity, head.need) &&
+             dry_run_on(hub_, *workers_.connected(name), policy, *head.workload,
+                        admission_for(head))
+                     .answer == Answer::Admitted;
     };
     if (!applicant || std::ranges::none_of(policy.config->clusters, could_run_it)) continue;
     applicant->options = [] { return std::vector<fleet::HoldOption>(1); };

@@ -6,6 +6,7 @@
 namespace kferry::manager {
 namespace {
 
+constexpr int64_t kFailuresBorne = 5;
 constexpr size_t kManyIds = 1000;
 constexpr size_t kMostUncounted = 200'000;
 constexpr Duration kExpiryInterval = 6h;
@@ -36,9 +37,13 @@ UsageController::UsageController(kube::Cluster& hub, core::Controllers& core, co
                         .on_result =
                             [this](const Key& /*key*/, const Action& /*action*/,
                                    const Result<Json>& answer) {
-                              if (answer) set_problem("");
-                              if (!answer && answer.error().kind == Failure::Rejected)
+                              failures_ = answer ? 0 : failures_ + 1;
+                              if (answer) {
+                                set_problem("");
+                              } else if (answer.error().kind == Failure::Rejected ||
+                                         failures_ >= kFailuresBorne) {
                                 set_problem(answer.error().message);
+                              }
                             }}) {
   core.workloads().on_change([this](const auto& change) { on_workload_event(change); });
   records_.on_change([this](const auto& change) {
@@ -76,7 +81,7 @@ void UsageController::on_workload_event(const kube::Cache<Workload>::Change& cha
     if (next == nullptr || (old != nullptr && *old == *next)) return;
   }
   if (const std::optional<Attempt> ended = attempt_ended(before, after, hub_.now().wall)) {
-    log::info("attempt ended: {}", usage::describe_end(*before, *ended));
+    if (hub_.is_leader()) log::info("attempt ended: {}", usage::describe_end(*before, *ended));
     note_uncounted(*before, *ended);
   }
   for (const auto& [id, attempt] : ended_on(before)) on_workloads_.erase(id);

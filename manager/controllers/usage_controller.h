@@ -33,6 +33,7 @@ class UsageController {
   std::map<std::string, Key> on_workloads_;
   std::optional<SteadyTime> due_;
   SteadyTime written_at_;
+  int64_t failures_ = 0;
   std::string problem_;
   kube::Reconciler reconciler_;
 };

@@ -309,7 +309,8 @@ TEST(DispatchPhases, PlacedAndStopping) {
          w.evicted();
          w.seen.placed.workload = nullptr;
        },
-       {.state = {Pending, Cause::None, "its copy on a has stopped", 1},
+       {.state =
+            {.phase = Pending, .message = "its copy on a has stopped", .attempt = 1, .ran_on = "a"},
         .evicted_for = "Preempted"}},
   });
 }

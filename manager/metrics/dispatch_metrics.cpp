@@ -50,11 +50,13 @@ class DispatchMetrics final : public Source {
       usage_.observe(change.before.get(), change.after.get(), hub_.now().wall);
     });
     core.namespaces().on_change([this](const auto& change) {
-      if (!change.after) usage_.forget(change.key().name);
+      if (!change.after) usage_.forget(usage::kNamespace, change.key().name);
     });
     clusters_.on_change([this](const auto& change) { on_event(change); });
     core.cluster_queues().on_change([this](const auto& change) {
-      if (!change.after) queues_.erase(change.key().name);
+      if (change.after) return;
+      queues_.erase(change.key().name);
+      usage_.forget(usage::kClusterQueue, change.key().name);
     });
   }
 
@@ -115,6 +117,7 @@ class DispatchMetrics final : public Source {
     const std::string& name = change.key().name;
     if (!change.after) {
       workers_.erase(name);
+      usage_.forget(usage::kCluster, name);
       for (auto& [queue, metrics] : queues_) {
         metrics.multikueue.forget(name);
         metrics.by_worker.forget(name);

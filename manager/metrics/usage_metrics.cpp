@@ -31,9 +31,8 @@ void UsageMetrics::observe(const Workload* before, const Workload* after, WallTi
     add_to(totals_, usage::Totals::of(*after, *running, running->meter->since + 1s), 0);
 }
 
-void UsageMetrics::forget(const std::string& ns) {
-  std::erase_if(totals_.rows,
-                [&](const auto& each) { return each.first[usage::kNamespace] == ns; });
+void UsageMetrics::forget(size_t dimension, const std::string& name) {
+  std::erase_if(totals_.rows, [&](const auto& each) { return each.first[dimension] == name; });
 }
 
 void UsageMetrics::collect(const Scrape::Section& section) const {

@@ -10,8 +10,8 @@ class UsageMetrics {
  public:
   // Null stands for no version.
   void observe(const Workload* before, const Workload* after, WallTime now);
-  // Series end with their namespace.
-  void forget(const std::string& ns);
+  // Series end with their namespace, queue or worker.
+  void forget(size_t dimension, const std::string& name);
   void collect(const Scrape::Section& section) const;
 
  private:

@@ -39,7 +39,7 @@ TEST_F(Dispatch, AJobsLifeKeepsToItsWriteBudgetAndThenWritesCease) {
   take_writes();
   submit(federated_job("j"));
   w1.complete_job("j");
-  settle();
+  loop.run_for(manager::UsageController::kInterval + 2s);
   std::vector<std::string> writes = take_writes();
   // Queue status is shared by all the jobs of a second.
   std::erase_if(writes, [](const std::string& write) { return write.contains("queues/"); });

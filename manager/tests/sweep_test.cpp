@@ -39,7 +39,12 @@ class Sweep : public FederationTest {
     loop.run_for(10s);
   }
 
-  size_t deletion_records() const { return hub.server.list(kinds::kConfigMap).size(); }
+  size_t deletion_records() const {
+    return static_cast<size_t>(
+        std::ranges::count_if(hub.server.list(kinds::kConfigMap), [](const Json& each) {
+          return !each.at("metadata.labels")[label::kDeletionRecord].is_null();
+        }));
+  }
 
   static constexpr size_t kMany = 3;
 

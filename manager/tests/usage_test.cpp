@@ -83,6 +83,27 @@ TEST_F(Accounting, ADeletedJobHasFailedAndManyJobsShareAWrite) {
             2);
 }
 
+TEST_F(Accounting, AWebhookThatIsDownHoldsUpADeletionOnlyBriefly) {
+  refuse(hub, "configmaps", 500, "failed calling a webhook");
+  submit(federated_job("j"));
+  hub.remove(kinds::kJob, "j");
+  loop.run_for(30s);
+  EXPECT_TRUE(hub.is_clean());
+}
+
+TEST_F(Accounting, AJobThatEndsAndIsDeletedWhileTheManagerIsDownHasSucceeded) {
+  submit(federated_job("j"));
+  FakeCluster& worker = worker_of(*this, "j");
+  hub.kill();
+  loop.run_for(98s);
+  worker.complete_job("j");
+  loop.run_for(20min);
+  hub.remove(kinds::kJob, "j");
+  hub.start();
+  loop.run_for(20s);
+  EXPECT_THAT(stored_usage(hub), ElementsAre(DoubleNear(100, 2), 0, 0, 0));
+}
+
 TEST_F(Accounting, TotalsThatCannotBeWrittenHoldUpNoDeletionAndAreWrittenLater) {
   refuse(hub, "configmaps", 403, "exceeded quota");
   submit(federated_job("j"));
@@ -108,6 +129,12 @@ TEST_F(Accounting, ABudgetWarnsThenHoldsNewJobsAndStopsNone) {
   EXPECT_THAT(hub.event_reasons(kinds::kClusterQueue),
               ElementsAre("BudgetNearing", "BudgetExhausted"));
   EXPECT_TRUE(hub.workload("runs").status.admitted());
+
+  const std::string worker = hub.workload("runs").status.cluster_name;
+  hub.server.change(kinds::kMultiKueueCluster, {.name = worker},
+                    "metadata: {annotations: {kferry.io/drain: 'true'}}");
+  settle();
+  EXPECT_EQ(hub.workload("runs").status.cluster_name, worker);
 
   hub.kill();
   hub.start();

@@ -26,6 +26,12 @@ double to_millionths(double value) { return std::round(value * 1e6) / 1e6; }
 
 // Empty if a budget can be held against its usage.
 std::string why_unusable(const ClusterQueue& queue, const Amounts& budget, const Prices& prices) {
+  for (const ResourceGroup& group : queue.spec.groups) {
+    for (const FlavorQuotas& each : group.flavors) {
+      if (budget.contains(kCost) && prices.problems.contains(each.flavor))
+        return prices.problems.at(each.flavor);
+    }
+  }
   for (const auto& [name, amount] : budget) {
     const auto counts = [&](const ResourceGroup& group) {
       if (name != kCost) return std::ranges::count(group.covered, name) > 0;
@@ -46,8 +52,8 @@ std::string why_unusable(const ClusterQueue& queue, const Amounts& budget, const
 void Prices::add(const ResourceFlavor& flavor) {
   Result<Amounts> amounts = amounts_in(flavor.meta, annotation::kHourlyPrice);
   if (!amounts) {
-    problems.push_back(
-        fmt::format("ResourceFlavor {}: {}", flavor.meta.key.name, amounts.error().message));
+    problems[flavor.meta.key.name] =
+        fmt::format("ResourceFlavor {}: {}", flavor.meta.key.name, amounts.error().message);
   } else if (!amounts->empty()) {
     by_flavor[flavor.meta.key.name] = std::move(*amounts);
   }

@@ -12,7 +12,7 @@ struct Prices {
   std::optional<double> cost_of(const Row& row, double hours) const;
 
   std::map<std::string, Amounts> by_flavor;
-  std::vector<std::string> problems;
+  StringMap problems;  // By flavor.
 };
 
 // The records, and what the Workloads show that these lack. The records must not be the older.
