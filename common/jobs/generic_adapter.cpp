@@ -214,6 +214,13 @@ void GenericAdapter::read(const Json& object, Job& job) const {
   job.active = holds(description_.active, object);
   job.pods_ready = description_.ready.empty() ? job.started : holds(description_.ready, object);
   job.outcome = outcome_of(object);
+  if (job.outcome) {
+    const FieldTest* end =
+        first_to_hold(job.outcome->success ? description_.succeeded : description_.failed, object);
+    const Json& condition = find_condition(object.at("status.conditions"), end->condition);
+    job.ended_at =
+        parse_time(condition["lastTransitionTime"].str_or(object.at("status.endTime").str()));
+  }
   if (job.managed_by == ManagedBy::Worker && !description_.ttl.empty() &&
       object.at(description_.ttl).is_int())
     job.ttl = std::chrono::seconds(

@@ -236,6 +236,9 @@ class PodAdapter final : public Adapter {
     const std::string& phase = status["phase"].str();
     if (phase == "Succeeded" || phase == "Failed") {
       job.outcome = {phase == "Succeeded", status["message"].str_or("The pod " + lowercase(phase))};
+      for (const Json& each : status["containerStatuses"].items())
+        job.ended_at =
+            std::max(job.ended_at, parse_time(each.at("state.terminated.finishedAt").str()));
     }
     job.active = job.started && !job.outcome;
     job.ran = !spec["nodeName"].empty() || phase == "Running" || phase == "Succeeded";

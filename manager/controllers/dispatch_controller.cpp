@@ -5,6 +5,27 @@
 #include "manager/dispatch/reconcile.h"
 
 namespace kferry::manager {
+namespace {
+
+// Of the Workload's present attempt.
+std::optional<workload::Metering::End> end_of(const Workload& workload, const jobs::Job* job,
+                                              const dispatch::Worker* placed) {
+  const DispatchState& state = workload.status.dispatch;
+  // The end of a later attempt's job may be that of an earlier one, on a worker that was lost.
+  const jobs::Job* own = state.cluster.empty() || state.attempt <= 1 ? job : nullptr;
+  for (const jobs::Job* each :
+       {placed != nullptr ? placed->job_of(workload, state.attempt) : nullptr, own}) {
+    if (each != nullptr && each->outcome && each->ended_at && !workload.is_group())
+      return {{*each->ended_at, each->outcome->success}};
+  }
+  const Workload* copy = placed != nullptr ? placed->workload_of(workload, state.attempt) : nullptr;
+  const Condition* end =
+      copy != nullptr ? copy->status.conditions.if_true(condition::kFinished) : nullptr;
+  if (end == nullptr || (end->reason != "Succeeded" && end->reason != "Failed")) return {};
+  return {{end->since, end->reason == "Succeeded"}};
+}
+
+}  // namespace
 
 DispatchController::DispatchController(const Hub& hub, Workers& workers, Requeuer& requeuer,
                                        const UsageController& usage)
@@ -30,21 +51,8 @@ workload::DispatchResult DispatchController::reconcile(workload::Draft& draft,
   std::optional<dispatch::Observation> seen = observe_dispatch(hub_, workers_, draft, job);
   workload::DispatchResult result;
   workload::Metering metering = usage_.metering();
-  const DispatchState& state = draft.seen.status.dispatch;
-  // The end of a later attempt's job may be that of an earlier one, on a worker that was lost.
-  if (job != nullptr && job->ended_at && (state.cluster.empty() || state.attempt <= 1))
-    metering.ended = {*job->ended_at, job->outcome->success};
+  metering.ended = end_of(draft.seen, job, seen ? &seen->placed : nullptr);
   if (seen) {
-    const Workload* copy = seen->placed.workload_of(draft.seen, state.attempt);
-    const Condition* finished =
-        copy != nullptr ? copy->status.conditions.if_true(condition::kFinished) : nullptr;
-    const jobs::Job* its = seen->placed.job_of(draft.seen, state.attempt);
-    if (its != nullptr && its->ended_at) {
-      metering.ended = {*its->ended_at, its->outcome->success};
-    } else if (finished != nullptr &&
-               (finished->reason == "Succeeded" || finished->reason == "Failed")) {
-      metering.ended = {finished->since, finished->reason == "Succeeded"};
-    }
     for (dispatch::Worker& worker : seen->workers) {
       worker.preference.is_held = holds_.is_held_against(worker.name, draft.seen);
       worker.is_claimed = room_.is_claimed_against(worker.name, draft.seen);

@@ -64,7 +64,11 @@ TEST_F(Accounting, AJobThatEndsWhileTheManagerIsDownIsCountedUntilItsEnd) {
   FakeCluster& worker = worker_of(*this, "j");
   hub.kill();
   loop.run_for(98s);
-  worker.complete_job("j");
+  worker.change(
+      kinds::kJob, "j",
+      fmt::format(
+          "status: {{conditions: [{{type: Complete, status: 'True', lastTransitionTime: '{}'}}]}}",
+          format_time(loop.now().wall)));
   loop.run_for(20min);
   hub.start();
   loop.run_for(20s);
