@@ -8,26 +8,27 @@ UNIT_DIR := $(if $(filter 1,$(SANITIZE)),build/sanitize,build)
 
 # Targets share apt's lock and the build folder, and Ninja already uses every core.
 .NOTPARALLEL:
-.PHONY: help bench build unit unit-programs simulate fuzz e2e e2e-kind kind-tools kueue-crds kueue-compat upgrade-test test demo up down lint format image install package package-test clean sandbox-programs build-packages
+.PHONY: help bench build unit unit-programs simulate fuzz e2e console-test e2e-kind kind-tools kueue-crds kueue-compat upgrade-test test demo up down lint format image install package package-test clean sandbox-programs build-packages
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
 
-build: build/build.ninja ## Build the programs into build/bin
+build: build-packages build/build.ninja ## Build the programs into build/bin
 	cmake --build build -j $(JOBS) --target programs
 
 demo: sandbox-programs ## Show a Job, a Pod and their fallbacks on a temporary sandbox
 	@e2e/sandbox/demo
 
-up: sandbox-programs ## Start a hub and two workers, with example queues
+up: sandbox-programs ## Start a hub and two workers, with example queues and jobs
 	@$(SANDBOX) up
 	@$(SANDBOX) examples
+	@$(SANDBOX) showcase
 	@printf '\n"make down" removes it all.\n'
 
 down: ## Stop and remove that sandbox
 	@$(SANDBOX) down
 
-test: e2e kueue-crds package-test simulate unit kueue-compat ## Run the end-to-end tests, the simulation, the unit tests and the tests with Kueue
+test: e2e console-test kueue-crds package-test simulate unit kueue-compat ## Run the end-to-end and browser tests, the simulation, the unit tests and the tests with Kueue
 
 unit: unit-programs ## Run the unit tests (SANITIZE=1: under ASan and UBSan)
 	ctest --test-dir $(UNIT_DIR) -j $(JOBS) --output-on-failure --no-tests=error
@@ -43,6 +44,10 @@ simulate: build/build.ninja ## Run the daemons through simulated faults (SEEDS=1
 e2e: sandbox-programs ## Run the end-to-end tests (FILTER=pattern: some of them; SHARDS=2 sandboxes at once)
 	cmake --build build -j $(JOBS) --target kferry-e2e
 	e2e/suite/run '$(SHARDS)' '$(FILTER)'
+
+console-test: sandbox-programs ## Test the console in Chromium, on a sandbox (FILTER=pattern: some of the tests)
+	@.ci/install-packages browser
+	KFERRY_E2E_LOGS=build/e2e-logs/console $(SANDBOX) run manager/console/npm-run test $(if $(FILTER),--grep '$(FILTER)')
 
 KIND_OFFLINE ?= $(if $(KIND_NODE_IMAGE),,$(wildcard ../shared/kind))
 OFFLINE := $(if $(KIND_OFFLINE),e2e/kind/offline '$(KIND_OFFLINE)')
@@ -88,12 +93,12 @@ bench: sandbox-programs ## Measure kferry, and stock Kueue beside it (BENCH=help
 	cmake --build build -j $(JOBS) --target kferry-bench kferry-admission-bench kferry-simulated-bench
 	KUEUE_CRDS='$(KUEUE_CRDS)' e2e/bench/run $(BENCH)
 
-lint: ## Check the C++, the shell scripts and the charts
+lint: ## Check the C++, the console, the shell scripts and the charts
 	@.ci/install-packages build sandbox lint
 	@.ci/lint
 
-format: ## Format the C++
-	@.ci/install-packages lint
+format: ## Format the C++ and the console
+	@.ci/install-packages build lint
 	@.ci/lint --format
 
 image: build ## Build the daemons' image with Docker or Podman (IMAGE=name:tag)
@@ -118,7 +123,7 @@ sandbox-programs: build ## Build and fetch all that the sandbox runs
 # The sandbox goes first: its folder holds the only record of its processes.
 clean: ## Remove the build folder and the sandbox in it
 	@KFERRY_SANDBOX_DIR=build/sandbox $(SANDBOX) down >/dev/null
-	rm -rf build
+	rm -rf build manager/console/node_modules
 
 build-packages:
 	@.ci/install-packages build

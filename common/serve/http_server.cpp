@@ -194,6 +194,7 @@ asio::awaitable<void> respond(Session& session, Stream& stream, const Asked& ask
   message.version(asked.version);
   message.result(response.status);
   message.set(http::field::content_type, response.content_type);
+  for (const auto& [name, value] : response.headers) message.set(name, value);
   message.keep_alive(asked.keeps_alive);
   message.body() = std::move(response.body);
   message.prepare_payload();

@@ -1,6 +1,7 @@
 // A small HTTP/1.1 server on the event loop, with or without TLS.
 #pragma once
 
+#include <any>
 #include <functional>
 #include <map>
 #include <memory>
@@ -22,6 +23,8 @@ struct HttpRequest {
   // What the client has shown over TLS, in DER, its own first. It holds that one's key, and nothing
   // else has been verified.
   std::vector<std::string> certificates;
+  // For a handler that puts off answering: it is still there when the handler is asked again.
+  mutable std::any progress;
 
   // The first of that name, or else empty.
   std::string_view header(std::string_view name) const;
@@ -34,6 +37,7 @@ struct HttpResponse {
   std::string_view content_type = "text/plain; charset=utf-8";
   // A StreamServer does not count its connections, so it keeps only those of known callers.
   bool keeps_connection = false;
+  kube::Headers headers;
 };
 
 class StreamServer;

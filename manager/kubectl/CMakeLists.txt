@@ -1,4 +1,4 @@
-foreach(folder IN ITEMS output cli jobs account doctor commands)
+foreach(folder IN ITEMS output cli jobs account doctor console commands)
   add_subdirectory(${folder})
 endforeach()
 kferry_program(kubectl-kferry kubectl-commands CLI11::CLI11)

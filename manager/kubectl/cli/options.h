@@ -57,6 +57,11 @@ struct Options {
   bool overwrite = false;
   bool rotate = false;
 
+  std::string port = "0";
+  bool no_open = false;
+  // Not a flag: the console reaches workers through the hub alone.
+  bool hub_only = false;
+
   bool force = false;
   bool evict = true;
   bool yes = false;

@@ -85,8 +85,9 @@ Result<const Kind*> Server::find_kind(const std::string& api_version, std::strin
   for (const Json& resource : served["resources"].items()) {
     if (resource["kind"].str() != name || !is_dns_label(resource["name"].str())) continue;
     const std::string_view text = stored;
-    return &kinds_.emplace_back(text.substr(0, is_core ? 0 : slash), text.substr(slash + 1),
-                                resource["kind"].str(), resource["name"].str());
+    const Kind kind{text.substr(0, is_core ? 0 : slash), text.substr(slash + 1),
+                    resource["kind"].str(), resource["name"].str()};
+    return &kinds_.try_emplace(fmt::format("{}/{}", text, name), kind).first->second;
   }
   return nullptr;
 }

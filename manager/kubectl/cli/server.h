@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
 #include <map>
 
 #include "common/kube/client/client.h"
@@ -118,7 +117,7 @@ class Server {
   bool changed_ = false;
   std::map<const Informer*, Error> broken_;
   std::map<std::string, Json> discovered_;
-  std::deque<Kind> kinds_;
+  std::map<std::string, Kind> kinds_;
 };
 
 // Handles events until `done` holds or the time is up, and says which.

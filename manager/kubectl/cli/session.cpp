@@ -85,6 +85,14 @@ std::string Session::kubectl_flags() const {
   return flags;
 }
 
+Result<MultiKueueCluster> Session::worker(const std::string& name) {
+  const Json cluster =
+      TRY(is_dns_name(name) ? hub.find(kinds::kMultiKueueCluster, {.name = name}) : Json());
+  if (cluster.is_null())
+    return invalid("the hub has no worker \"{}\"; `kubectl kferry status` lists them", name);
+  return MultiKueueCluster::decode(cluster);
+}
+
 Result<std::vector<MultiKueueCluster>> Session::workers() {
   if (options.arguments.empty()) {
     return hub.list<MultiKueueCluster>(
@@ -92,13 +100,8 @@ Result<std::vector<MultiKueueCluster>> Session::workers() {
   }
   if (!options.selector.empty()) return invalid("give names or a selector, not both");
   std::vector<MultiKueueCluster> found;
-  for (const std::string& name : options.arguments) {
-    const Json cluster =
-        TRY(is_dns_name(name) ? hub.find(kinds::kMultiKueueCluster, {.name = name}) : Json());
-    if (cluster.is_null())
-      return invalid("the hub has no worker \"{}\"; `kubectl kferry status` lists them", name);
-    found.push_back(MultiKueueCluster::decode(cluster));
-  }
+  found.reserve(options.arguments.size());
+  for (const std::string& name : options.arguments) found.push_back(TRY(worker(name)));
   return found;
 }
 
@@ -141,6 +144,14 @@ Action annotate(const Kind& kind, const Key& key, Json annotations) {
   Json changes;
   changes.edit_at("metadata.annotations") = std::move(annotations);
   return {Action::Verb::Patch, &kind, key, std::move(changes), "annotate"};
+}
+
+Result<std::string> own_name(Server& hub) {
+  static constexpr Kind kReview{"authentication.k8s.io", "v1", "SelfSubjectReview",
+                                "selfsubjectreviews"};
+  const Json review = TRY(
+      hub.call(kube::request_for(create(kReview, new_object(kReview, {}), "")), "ask who you are"));
+  return review.at("status.userInfo.username").str();
 }
 
 std::vector<std::string> context_names(const Options& options) {

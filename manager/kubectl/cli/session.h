@@ -5,8 +5,18 @@
 #include "manager/kubectl/cli/options.h"
 #include "manager/kubectl/cli/server.h"
 #include "manager/kubectl/output/layout.h"
+#include "manager/kubectl/output/terminal.h"
 
 namespace kferry::kubectl {
+
+// Where a job's logs go, and the remarks on following them.
+struct LogOutput {
+  std::function<void(std::string_view)> write = print;
+  std::function<void(std::string_view)> remark = print_stderr;
+  bool is_terminal = output_is_terminal();
+  // Following ends soon after this no longer holds.
+  std::function<bool()> is_wanted = [] { return true; };
+};
 
 class Session {
  public:
@@ -24,6 +34,7 @@ class Session {
   // --timeout, or else the command's default.
   Result<Duration> timeout(std::string_view by_default = "0s") const;
 
+  Result<MultiKueueCluster> worker(const std::string& name);
   // The MultiKueueClusters that the arguments name, or else those that -l selects.
   Result<std::vector<MultiKueueCluster>> workers();
   // The same for a command that changes them, which needs one at least.
@@ -37,7 +48,8 @@ class Session {
 
   const Options& options;
   const Style style;
-  const std::string ns;
+  std::string ns;
+  LogOutput log_output;
   kube::Loop loop;
   Server hub;
 };
@@ -45,6 +57,9 @@ class Session {
 // A null value removes its annotation. It applies to any version of the object, since the manager's
 // writes of the status do not matter to it.
 Action annotate(const Kind& kind, const Key& key, Json annotations);
+
+// The caller's name on the hub, as the webhook is told it.
+Result<std::string> own_name(Server& hub);
 
 std::vector<std::string> context_names(const Options& options);
 

@@ -1,1 +1,1 @@
-kferry_library(kubectl-commands USES kubectl-doctor)
+kferry_library(kubectl-commands USES kubectl-doctor kubectl-console)

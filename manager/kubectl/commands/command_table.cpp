@@ -89,6 +89,14 @@ const std::vector<Command> kCommands{
      .examples =
          "kubectl kferry status\nkubectl kferry status -o wide   # a bar for every resource"},
 
+    {.name = "ui",
+     .help = "Open a live page with the workers, queues, jobs and usage",
+     .run = run_ui,
+     .flags = {{"--port", "", &Options::port, "The port on 127.0.0.1; by default any free one",
+                "PORT"},
+               {"--no-open", "", &Options::no_open, "Only print the address, and open no browser"}},
+     .examples = "kubectl kferry ui\nkubectl kferry ui --port 8090 --no-open"},
+
     {"get",
      "List jobs with their queue, phase and cluster",
      run_get,

@@ -43,6 +43,7 @@ extern const std::vector<Flag> kGlobalFlags;
 extern const std::vector<Command> kCommands;
 
 Result<void> run_status(Session& session);
+Result<void> run_ui(Session& session);
 Result<void> run_get(Session& session);
 Result<void> run_explain(Session& session);
 Result<void> run_try(Session& session);

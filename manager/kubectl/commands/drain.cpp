@@ -4,7 +4,7 @@
 #include "manager/kubectl/cli/daemon_state.h"
 #include "manager/kubectl/commands/commands.h"
 #include "manager/kubectl/jobs/drain_progress.h"
-#include "manager/kubectl/jobs/placed_jobs.h"
+#include "manager/kubectl/jobs/worker_service.h"
 #include "manager/kubectl/output/terminal.h"
 
 namespace kferry::kubectl {
@@ -15,28 +15,6 @@ constexpr size_t kLongestList = 500;
 constexpr Duration kBlockedTimeout = 2s;
 constexpr std::string_view kDrainAlternatives =
     "Pass --evict=false to cordon and wait for jobs to end, or --force to evict them anyway";
-
-// The jobs as they are printed, by what the drain does with them.
-struct DrainPlan {
-  std::vector<std::string> moving;
-  std::vector<std::string> ending;
-  std::vector<std::string> stranded;
-
-  static DrainPlan of(const PlacedJobs& placed, DrainMode mode) {
-    DrainPlan plan;
-    for (const PlacedJob& job : placed.all) {
-      const bool is_stopping = job.workload.status.evicted() || job.workload.meta.deleting;
-      if (mode == DrainMode::Wait || job.lacks_owner) {
-        plan.ending.push_back(job.name);
-      } else if (job.why_no_destination.empty() || is_stopping) {
-        plan.moving.push_back(job.name);
-      } else {
-        plan.stranded.push_back(job.name + ": " + job.why_no_destination);
-      }
-    }
-    return plan;
-  }
-};
 
 void print_jobs(const std::vector<std::string>& jobs, std::string_view what,
                 const Options& options) {
@@ -52,16 +30,7 @@ Result<DrainMode> drain_mode_of(const Options& options) {
 }
 
 Result<void> annotate_for_drain(Session& session, const MultiKueueCluster& worker, DrainMode mode) {
-  Json annotations;
-  if (mode == DrainMode::Wait) {
-    annotations.edit(annotation::kCordon) = "true";
-    // An earlier drain would go on evicting.
-    annotations.edit(annotation::kDrain) = nullptr;
-  } else {
-    annotations.edit(annotation::kDrain) = mode == DrainMode::Force ? "force" : "true";
-  }
-  const Action action = annotate(kinds::kMultiKueueCluster, worker.meta.key, annotations);
-  TRY(session.write(session.hub, action));
+  TRY(begin_drain(session, worker, mode));
   const std::string& name = worker.meta.key.name;
   print(fmt::format("{} cordoned{}\n", name, session.options.dry_run_remark()));
   if (!worker.conditions.is_true(condition::kActive)) {
@@ -112,7 +81,7 @@ Result<void> run_drain(Session& session) {
   DrainProgress progress(names, mode, workloads.items);
   const PlacedJobs placed = PlacedJobs::read(session.hub, workloads.items, names);
   const DrainPlan plan = DrainPlan::of(placed, mode);
-  if (mode == DrainMode::Move && !plan.stranded.empty()) {
+  if (plan.is_refused) {
     print_jobs(plan.stranded, "that can run nowhere else", options);
     return invalid("nothing was changed, since {} would stop with nowhere to go. {}",
                    count_of(plan.stranded.size(), "job"), kDrainAlternatives);

@@ -64,15 +64,6 @@ std::vector<report::JobView> take_changes(const std::vector<report::JobView>& jo
   return changed;
 }
 
-// As the webhook is told it.
-Result<std::string> own_name(Server& hub) {
-  static constexpr Kind kReview{"authentication.k8s.io", "v1", "SelfSubjectReview",
-                                "selfsubjectreviews"};
-  const Json review = TRY(
-      hub.call(kube::request_for(create(kReview, new_object(kReview, {}), "")), "ask who you are"));
-  return review.at("status.userInfo.username").str();
-}
-
 }  // namespace
 
 Result<void> run_get(Session& session) {

@@ -2,6 +2,7 @@
 // workers gets the LocalQueues of one namespace.
 #include "manager/kubectl/cli/daemon_state.h"
 #include "manager/kubectl/commands/commands.h"
+#include "manager/kubectl/jobs/hub_listings.h"
 #include "manager/kubectl/output/render.h"
 #include "manager/kubectl/output/terminal.h"
 
@@ -30,35 +31,12 @@ void show(const Session& session, const report::StatusReport& report, bool is_fi
 Result<void> run_status(Session& session) {
   const Options& options = session.options;
   Server& hub = session.hub;
-  Listing<MultiKueueCluster> workers;
-  Listing<AdmissionCheck> checks;
-  Listing<ClusterQueue> cluster_queues;
-  Listing<LocalQueue> local_queues;
-  Listing<Workload> workloads;
-  const Watch watch = options.watch ? Watch::Yes : Watch::No;
-  const Result<void> listed =
-      hub.load({.kind = &kinds::kMultiKueueCluster, .label = options.selector}, workers, watch);
-  const bool is_forbidden =
-      !listed && listed.error().kind == Failure::Rejected && options.selector.empty();
-  const std::string ns = is_forbidden ? session.ns : "";
-  if (!is_forbidden) {
-    TRY(listed);
-    TRY(hub.load({&kinds::kAdmissionCheck}, checks, watch));
-    TRY(hub.load({&kinds::kClusterQueue}, cluster_queues, watch));
-  }
-  TRY(hub.load({&kinds::kLocalQueue, ns}, local_queues, watch));
-  TRY(hub.load({&kinds::kWorkload, ns}, workloads, watch));
-  const report::HubObjects objects{workers.items,
-                                   checks.items,
-                                   cluster_queues.items,
-                                   local_queues.items,
-                                   workloads.items,
-                                   options.selector.empty(),
-                                   ns};
+  HubListings listings;
+  TRY(listings.load(hub, session.ns, options.selector, options.watch ? Watch::Yes : Watch::No));
   const DaemonState manager = read_manager_state(session);
   const bool redraws = session.style.colour && !options.wants_document();
   for (Json shown;;) {
-    const report::StatusReport report = report::StatusReport::of(objects);
+    const report::StatusReport report = listings.status();
     const Json before = std::exchange(shown, report.encode());
     if (before != shown || redraws) show(session, report, before.is_null());
     if (before.is_null()) warn_if_idle(manager, session.now());

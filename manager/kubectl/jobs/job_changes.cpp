@@ -36,6 +36,11 @@ Result<void> check_named_exactly(const std::vector<Target>& targets,
 
 }  // namespace
 
+Result<std::string> change_one(Session& session, const Workload& workload,
+                               const JobChange& change) {
+  return change(session, workload, TRY(objects_of(session.hub, workload)));
+}
+
 Result<void> change_each(Session& session, std::span<const std::string> jobs,
                          const JobChange& change) {
   JobList list(session, Watch::Yes, jobs);
@@ -48,9 +53,7 @@ Result<void> change_each(Session& session, std::span<const std::string> jobs,
   for (const Workload& workload : workloads) {
     const std::string job = report::job_name(workload);
     if (!seen.insert(job).second) continue;
-    const Result<std::vector<JobObject>> objects = objects_of(session.hub, workload);
-    const Result<std::string> done =
-        objects ? change(session, workload, *objects) : std::unexpected(objects.error());
+    const Result<std::string> done = change_one(session, workload, change);
     if (done) {
       print(printable(fmt::format("{} {}{}", job, *done, session.options.dry_run_remark())) + "\n");
     } else {

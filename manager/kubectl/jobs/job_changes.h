@@ -16,6 +16,8 @@ struct JobObject {
 using JobChange =
     std::function<Result<std::string>(Session&, const Workload&, const std::vector<JobObject>&)>;
 
+Result<std::string> change_one(Session& session, const Workload& workload, const JobChange& change);
+
 // `jobs` are the arguments that name them.
 Result<void> change_each(Session& session, std::span<const std::string> jobs,
                          const JobChange& change);

@@ -105,17 +105,13 @@ Result<ChosenJobs> JobList::load_chosen() {
 }
 
 Result<std::vector<const Workload*>> JobList::workloads() {
-  // Listing owners lets watch events in, which change the map.
-  for (auto it = workloads_.items.begin(); it != workloads_.items.end();) {
-    const Key key = it->first;
+  TRY(owners_.load_for_all(workloads_.items, [this](const Error& error) -> Result<void> {
     // Whoever may not list the jobs themselves still gets what their Workloads say.
-    const Result<void> loaded = owners_.load_for(Workload(it->second));
-    if (!loaded && !options_.selector.empty()) {
-      if (loaded.error().kind != Failure::Rejected) return std::unexpected(loaded.error());
-      print_stderr("Warning: -l leaves a kind out: " + loaded.error().message);
-    }
-    it = workloads_.items.upper_bound(key);
-  }
+    if (options_.selector.empty()) return {};
+    if (error.kind != Failure::Rejected) return std::unexpected(error);
+    print_stderr("Warning: -l leaves a kind out: " + error.message);
+    return {};
+  }));
   std::vector<const Workload*> found;
   for (const auto& [key, workload] : workloads_.items) {
     if (is_named(workload) && is_selected(workload)) found.push_back(&workload);

@@ -27,6 +27,12 @@ std::string PodAccess::path_of(const Key& pod) const {
   return prefix + kube::path_of(kinds::kPod, pod);
 }
 
+JobPods::JobPods(Session& session, Workload workload) : session_(session) {
+  const std::vector<std::string> parts = split(report::job_name(workload), '/');
+  target_ = {parts.front(), parts.back()};
+  workloads_.push_back(std::move(workload));
+}
+
 Result<void> JobPods::refresh() {
   if (workloads_.size() == 1 && !target_.has_kind(kinds::kDeployment.name)) {
     const Json latest = TRY(session_.hub.find(kinds::kWorkload, workloads_.front().meta.key));
@@ -112,7 +118,8 @@ Result<std::vector<Document>> JobPods::pods_of(const Workload& workload) {
 }
 
 Result<void> JobPods::try_another_way(const Workload& workload, const Error& error) {
-  if (!is_on_a_worker(workload) || !session_.options.worker_context.empty())
+  const Options& options = session_.options;
+  if (!is_on_a_worker(workload) || !options.worker_context.empty() || options.hub_only)
     return std::unexpected(error);
   const std::string& worker = workload.status.dispatch.cluster;
   Route& route = routes_.at(worker);

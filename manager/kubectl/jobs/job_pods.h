@@ -19,6 +19,8 @@ struct PodAccess {
 class JobPods {
  public:
   JobPods(Session& session, Target target) : session_(session), target_(std::move(target)) {}
+  // For a caller that has the Workload, and so need not list them all.
+  JobPods(Session& session, Workload workload);
 
   // Reads its Workloads anew. Failure::NotFound means that they were there, and are gone.
   Result<void> refresh();

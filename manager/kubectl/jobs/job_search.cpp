@@ -123,6 +123,24 @@ Result<void> Owners::load_for(const Workload& workload) {
   return {};
 }
 
+Result<void> Owners::load_for_all(const Workloads& workloads,
+                                  const std::function<Result<void>(const Error&)>& on_error) {
+  const auto is_listed = [this](const Owner* owner) {
+    return by_kind_.contains({owner->api_version, owner->kind});
+  };
+  for (auto it = workloads.begin(); it != workloads.end();) {
+    if (std::ranges::all_of(report::owners_of(it->second), is_listed)) {
+      ++it;
+      continue;
+    }
+    // Listing owners lets watch events in, which change the map.
+    const Workload workload = it->second;
+    if (const Result<void> loaded = load_for(workload); !loaded) TRY(on_error(loaded.error()));
+    it = workloads.upper_bound(workload.meta.key);
+  }
+  return {};
+}
+
 const report::OwnerState* Owners::find(const std::string& ns, const Owner& owner) const {
   const auto listing = by_kind_.find({owner.api_version, owner.kind});
   if (listing == by_kind_.end()) return nullptr;

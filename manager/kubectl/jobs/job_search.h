@@ -22,6 +22,9 @@ class Owners {
       : hub_(hub), ns_(std::move(ns)), selector_(std::move(selector)), watch_(watch) {}
 
   Result<void> load_for(const Workload& workload);
+  // For Workloads that may be watched. `on_error` says whether to go on without a kind.
+  Result<void> load_for_all(const Workloads& workloads,
+                            const std::function<Result<void>(const Error&)>& on_error);
   const report::OwnerState* find(const std::string& ns, const Owner& owner) const;
   // What the manager takes for the job's metadata, which for a group is its newest Pod's. Null if
   // that is not known.

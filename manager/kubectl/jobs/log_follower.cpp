@@ -6,7 +6,6 @@
 #include "common/api/last_failure.h"
 #include "common/api/names.h"
 #include "manager/kubectl/jobs/log_reading.h"
-#include "manager/kubectl/output/terminal.h"
 #include "manager/report/job_view.h"
 
 namespace kferry::kubectl {
@@ -49,6 +48,7 @@ class Follower {
   Result<void> run(Duration start_timeout) {
     const SteadyTime deadline = session_.loop.now().steady + start_timeout;
     for (;; wait()) {
+      if (!session_.log_output.is_wanted()) return {};
       const Result<bool> is_over = look();
       if (is_over == true) return {};
       if (!is_over) {
@@ -63,7 +63,7 @@ class Follower {
       if (!has_begun() && session_.loop.now().steady >= deadline)
         return invalid("there is no log after {}: {}", format_duration(start_timeout), delay_);
       if (!delay_.empty() && std::exchange(told_, delay_) != delay_)
-        print_stderr("Waiting: " + delay_);
+        session_.log_output.remark("Waiting: " + delay_);
     }
   }
 
@@ -108,7 +108,7 @@ class Follower {
   Result<void> finish_open_logs() {
     run_until(session_.loop, [&] { return count_open() == 0; }, session_.hub.timeout());
     for (auto& [instance, each] : followed_) each.reading.close();
-    print_stderr(job_.target().text() + " was deleted");
+    session_.log_output.remark(job_.target().text() + " was deleted");
     return {};
   }
 
@@ -226,7 +226,7 @@ class Follower {
             session_.loop, [&] { return count_open() < kMostFollowed; }, session_.hub.timeout());
       const bool is_new_pod = followed_.empty() && (has_begun() || pods.size() > 1);
       if (is_new_pod && !options_.all_pods)
-        print_stderr(
+        session_.log_output.remark(
             fmt::format("Following pod/{} on {}", source.pod, report::cluster_of(workload)));
       const bool has_prefix = options_.prefix || options_.all_pods || options_.all_containers;
       Followed& each = followed_
@@ -253,7 +253,7 @@ class Follower {
     const bool has_restarted =
         status_in(pod, instance.container)["restartCount"].integer() != instance.restarts;
     each.failures = error ? (each.reading.has_had_data() ? 0 : each.failures) + 1 : 0;
-    if (each.failures == kMostFailures) print_stderr("Warning: " + error->message);
+    if (each.failures == kMostFailures) session_.log_output.remark("Warning: " + error->message);
     // The Pod of a node that has died goes on showing that it runs.
     const bool is_over = each.is_last_reading || pod.meta.deleting || job_.has_finished();
     each.is_complete = has_restarted || (each.is_last_reading && !error) ||

@@ -1,7 +1,6 @@
 #include "manager/kubectl/jobs/log_reading.h"
 
 #include "common/base/text.h"
-#include "manager/kubectl/output/terminal.h"
 
 namespace kferry::kubectl {
 namespace {
@@ -18,8 +17,9 @@ LogReading::LogReading(Session& session, LogSource source, std::string query, bo
     : session_(session),
       source_(std::move(source)),
       query_(std::move(query)),
-      filter_(has_prefix ? prefix_of(source_, session.style) : "",
-              output_is_terminal() ? LogFilter::Output::Terminal : LogFilter::Output::Pipe) {}
+      filter_(has_prefix ? prefix_of(source_, session.style) : "", session.log_output.is_terminal
+                                                                       ? LogFilter::Output::Terminal
+                                                                       : LogFilter::Output::Pipe) {}
 
 void LogReading::open(const PodAccess& access, kube::Transport& transport) {
   const Options& options = session_.options;
@@ -44,8 +44,9 @@ void LogReading::open(const PodAccess& access, kube::Transport& transport) {
     deadline_.reset();
     has_begun_ = true;
     has_had_data_ = has_had_data_ || !piece.empty();
-    print(follows_ ? filter_.feed(position_.feed(piece, session_.options.timestamps))
-                   : filter_.feed(piece));
+    session_.log_output.write(follows_
+                                  ? filter_.feed(position_.feed(piece, session_.options.timestamps))
+                                  : filter_.feed(piece));
   };
   error_.reset();
   has_had_data_ = false;
@@ -73,7 +74,7 @@ void LogReading::open(const PodAccess& access, kube::Transport& transport) {
 void LogReading::close() {
   deadline_.reset();
   exchange_.reset();
-  print(filter_.finish());
+  session_.log_output.write(filter_.finish());
 }
 
 }  // namespace kferry::kubectl

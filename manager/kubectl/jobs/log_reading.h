@@ -1,4 +1,4 @@
-// One container's log on its way to the standard output.
+// One container's log on its way to the session's output.
 #pragma once
 
 #include "manager/kubectl/jobs/job_pods.h"

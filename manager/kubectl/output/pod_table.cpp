@@ -6,8 +6,22 @@
 namespace kferry::kubectl {
 namespace {
 
-// The most telling word: why a container waits or has failed, or else the phase.
-Cell state_of(const Document& pod) {
+Row row_of(const PlacedPod& placed, bool wide, WallTime now) {
+  const Json& pod = placed.pod.json;
+  Row row{placed.pod.meta.key.name,
+          placed.cluster,
+          placed.ready(),
+          placed.state(),
+          std::to_string(placed.restarts()),
+          age(now - placed.pod.meta.created),
+          or_dash(pod.at("spec.nodeName").str())};
+  if (wide) row.push_back(or_dash(pod.at("status.podIP").str()));
+  return row;
+}
+
+}  // namespace
+
+Cell PlacedPod::state() const {
   const Json& status = pod.json["status"];
   const std::string phase = status["reason"].str_or(status["phase"].str());
   if (pod.meta.deleting) return {"Terminating", Tone::Warning};
@@ -28,23 +42,17 @@ Cell state_of(const Document& pod) {
   return {phase, tone_of_phase(phase)};
 }
 
-Row row_of(const PlacedPod& placed, bool wide, WallTime now) {
-  const Json& pod = placed.pod.json;
-  size_t ready = 0;
-  int64_t restarts = 0;
-  for (const Json& each : pod.at("status.containerStatuses").items()) {
-    ready += each["ready"].flag() ? 1 : 0;
-    restarts += each["restartCount"].integer();
-  }
-  Row row{placed.pod.meta.key.name,
-          placed.cluster,
-          fmt::format("{}/{}", ready, pod.at("spec.containers").items().size()),
-          state_of(placed.pod),
-          std::to_string(restarts),
-          age(now - placed.pod.meta.created),
-          or_dash(pod.at("spec.nodeName").str())};
-  if (wide) row.push_back(or_dash(pod.at("status.podIP").str()));
-  return row;
+std::string PlacedPod::ready() const {
+  const auto count = std::ranges::count_if(pod.json.at("status.containerStatuses").items(),
+                                           [](const Json& each) { return each["ready"].flag(); });
+  return fmt::format("{}/{}", count, pod.json.at("spec.containers").items().size());
+}
+
+int64_t PlacedPod::restarts() const {
+  int64_t sum = 0;
+  for (const Json& each : pod.json.at("status.containerStatuses").items())
+    sum += each["restartCount"].integer();
+  return sum;
 }
 
 WallTime time_of_event(const Document& event) {
@@ -53,8 +61,6 @@ WallTime time_of_event(const Document& event) {
   }
   return event.meta.created;
 }
-
-}  // namespace
 
 std::string render(std::span<const PlacedPod> pods, std::vector<Document> events,
                    const Style& style, bool wide, WallTime now) {

@@ -30,7 +30,14 @@ std::string render(const report::StatusReport& report, const Style& style, Quota
 struct PlacedPod {
   std::string cluster;
   Document pod;
+
+  // The most telling word: why a container waits or has failed, or else the phase.
+  Cell state() const;
+  std::string ready() const;  // Such as 1/2.
+  int64_t restarts() const;
 };
+
+WallTime time_of_event(const Document& event);
 
 std::string render(std::span<const PlacedPod> pods, std::vector<Document> events,
                    const Style& style, bool wide, WallTime now);
