@@ -16,6 +16,13 @@ std::unexpected<Error> no_workload(const Key& key) {
       Error{Failure::NotFound, fmt::format("namespace {} has no Workload {}", key.ns, key.name)});
 }
 
+Result<Key> workload_key(const Json& input) {
+  Key key{input["namespace"].str(), input["workload"].str()};
+  if (!is_dns_label(key.ns)) return invalid("no namespace can be named \"{}\"", key.ns);
+  if (!is_dns_name(key.name)) return invalid("no Workload can be named \"{}\"", key.name);
+  return key;
+}
+
 Json pod_view(const PlacedPod& placed) {
   const Json& spec = placed.pod.json["spec"];
   const Cell state = placed.state();
@@ -58,14 +65,8 @@ Result<JobChange> change_named(const Json& input) {
 
 }  // namespace
 
-Result<Key> workload_key(const Json& input) {
-  Key key{input["namespace"].str(), input["workload"].str()};
-  if (!is_dns_label(key.ns)) return invalid("no namespace can be named \"{}\"", key.ns);
-  if (!is_dns_name(key.name)) return invalid("no Workload can be named \"{}\"", key.name);
-  return key;
-}
-
-Result<Workload> enter_job(Session& session, const Key& key) {
+Result<Workload> enter_job(Session& session, const Json& input) {
+  const Key key = TRY(workload_key(input));
   const Json object = TRY(session.hub.find(kinds::kWorkload, key));
   if (object.is_null()) return no_workload(key);
   session.ns = key.ns;
@@ -73,7 +74,7 @@ Result<Workload> enter_job(Session& session, const Key& key) {
 }
 
 Result<Json> explain_job(Session& session, HubWatcher& watcher, const Json& input) {
-  const Workload workload = TRY(enter_job(session, TRY(workload_key(input))));
+  const Workload workload = TRY(enter_job(session, input));
   KnownJob job;
   TRY(watcher.read([&](const Workloads& all, const Owners& owners) {
     job = KnownJob::of(workload, owners, all);
@@ -91,7 +92,7 @@ Result<Json> explain_job(Session& session, HubWatcher& watcher, const Json& inpu
 }
 
 Result<Json> list_pods(Session& session, HubWatcher& /*watcher*/, const Json& input) {
-  JobPods job(session, TRY(enter_job(session, TRY(workload_key(input)))));
+  JobPods job(session, TRY(enter_job(session, input)));
   Json json = Json::object({{"pods", Json::array()}, {"events", Json::array()}});
   for (const Workload* workload : job.placed()) {
     const std::vector<Document> pods = TRY(job.pods_of(*workload));
@@ -107,7 +108,7 @@ Result<Json> list_pods(Session& session, HubWatcher& /*watcher*/, const Json& in
 
 Result<Json> read_manifests(Session& session, HubWatcher& /*watcher*/, const Json& input) {
   Server& hub = session.hub;
-  const Workload workload = TRY(enter_job(session, TRY(workload_key(input))));
+  const Workload workload = TRY(enter_job(session, input));
   Json json = Json::object({{"manifests", Json::array()}});
   const Owner* owner = workload.owner();
   const Kind* kind =
@@ -163,7 +164,7 @@ Result<Json> list_priority_classes(Session& session, HubWatcher& /*watcher*/,
 
 Result<Json> change_job(Session& session, HubWatcher& /*watcher*/, const Json& input) {
   const JobChange change = TRY(change_named(input));
-  const Workload workload = TRY(enter_job(session, TRY(workload_key(input))));
+  const Workload workload = TRY(enter_job(session, input));
   return Json::object({{"outcome", TRY(change_one(session, workload, change))}});
 }
 

@@ -6,9 +6,8 @@
 
 namespace kferry::kubectl::console {
 
-Result<Key> workload_key(const Json& input);
 // Reads the Workload, and gives the session its namespace.
-Result<Workload> enter_job(Session& session, const Key& key);
+Result<Workload> enter_job(Session& session, const Json& input);
 
 // As `explain -o json`, with its sentences about the expected start and the hold.
 Result<Json> explain_job(Session& session, HubWatcher& watcher, const Json& input);

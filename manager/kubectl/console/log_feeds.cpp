@@ -10,13 +10,13 @@
 namespace kferry::kubectl::console {
 namespace {
 
-Result<void> follow_into(LogBuffer& buffer, const Options& options, const Key& key) {
+Result<void> follow_into(LogBuffer& buffer, const Options& options, const Json& input) {
   const std::unique_ptr<Session> session = TRY(Session::open(options));
   session->log_output = {.write = std::bind_front(&LogBuffer::append, &buffer),
                          .remark = std::bind_front(&LogBuffer::remark, &buffer),
                          .is_terminal = false,
                          .is_wanted = std::bind_front(&LogBuffer::is_wanted, &buffer)};
-  JobPods job(*session, TRY(enter_job(*session, key)));
+  JobPods job(*session, TRY(enter_job(*session, input)));
   return follow_logs(*session, job, "&tailLines=5000", TRY(session->timeout()));
 }
 
@@ -67,7 +67,6 @@ bool LogBuffer::is_wanted() const {
 }
 
 Result<Json> LogFeeds::open(const Json& input) {
-  const Key key = TRY(workload_key(input));
   std::erase_if(buffers_, [](const auto& each) { return !each.second->is_wanted(); });
   if (buffers_.size() >= kMostFeeds)
     return invalid("at most {} logs can be open at once; close another tab", kMostFeeds);
@@ -77,7 +76,7 @@ Result<Json> LogFeeds::open(const Json& input) {
   options.container = input["container"].str();
   const std::string id = std::to_string(++opened_);
   const auto buffer = buffers_[id] = std::make_shared<LogBuffer>();
-  std::thread([buffer, options, key] { buffer->end(follow_into(*buffer, options, key)); }).detach();
+  std::thread([buffer, options, input] { buffer->end(follow_into(*buffer, options, input)); }).detach();
   return Json::object({{"id", id}});
 }
 
