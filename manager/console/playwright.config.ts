@@ -5,7 +5,9 @@ import { join } from "node:path";
 
 function findChromium(): string {
   const folders = (process.env.PATH ?? "").split(":");
-  const found = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+  const found = ["chromium", "chromium-browser", "google-chrome"]
+    .flatMap((name) => folders.map((folder) => join(folder, name)))
+    .find(existsSync);
   if (!found) throw new Error("there is no chromium on PATH; install it, or set CHROMIUM");
   return found;
 }
@@ -24,7 +26,12 @@ export default defineConfig({
     screenshot: "only-on-failure",
     launchOptions: {
       executablePath: process.env.CHROMIUM ?? findChromium(),
-      args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"],
+      args: [
+        "--disable-gpu",
+        "--disable-quic",
+        "--disable-background-networking",
+        "--disable-sync",
+      ],
     },
   },
   projects: [

@@ -56,7 +56,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   name: $3
-  labels: {kueue.x-k8s.io/queue-name: gpus}
+  labels: {kueue.x-k8s.io/queue-name: gpus, kueue.x-k8s.io/max-exec-time-seconds: "28800"}
 spec:
   parallelism: $4
   completions: $4
@@ -94,7 +94,7 @@ add_showcase() {
   for epoch in {1..30}; do
     training+="echo epoch $epoch loss 0.$((900 - 25 * epoch)); sleep $((epoch * 2)); "
   done
-  training+="sleep 86400"
+  training+="sleep 25200"
   # These two fill the A100s, so that the later ones wait.
   submit_gpu_job ada vision detector-pretrain 2 4 a100 "$training"
   await "$(daemon_process hub)" "start a job" has_started vision detector-pretrain

@@ -45,7 +45,14 @@ test("the theme follows the system until one is chosen", async ({ page, ui }) =>
 
 test("no screen scrolls sideways at a laptop's half width", async ({ page, ui }) => {
   await page.setViewportSize({ width: 680, height: 800 });
-  const tooWide = () => page.locator("html, main, .top-bar, .card, .job-scroll").evaluateAll((all) => all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.className || each.tagName));
+  const tooWide = () =>
+    page
+      .locator("html, main, .top-bar, .card, .job-scroll")
+      .evaluateAll((all) =>
+        all
+          .filter((each) => each.scrollWidth > each.clientWidth)
+          .map((each) => each.className || each.tagName),
+      );
   await openJob(page, ui, "segmenter");
   await expect(card(page, "Why it waits")).toBeVisible();
   expect(await tooWide()).toEqual([]);

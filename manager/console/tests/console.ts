@@ -14,7 +14,9 @@ export class Console {
   ) {}
 
   static async start(flags = ["--no-open"], env: Record<string, string> = {}) {
-    const child = spawn("kubectl-kferry", ["ui", ...flags], { env: { ...process.env, KUBECONFIG, ...env } });
+    const child = spawn("kubectl-kferry", ["ui", ...flags], {
+      env: { ...process.env, KUBECONFIG, ...env },
+    });
     let errors = "";
     child.stderr.on("data", (piece) => (errors += String(piece)));
     const ended = once(child, "close").then(() => child.exitCode);
@@ -63,10 +65,14 @@ export const test = base.extend<Fixtures>({
   },
 });
 
-export const card = (page: Page, name: string | RegExp) => page.getByRole("region", { name, exact: true });
-export const button = (page: Pick<Page, "getByRole">, name: string) => page.getByRole("button", { name, exact: true });
-export const link = (page: Pick<Page, "getByRole">, name: string) => page.getByRole("link", { name, exact: true });
-export const jobRow = (page: Page, name: string) => page.getByRole("row").filter({ has: link(page, `job/${name}`) });
+export const card = (page: Page, name: string | RegExp) =>
+  page.getByRole("region", { name, exact: true });
+export const button = (page: Pick<Page, "getByRole">, name: string) =>
+  page.getByRole("button", { name, exact: true });
+export const link = (page: Pick<Page, "getByRole">, name: string) =>
+  page.getByRole("link", { name, exact: true });
+export const jobRow = (page: Page, name: string) =>
+  page.getByRole("row").filter({ has: link(page, `job/${name}`) });
 export const jobNames = (page: Page) => page.getByRole("grid").getByRole("link");
 
 export async function openJob(page: Page, ui: Console, name: string, tab = "Overview") {

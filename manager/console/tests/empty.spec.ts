@@ -10,7 +10,9 @@ test("each screen of a hub without queues says what to do", async ({ page, ui })
   await link(page, "Jobs").click();
   await expect(page.getByRole("main")).toContainText(/No jobs yet.*queue-name/);
   await link(page, "Usage").click();
-  await expect(page.getByRole("main")).toContainText(/No usage in this period.*Try a longer period/);
+  await expect(page.getByRole("main")).toContainText(
+    /No usage in this period.*Try a longer period/,
+  );
   await ui.open(page, "/jobs/team/gone");
   await expect(page.getByRole("alert")).toContainText("namespace team has no Workload gone");
   await ui.open(page, "/nowhere");

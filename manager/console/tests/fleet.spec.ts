@@ -3,7 +3,8 @@ import type { Status } from "../src/api/types";
 import { button, card, link, test } from "./console";
 import { plugin, pluginJson, removeJobs, submit } from "./sandbox";
 
-const serviceOf = async (worker: string) => (await pluginJson<Status>(`status`)).workers.find((each) => each.name === worker)?.service;
+const serviceOf = async (worker: string) =>
+  (await pluginJson<Status>(`status`)).workers.find((each) => each.name === worker)?.service;
 
 test("the fleet shows what `status` does, and use by flavor", async ({ page, ui }) => {
   await ui.open(page);
@@ -14,7 +15,10 @@ test("the fleet shows what `status` does, and use by flavor", async ({ page, ui 
     await expect(card(page, name)).toContainText(`${running} running · ${waiting} waiting`);
   }
   const second = card(page, "worker-2");
-  await expect(second.getByRole("meter", { name: "nvidia.com/gpu" })).toHaveAttribute("aria-valuemax", "8");
+  await expect(second.getByRole("meter", { name: "nvidia.com/gpu" })).toHaveAttribute(
+    "aria-valuemax",
+    "8",
+  );
   await expect(second.getByRole("listitem").first()).toHaveText(/^a100\s*4\snvidia.com\/gpu$/);
   await link(page, "1 running").or(link(page, "2 running")).last().click();
   await expect(page).toHaveURL(/\/jobs\?cluster=worker-2$/);
@@ -44,13 +48,19 @@ test("a drain names its jobs, and refuses to strand one", async ({ page, ui }) =
   await ui.open(page);
   await button(card(page, "worker-1"), "Drain…").click();
   const dialog = page.getByRole("dialog", { name: "Drain worker-1?" });
-  await expect(dialog.getByRole("list", { name: "Can run nowhere else" })).toContainText("team/job/pinned");
-  await expect(dialog.getByRole("list", { name: "To move" })).toContainText("vision/job/detector-pretrain");
+  await expect(dialog.getByRole("list", { name: "Can run nowhere else" })).toContainText(
+    "team/job/pinned",
+  );
+  await expect(dialog.getByRole("list", { name: "To move" })).toContainText(
+    "vision/job/detector-pretrain",
+  );
   await expect(button(dialog, "Drain worker-1")).toBeDisabled();
   expect(await serviceOf("worker-1")).toBe("");
 
   await dialog.getByLabel("Let its jobs finish").check();
-  await expect(dialog.getByRole("list", { name: "Left to finish" })).toContainText("team/job/pinned");
+  await expect(dialog.getByRole("list", { name: "Left to finish" })).toContainText(
+    "team/job/pinned",
+  );
   await button(dialog, "Drain worker-1").click();
   await expect(card(page, "worker-1")).toContainText("Cordoned");
   expect(await plugin("get -n team")).toMatch(/Running +worker-1/);

@@ -11,7 +11,9 @@ test("the list has what `get` has", async ({ page, ui }) => {
   const theirs = items.filter((each) => each.namespace !== "team");
   await expect(jobNames(page)).toHaveCount(theirs.length);
   for (const { job, namespace, phase, queue, cluster, submitter, gpus } of theirs)
-    await expect(jobRow(page, job.slice(4))).toContainText([namespace, phase, queue, cluster || "–", submitter, gpus].join(""));
+    await expect(jobRow(page, job.slice(4))).toContainText(
+      [namespace, phase, queue, cluster || "–", submitter, gpus].join(""),
+    );
 });
 
 test("search, filter, order and groups are kept in the address", async ({ page, ui }) => {
@@ -22,7 +24,9 @@ test("search, filter, order and groups are kept in the address", async ({ page, 
   await button(page, "Job").click();
   await page.getByLabel("Group by").selectOption("namespace");
   await page.getByRole("button", { name: "vision 3 jobs · 6 GPUs" }).click();
-  await expect(page).toHaveURL(/\/jobs\?q=SWEEP\+ada&phase=Pending&sort=-job&group=namespace&open=vision$/);
+  await expect(page).toHaveURL(
+    /\/jobs\?q=SWEEP\+ada&phase=Pending&sort=-job&group=namespace&open=vision$/,
+  );
   await page.reload();
   await expect(jobNames(page)).toHaveText(["job/lr-sweep-3", "job/lr-sweep-2", "job/lr-sweep-1"]);
   await page.getByLabel("Search jobs").fill("no such job");
@@ -50,7 +54,7 @@ test("many jobs are stopped, resumed, reprioritized and cancelled", async ({ pag
   await button(dialog, "Resume 2 jobs").click();
   await expect(phases).toHaveText(["Running", "Running", "Running"]);
 
-  await ask("Priority");
+  await ask("Reprioritize");
   await button(dialog, "urgent 100").click();
   await button(dialog, "Reprioritize 2 jobs").click();
   await expect(page.locator("td.column-priority")).toHaveText(["100", "100", "0"]);
@@ -72,5 +76,7 @@ test("a selected job that a filter hides is left alone", async ({ page, ui }) =>
   await page.getByLabel("Search jobs").fill("sweep-2");
   await expect(button(page, "1 selected")).toBeVisible();
   await button(page, "Cancel").click();
-  await expect(page.getByRole("dialog").getByRole("listitem")).toHaveText(["vision/job/lr-sweep-2"]);
+  await expect(page.getByRole("dialog").getByRole("listitem")).toHaveText([
+    "vision/job/lr-sweep-2",
+  ]);
 });

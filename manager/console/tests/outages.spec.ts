@@ -24,7 +24,9 @@ test("a console that is started again is found again", async ({ page, ui, start 
   await ui.open(page);
   await expect(card(page, "worker-1")).toBeVisible();
   await ui.stop();
-  await expect(page.getByRole("alert")).toContainText(/The console has stopped.*Run kubectl kferry ui again/);
+  await expect(page.getByRole("alert")).toContainText(
+    /The console has stopped.*Run kubectl kferry ui again/,
+  );
   const again = await start(["--no-open", "--port", ui.address.port]);
   await expect(page.getByRole("alert")).toContainText("needs the console’s secret");
   await again.open(page);

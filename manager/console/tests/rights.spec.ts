@@ -4,7 +4,10 @@ import { kubectl } from "./sandbox";
 
 const as = (user: string, namespace: string) => ["--no-open", "--as", user, "-n", namespace];
 
-test("a user of one namespace gets a useful page, with nothing of the others", async ({ page, start }) => {
+test("a user of one namespace gets a useful page, with nothing of the others", async ({
+  page,
+  start,
+}) => {
   const ui = await start(as("lin", "speech"));
   const main = page.getByRole("main");
   const isClean = async () => {
@@ -21,7 +24,11 @@ test("a user of one namespace gets a useful page, with nothing of the others", a
   await expect(page.getByText("Nobody is in line")).toBeVisible();
   await isClean();
   await ui.open(page, "/jobs?sort=job");
-  await expect(jobNames(page)).toHaveText(["job/asr-finetune", "job/transcribe", "job/tts-evaluate"]);
+  await expect(jobNames(page)).toHaveText([
+    "job/asr-finetune",
+    "job/transcribe",
+    "job/tts-evaluate",
+  ]);
   await openJob(page, ui, "asr-finetune", "Logs");
   await expect(page.getByRole("log")).toContainText("epoch 1 loss");
   await isClean();
@@ -31,10 +38,15 @@ test("a user of one namespace gets a useful page, with nothing of the others", a
 
   const theirs = await kubectl("-n vision get workloads -o jsonpath={.items[0].metadata.name}");
   await ui.open(page, `/jobs/vision/${theirs}`);
-  await expect(page.getByRole("alert")).toContainText(/You may not see this.*User "lin" cannot get/);
+  await expect(page.getByRole("alert")).toContainText(
+    /You may not see this.*User "lin" cannot get/,
+  );
 });
 
-test("a page that was forbidden works once the role is given, and only as far as it goes", async ({ page, start }) => {
+test("a page that was forbidden works once the role is given, and only as far as it goes", async ({
+  page,
+  start,
+}) => {
   const ui = await start(as("guest", "vision"));
   await ui.open(page, "/jobs?q=segmenter");
   await expect(page.getByRole("alert")).toContainText(/You may not see this.*with -n/);
@@ -42,12 +54,19 @@ test("a page that was forbidden works once the role is given, and only as far as
   await page.getByLabel("Select job/segmenter").check();
   await button(page, "Stop").click();
   await button(page, "Stop 1 job").click();
-  await expect(page.getByRole("dialog")).toContainText(/1 job could not be changed.*User "guest" cannot patch/);
+  await expect(page.getByRole("dialog")).toContainText(
+    /1 job could not be changed.*User "guest" cannot patch/,
+  );
   await kubectl("-n vision delete rolebinding guest");
 });
 
-test("logs come through the hub alone, although the kubeconfig could reach the worker", async ({ page, start }) => {
-  await kubectl("-n vision create role no-pods --verb get,list,watch --resource workloads.kueue.x-k8s.io,localqueues.kueue.x-k8s.io");
+test("logs come through the hub alone, although the kubeconfig could reach the worker", async ({
+  page,
+  start,
+}) => {
+  await kubectl(
+    "-n vision create role no-pods --verb get,list,watch --resource workloads.kueue.x-k8s.io,localqueues.kueue.x-k8s.io",
+  );
   await kubectl("-n vision create rolebinding no-pods --role no-pods --user auditor");
   await openJob(page, await start(as("auditor", "vision")), "detector-pretrain", "Logs");
   await expect(page.getByRole("alert")).toContainText(/You may not see this.*auditor/);

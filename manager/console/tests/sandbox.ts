@@ -15,7 +15,8 @@ async function run(program: string, words: string[], input = ""): Promise<string
 export const control = (words: string) => run(CONTROL, words.split(" "));
 export const kubectl = (words: string, input?: string) => run("kubectl", words.split(" "), input);
 export const plugin = (words: string) => run("kubectl-kferry", words.split(" "));
-export const pluginJson = async <T>(words: string) => JSON.parse(await plugin(`${words} -o json`)) as T;
+export const pluginJson = async <T>(words: string) =>
+  JSON.parse(await plugin(`${words} -o json`)) as T;
 
 interface JobOptions {
   script?: string;
@@ -26,15 +27,29 @@ interface JobOptions {
 }
 
 export async function submit(name: string, options: JobOptions = {}) {
-  const { script = "sleep 3600", queue = "federated", namespace = "team", annotations, as } = options;
-  const container = { name: "main", image: "busybox", command: ["sh", "-c", script], resources: { requests: { cpu: "100m" } } };
+  const {
+    script = "sleep 3600",
+    queue = "federated",
+    namespace = "team",
+    annotations,
+    as,
+  } = options;
+  const container = {
+    name: "main",
+    image: "busybox",
+    command: ["sh", "-c", script],
+    resources: { requests: { cpu: "100m" } },
+  };
   const job = {
     apiVersion: "batch/v1",
     kind: "Job",
     metadata: { name, namespace, annotations, labels: { "kueue.x-k8s.io/queue-name": queue } },
     spec: { template: { spec: { restartPolicy: "Never", containers: [container] } } },
   };
-  await kubectl(`create -f -${as ? ` --as ${as} --as-group system:masters` : ""}`, JSON.stringify(job));
+  await kubectl(
+    `create -f -${as ? ` --as ${as} --as-group system:masters` : ""}`,
+    JSON.stringify(job),
+  );
 }
 
 export const removeJobs = () => kubectl("-n team delete jobs --all");

@@ -21,12 +21,20 @@ const jobAt = (index: number, phase = ["Pending", "Running", "Succeeded"][index 
   why: "",
 });
 
-test("50,000 jobs that keep changing are scrolled, searched, sorted and grouped", async ({ page, ui }) => {
+test("50,000 jobs that keep changing are scrolled, searched, sorted and grouped", async ({
+  page,
+  ui,
+}) => {
   // The sandbox would take many minutes to hold so many, so this stands in for the plugin's list.
   await page.route("**/api/jobs?*", (route) => {
     const since = Number(new URL(route.request().url()).searchParams.get("since"));
-    const jobs = since === 0 ? Array.from({ length: JOBS }, (_, index) => jobAt(index)) : [jobAt(0, `Revision${since}`)];
-    return route.fulfill({ json: { revision: since + 1, whole: since === 0, jobs, removed: [] } satisfies JobChanges });
+    const jobs =
+      since === 0
+        ? Array.from({ length: JOBS }, (_, index) => jobAt(index))
+        : [jobAt(0, `Revision${since}`)];
+    return route.fulfill({
+      json: { revision: since + 1, whole: since === 0, jobs, removed: [] } satisfies JobChanges,
+    });
   });
   await ui.open(page, "/jobs?sort=job");
   await expect(page.getByText("50,000 jobs")).toBeVisible();
@@ -35,7 +43,10 @@ test("50,000 jobs that keep changing are scrolled, searched, sorted and grouped"
   // The page's own processor time, which a busy machine changes little.
   const devtools = await page.context().newCDPSession(page);
   await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
-  const busy = async () => (await devtools.send("Performance.getMetrics")).metrics.find((each) => each.name === "TaskDuration")!.value;
+  const busy = async () =>
+    (await devtools.send("Performance.getMetrics")).metrics.find(
+      (each) => each.name === "TaskDuration",
+    )!.value;
   const within = async (seconds: number, name: string, step: () => Promise<void>) => {
     const before = await busy();
     await step();

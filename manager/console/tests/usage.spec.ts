@@ -4,7 +4,9 @@ import { button, card, test } from "./console";
 import { plugin } from "./sandbox";
 
 test("usage is plotted, split and downloaded", async ({ page, ui }) => {
-  await expect.poll(() => plugin("usage"), { timeout: 90_000 }).toMatch(/speech[^]*vision|vision[^]*speech/);
+  await expect
+    .poll(() => plugin("usage"), { timeout: 90_000 })
+    .toMatch(/speech[^]*vision|vision[^]*speech/);
   await ui.open(page, "/usage");
   const names = page.getByRole("table", { name: "Totals" }).locator("tbody b");
   await expect(page.getByLabel("Resource")).toHaveValue("nvidia.com/gpu");

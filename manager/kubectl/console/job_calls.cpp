@@ -85,7 +85,7 @@ Result<Json> explain_job(Session& session, HubWatcher& watcher, const Json& inpu
   const report::JobView& view = explanation.job;
   const WallTime now = session.now();
   Json json = explanation.encode(now);
-  json.edit("cause") = view.cause;
+  json.edit("cause") = view.cause.empty() ? view.why() : view.cause;
   if (view.expected_start) json.edit("starts") = report::sentence_for(*view.expected_start, now);
   if (view.hold) json.edit("holds") = report::sentence_for(*view.hold, now);
   return json;

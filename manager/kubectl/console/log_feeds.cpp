@@ -24,8 +24,12 @@ Result<void> follow_into(LogBuffer& buffer, const Options& options, const Json& 
 
 void LogBuffer::append(std::string_view bytes) {
   const std::scoped_lock lock(mutex_);
+  if (bytes.empty()) return;
+  // Such as that the job has moved, which else would not show between its two logs.
+  if (!remark_.empty() && !bytes_.empty())
+    bytes_ += fmt::format("{}[kferry] {}\n", bytes_.ends_with('\n') ? "" : "\n", remark_);
+  remark_.clear();
   bytes_ += bytes;
-  if (!bytes.empty() && remark_.starts_with("Waiting")) remark_.clear();
   if (bytes_.size() <= 2 * kMostBytes) return;
   dropped_ += bytes_.size() - kMostBytes;
   bytes_.erase(0, bytes_.size() - kMostBytes);
@@ -76,7 +80,9 @@ Result<Json> LogFeeds::open(const Json& input) {
   options.container = input["container"].str();
   const std::string id = std::to_string(++opened_);
   const auto buffer = buffers_[id] = std::make_shared<LogBuffer>();
-  std::thread([buffer, options, input] { buffer->end(follow_into(*buffer, options, input)); }).detach();
+  std::thread([buffer, options, input] {
+    buffer->end(follow_into(*buffer, options, input));
+  }).detach();
   return Json::object({{"id", id}});
 }
 

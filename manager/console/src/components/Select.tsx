@@ -1,3 +1,5 @@
+import { ChevronDown } from "lucide-react";
+
 interface Props {
   label: string;
   value: string;
@@ -20,6 +22,7 @@ export function Select({ label, value, options, onChange }: Props) {
           </option>
         ))}
       </select>
+      <ChevronDown size={14} />
     </label>
   );
 }

@@ -6,6 +6,7 @@ import { PageHeader, Stat } from "../components/Layout";
 import { Empty } from "../components/States";
 import { count, number } from "../format";
 import { Attention } from "./Attention";
+import { BusyQueues } from "./BusyQueues";
 import { Holds } from "./Holds";
 import { ClusterCard, WorkerCard } from "./WorkerCard";
 
@@ -97,6 +98,7 @@ export function FleetScreen({ overview, fleet }: { overview: Overview; fleet: Fl
         ))}
       </div>
       {holds.length > 0 && <Holds holds={holds} jobs={jobs ?? []} />}
+      <BusyQueues fleet={fleet} />
     </>
   );
 }

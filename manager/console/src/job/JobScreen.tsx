@@ -8,6 +8,7 @@ import { PageHeader } from "../components/Layout";
 import { Loaded } from "../components/States";
 import { Age } from "../components/Time";
 import { JobActions } from "../jobs/JobActions";
+import { listAddress } from "../jobs/lastAddress";
 import { Logs } from "./Logs";
 import { ManifestsTab } from "./Manifests";
 import { PodsTab } from "./Pods";
@@ -41,7 +42,7 @@ function Job({ job, tab }: { job: Explanation; tab: string }) {
         <JobActions
           jobs={[job]}
           hidden={hasFinished ? ["stop", "resume", "priority"] : [isStopped ? "stop" : "resume"]}
-          onDone={(action) => action === "cancel" && navigate("/jobs")}
+          onDone={(action) => action === "cancel" && navigate(listAddress())}
         />
       </PageHeader>
       <nav className="tabs" aria-label="Parts of the job">
@@ -76,9 +77,9 @@ export function JobScreen({
   const explanation = usePolled<Explanation>("job", { namespace, workload }, 2);
   return (
     <>
-      <Link className="back" href="/jobs">
+      <Link className="back" href={listAddress()}>
         <ChevronLeft size={14} />
-        All jobs
+        Back to the list
       </Link>
       <Loaded from={explanation} what="the job">
         {(job) => <Job job={job} tab={TABS.find(([path]) => path === tab)?.[0] ?? ""} />}

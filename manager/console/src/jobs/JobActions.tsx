@@ -11,25 +11,21 @@ import { count, number } from "../format";
 
 const ACTIONS = {
   stop: {
-    button: "Stop",
     verb: "Stop",
     icon: Pause,
     about: "Running Pods are ended and their quota is freed, until you resume.",
   },
   resume: {
-    button: "Resume",
     verb: "Resume",
     icon: Play,
     about: "A stopped job is queued again, with its progress.",
   },
   priority: {
-    button: "Priority",
     verb: "Reprioritize",
     icon: ArrowUpDown,
     about: "The new priority class takes effect without a restart.",
   },
   cancel: {
-    button: "Cancel",
     verb: "Cancel",
     icon: Trash2,
     about: "A cancelled job is deleted, wherever it runs. This cannot be undone.",
@@ -187,7 +183,7 @@ export function JobActions({
   return (
     <>
       {offered.map((action) => {
-        const { button, icon: Icon } = ACTIONS[action];
+        const { verb, icon: Icon } = ACTIONS[action];
         return (
           <button
             key={action}
@@ -195,7 +191,7 @@ export function JobActions({
             onClick={() => setAsked({ action, jobs })}
           >
             <Icon size={14} />
-            {button}
+            {verb}
           </button>
         );
       })}

@@ -1,8 +1,8 @@
 // The list of jobs. Only the rows in view exist, and the whole table is one stop for the Tab key.
-import { functionalUpdate, getCoreRowModel, useReactTable } from "@tanstack/react-table";
+import { functionalUpdate, getCoreRowModel, useReactTable, type Row } from "@tanstack/react-table";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ChevronDown, ChevronRight } from "lucide-react";
-import { useMemo, useRef, useState, type KeyboardEvent } from "react";
+import { memo, useMemo, useRef, useState, type KeyboardEvent } from "react";
 import { useLocation, useSearchParams } from "wouter";
 import { pathOf, type Job } from "../api/jobList";
 import { Cells, HeaderCell } from "../components/Table";
@@ -55,6 +55,12 @@ function GroupHeading({ group, span, onOpen }: { group: Group; span: number; onO
   );
 }
 
+// Scrolling makes new row objects for the same jobs, and those need not be drawn again.
+const JobCells = memo(
+  ({ row }: { row: Row<Job>; columns: number }) => <Cells row={row} />,
+  (before, after) => before.row.original === after.row.original && before.columns === after.columns,
+);
+
 function useOpen() {
   const [, navigate] = useLocation();
   const [params, setParams] = useSearchParams();
@@ -93,6 +99,7 @@ export function JobTable({
     getScrollElement: () => scroller.current,
     estimateSize: () => ROW_HEIGHT,
     overscan: 8,
+    useFlushSync: false,
     // The header lies over the first row's place.
     scrollPaddingEnd: ROW_HEIGHT,
   });
@@ -192,7 +199,7 @@ export function JobTable({
                 {isGroup(line) ? (
                   <GroupHeading group={line} span={headers.length} onOpen={() => open(line)} />
                 ) : (
-                  <Cells row={table.getRow(line.key)} />
+                  <JobCells row={table.getRow(line.key)} columns={headers.length} />
                 )}
               </tr>
             );

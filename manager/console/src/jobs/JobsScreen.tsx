@@ -10,6 +10,7 @@ import { count, number } from "../format";
 import { Filters } from "./Filters";
 import { JobActions } from "./JobActions";
 import { JobTable } from "./JobTable";
+import { useRememberedAddress } from "./lastAddress";
 import { filtered, grouped, groupingIn, orderIn, sorted } from "./listing";
 
 function NoJobs() {
@@ -42,6 +43,7 @@ function useListing(jobs: Job[]) {
 
 function JobList({ jobs, onlyNamespace }: { jobs: Job[]; onlyNamespace?: string }) {
   const [params, change] = useAddress();
+  useRememberedAddress(params);
   const { matching, lines } = useListing(jobs);
   const [keys, setKeys] = useState<ReadonlySet<string>>(new Set());
   // What a filter hides is never changed.

@@ -61,7 +61,11 @@ export function WaitingLine({ queue, namespace }: { queue: QueueStatus; namespac
       <Loaded from={line} what="the line">
         {(pending) =>
           offered.length + pending.length > 0 ? (
-            <Table<Waiting> label="Waiting line" rows={[...offered, ...pending]} columns={COLUMNS} />
+            <Table<Waiting>
+              label="Waiting line"
+              rows={[...offered, ...pending]}
+              columns={COLUMNS}
+            />
           ) : (
             <Empty icon={CircleCheck} title="Nobody is in line">
               <p>
