@@ -48,7 +48,7 @@ test("no screen scrolls sideways at a laptop's half width", async ({ page, ui })
   const tooWide = () =>
     page
       .locator("html, main, .top-bar, .card, .job-scroll")
-      .evaluateAll((all) =>
+      .evaluateAll((all: HTMLElement[]) =>
         all
           .filter((each) => each.scrollWidth > each.clientWidth)
           .map((each) => each.className || each.tagName),

@@ -60,7 +60,7 @@ test("bad input gets an error that names the cause", async ({ ui, start }) => {
   ] as const)
     expect(await ask(ui, path, good, body)).toMatchObject({
       status: 400,
-      text: expect.stringContaining(cause) as string,
+      text: expect.stringContaining(cause) as unknown,
     });
   await expect(start(["--no-open", "--port", "70000"])).rejects.toThrow(/status 1.*--port/);
   await expect(start(["--no-open", "--port", ui.address.port])).rejects.toThrow(/already in use/);

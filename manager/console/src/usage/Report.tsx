@@ -1,65 +1,80 @@
 // One resource's use: in all, by day, and by the chosen dimension.
 import type { ColumnDef } from "@tanstack/react-table";
+import { useMemo } from "react";
 import type { Dimension, Hours, Usage } from "../api/types";
 import { Card, Stat } from "../components/Layout";
 import { Table } from "../components/Table";
-import { capitalized, number } from "../format";
+import { capitalized } from "../format";
 import { daysOf, seriesNames, sum, totalsBy, type Total } from "./totals";
 import { Swatch, UsagePlot } from "./UsagePlot";
 
 const OUTCOMES = [
-  ["succeeded", "Succeeded", "good"],
-  ["failed", "Failed", "bad"],
-  ["lost", "Lost to eviction", "warning"],
-  ["running", "Still running", "busy"],
+  ["succeeded", "Succeeded", "good", "of all"],
+  ["failed", "Failed", "bad", "of all"],
+  ["lost", "Lost", "warning", "to eviction"],
+  ["running", "Running", "busy", "of all"],
 ] as const;
 
-const money = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const withDecimals = (digits: number) => (value: number) =>
+  value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+const money = withDecimals(2);
+const decimalsFor = (total: number) => (total < 1 ? 3 : total < 100 ? 2 : total < 10_000 ? 1 : 0);
 
-function figure(field: keyof Hours, header: string, format = number): ColumnDef<Total> {
-  return {
+function columnsOf(by: Dimension, decimals: number, hasCost: boolean): ColumnDef<Total>[] {
+  const figure = (
+    field: keyof Hours,
+    header: string,
+    format = withDecimals(decimals),
+  ): ColumnDef<Total> => ({
     header,
     accessorKey: field,
     meta: { className: "numeric" },
     cell: ({ row }) =>
       row.original[field] ? format(row.original[field]) : <span className="faint">–</span>,
-  };
+  });
+  return [
+    {
+      header: capitalized(by),
+      accessorKey: "name",
+      meta: { className: "name" },
+      cell: ({ row }) => (
+        <b>
+          <Swatch series={row.original.series} />
+          {row.original.name}
+        </b>
+      ),
+    },
+    ...OUTCOMES.map(([field, name]) => figure(field, name)),
+    figure("total", "Total"),
+    ...(hasCost ? [figure("cost", "Cost", money)] : []),
+  ];
 }
 
-const FIGURES = [...OUTCOMES.map(([field, name]) => figure(field, name)), figure("total", "Total")];
-const COST = figure("cost", "Cost", (value) => money.format(value));
-const NAME: ColumnDef<Total> = {
-  accessorKey: "name",
-  meta: { className: "message" },
-  cell: ({ row }) => (
-    <b>
-      <Swatch series={row.original.series} />
-      {row.original.name}
-    </b>
-  ),
-};
-
 export function Report({ usage, resource, by }: { usage: Usage; resource: string; by: Dimension }) {
-  const rows = usage.rows.filter((row) => row.resource === resource);
-  const unit = rows[0]?.unit ?? "hours";
-  const all = sum(rows);
-  const totals = totalsBy(rows, by);
+  const { unit, all, totals, days } = useMemo(() => {
+    const rows = usage.rows.filter((row) => row.resource === resource);
+    const totals = totalsBy(rows, by);
+    return { unit: rows[0]?.unit, all: sum(rows), totals, days: daysOf(usage, rows, by, totals) };
+  }, [usage, resource, by]);
+  const decimals = decimalsFor(all.total);
+  const hours = withDecimals(decimals);
   const hasCost = all.cost !== undefined;
+  const columns = useMemo(() => columnsOf(by, decimals, hasCost), [by, decimals, hasCost]);
   return (
     <>
       <div className="stats">
         <Stat
           label="Total"
-          value={number(all.total)}
-          detail={hasCost ? `${unit}, costing ${money.format(all.cost!)}` : unit}
+          value={hours(all.total)}
+          detail={hasCost ? `${unit}, costing ${money(all.cost!)}` : unit}
         />
-        {OUTCOMES.map(([field, name, tone]) => (
+        {OUTCOMES.map(([field, name, tone, rest]) => (
           <Stat
             key={field}
             label={name}
             tone={tone}
-            value={number(all[field])}
-            detail={`${Math.round((100 * all[field]) / (all.total || 1))}% of the total`}
+            value={hours(all[field])}
+            detail={`${Math.round((100 * all[field]) / (all.total || 1))}% ${rest}`}
           />
         ))}
       </div>
@@ -67,13 +82,13 @@ export function Report({ usage, resource, by }: { usage: Usage; resource: string
         title="By day"
         aside={<span className="muted">{`${unit} of ${resource}, in UTC days`}</span>}
       >
-        <UsagePlot days={daysOf(usage, rows, by, totals)} names={seriesNames(totals)} />
+        <UsagePlot days={days} names={seriesNames(totals)} />
       </Card>
       <Card title={`By ${by}`} aside={<span className="muted">{unit}</span>}>
         <Table
           label="Totals"
           rows={totals}
-          columns={[{ ...NAME, header: capitalized(by) }, ...FIGURES, ...(hasCost ? [COST] : [])]}
+          columns={columns}
           sorting={[{ id: "total", desc: true }]}
         />
       </Card>
