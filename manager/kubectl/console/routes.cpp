@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "manager/kubectl/console/answers.h"
 #include "manager/kubectl/console/job_calls.h"
+#include "manager/kubectl/console/usage_calls.h"
 #include "manager/kubectl/console/worker_calls.h"
 
 namespace kferry::kubectl::console {
@@ -19,6 +20,8 @@ const std::map<std::string_view, HubCall> kHubCalls{{"GET job", explain_job},
                                                     {"GET line", read_line},
                                                     {"GET priority-classes", list_priority_classes},
                                                     {"GET drain-plan", plan_drain},
+                                                    {"GET usage", read_usage},
+                                                    {"GET usage-csv", read_usage_csv},
                                                     {"POST job", change_job},
                                                     {"POST worker", change_worker}};
 
