@@ -7,7 +7,9 @@ spec:
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ClusterQueue
-metadata: {name: vision}
+metadata:
+  name: vision
+  annotations: {kferry.io/monthly-budget: nvidia.com/gpu=4000}
 spec:
   cohortName: research
   namespaceSelector: {}

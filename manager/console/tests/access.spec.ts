@@ -60,7 +60,7 @@ test("no screen scrolls sideways at a laptop's half width", async ({ page, ui })
     ["Fleet", card(page, "worker-1")],
     ["Queues", card(page, "Waiting line")],
     ["Jobs", jobRow(page, "segmenter")],
-    ["Usage", card(page, "By day").or(page.getByText("No usage"))],
+    ["Usage", card(page, "By day")],
   ] as const) {
     await link(page, screen).click();
     await expect(shown).toBeVisible();

@@ -33,7 +33,7 @@ test("a user of one namespace gets a useful page, with nothing of the others", a
   await expect(page.getByRole("log")).toContainText("epoch 1 loss");
   await isClean();
   await link(page, "Usage").click();
-  await expect(card(page, "By namespace").or(page.getByText("No usage"))).toBeVisible();
+  await expect(card(page, "By namespace")).toContainText("speech");
   await isClean();
 
   const theirs = await kubectl("-n vision get workloads -o jsonpath={.items[0].metadata.name}");

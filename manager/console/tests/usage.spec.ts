@@ -4,15 +4,15 @@ import { button, card, test } from "./console";
 import { plugin } from "./sandbox";
 
 test("usage is plotted, split and downloaded", async ({ page, ui }) => {
-  await expect
-    .poll(() => plugin("usage"), { timeout: 90_000 })
-    .toMatch(/speech[^]*vision|vision[^]*speech/);
   await ui.open(page, "/usage");
   const names = page.getByRole("table", { name: "Totals" }).locator("tbody b");
   await expect(page.getByLabel("Resource")).toHaveValue("nvidia.com/gpu");
   await button(page, "Namespace").click();
   await expect(names).toHaveText(["speech", "vision"]);
   await expect(card(page, "By day").locator(".recharts-bar-rectangle path").first()).toBeVisible();
+
+  await expect(button(page, "Cost")).toBeVisible();
+  await expect(card(page, "Budgets")).toContainText("visionWithinBudget");
 
   await page.getByLabel("Split by").selectOption("submitter");
   await expect(page).toHaveURL(/by=submitter/);

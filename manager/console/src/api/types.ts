@@ -144,7 +144,7 @@ export interface Explanation extends JobView {
   };
   clusters: { name: string; verdict: string; message: string }[];
   history: { time: string; reason: string; message: string }[];
-  timeline?: Attempt[];
+  timeline: Attempt[];
   next: { message: string; command?: string };
 }
 
@@ -217,5 +217,6 @@ export interface Usage {
   since: string;
   until: string;
   rows: UsageRow[];
+  problems?: string[];
   budgets?: { clusterQueue: string; state: string; message: string }[];
 }

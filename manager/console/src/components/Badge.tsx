@@ -22,6 +22,7 @@ const WORDS: Record<Tone, string[]> = {
     "Disconnected",
     "Inactive",
     "Exhausted",
+    "InvalidBudget",
     "rejected",
     "unreachable",
   ],

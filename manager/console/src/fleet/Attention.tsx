@@ -56,10 +56,10 @@ function aboutQueues({ queues, jobsWithoutQueue }: Status, usage?: Usage): Item[
   }
   for (const { clusterQueue, state, message } of usage?.budgets ?? []) {
     if (state === "WithinBudget") continue;
-    const isSpent = state === "Exhausted";
+    const isHeld = state !== "Nearing";
     items.push({
-      tone: isSpent ? "bad" : "warning",
-      title: `Queue ${clusterQueue} ${isSpent ? "has spent" : "nears the end of"} its budget`,
+      tone: isHeld ? "bad" : "warning",
+      title: `Queue ${clusterQueue} ${isHeld ? "is held by" : "nears the end of"} its budget`,
       detail: message,
       link: ["See the usage", "/usage?by=queue"],
     });

@@ -101,7 +101,7 @@ export function Summary({ job }: { job: Explanation }) {
             <Table label="Verdicts" rows={job.clusters} columns={VERDICTS} />
           </Card>
         )}
-        <Timeline attempts={job.timeline ?? []} />
+        <Timeline attempts={job.timeline} />
         {job.history.length > 0 && (
           <Card title="History">
             <Table label="History" rows={job.history} columns={HISTORY} />

@@ -77,14 +77,16 @@ export function UsageScreen() {
       <Loaded from={usage} what="the usage">
         {(data) => (
           <>
+            {data.problems?.map((problem) => (
+              <Warning key={problem}>{problem}</Warning>
+            ))}
             {resource && resources.includes(resource) ? (
               <Report usage={data} resource={resource} by={by} />
             ) : (
               <div className="card">
                 <Empty icon={ChartColumn} title="No usage in this period">
                   <p>
-                    Hours appear here once jobs have run. Try a longer period, or come back in a few
-                    minutes.
+                    Hours appear here as soon as a job runs. Try a longer period, or submit a job.
                   </p>
                 </Empty>
               </div>
