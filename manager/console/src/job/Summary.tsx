@@ -6,7 +6,7 @@ import { Command } from "../components/Command";
 import { Card, Facts } from "../components/Layout";
 import { Table } from "../components/Table";
 import { Age } from "../components/Time";
-import { byResource, capitalized, count, duration, number } from "../format";
+import { byResource, count, duration, number } from "../format";
 import { Timeline } from "./Timeline";
 
 const VERDICTS: ColumnDef<Explanation["clusters"][number]>[] = [
@@ -40,7 +40,7 @@ function State({ job }: { job: Explanation }) {
       <div className="card-body listed">
         <Facts
           facts={[
-            ["Why", capitalized(job.cause)],
+            ["Why", job.cause],
             [
               "Position",
               position &&
@@ -48,7 +48,7 @@ function State({ job }: { job: Explanation }) {
             ],
             ["Short of", job.shortages.join("\n")],
             ["Holds", job.holds],
-            ["Expected start", job.starts && capitalized(job.starts)],
+            ["Expected start", job.starts],
             [
               "Preempted by",
               preemptor && `${preemptor.namespace}/${preemptor.job} in queue ${preemptor.queue}`,
