@@ -75,12 +75,9 @@ Result<void> HubWatcher::follow(Session& session, const HubListings& listings) {
       next_check = now + kManagerInterval;
     }
     if (is_stale && now >= next_view) {
-      TRY(owners.load_for_all(workloads, [](const Error& error) -> Result<void> {
-        // Whoever may not list the jobs themselves still gets what their Workloads say.
-        return error.kind == Failure::Rejected || error.kind == Failure::NotFound
-                   ? Result<void>()
-                   : std::unexpected(error);
-      }));
+      // As in `get`, a kind that cannot be listed leaves its jobs with what their Workloads say.
+      std::ignore =
+          owners.load_for_all(workloads, [](const Error& /*any*/) { return Result<void>(); });
       jobs_.update(workloads, std::bind_front(&Owners::find, &owners));
       std::string fleet = fleet_view(listings, cohorts.items).dump();
       next_view = session.loop.now().steady + kViewInterval;
