@@ -10,7 +10,7 @@ class UsageController {
  public:
   // Attempts are gathered for this long, or for the shorter time if a deletion waits for one.
   static constexpr Duration kInterval = 10s;
-  static constexpr Duration kShortInterval = 1s;
+  static constexpr Duration kShortInterval = 250ms;
 
   UsageController(kube::Cluster& hub, core::Controllers& core, const Config& config);
 
