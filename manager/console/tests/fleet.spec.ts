@@ -1,7 +1,8 @@
 import { expect } from "@playwright/test";
+import { copyFile } from "node:fs/promises";
 import type { Status } from "../src/api/types";
 import { button, card, link, test } from "./console";
-import { plugin, pluginJson, removeJobs, submit } from "./sandbox";
+import { KUBECONFIG, kubectl, plugin, pluginJson, removeJobs, submit } from "./sandbox";
 
 const serviceOf = async (worker: string) =>
   (await pluginJson<Status>(`status`)).workers.find((each) => each.name === worker)?.service;
@@ -40,6 +41,29 @@ test("an operator cordons and uncordons a worker", async ({ page, ui }) => {
   await button(card(page, "worker-1"), "Uncordon").click();
   await expect(page.getByText("worker-1 is cordoned")).toBeHidden();
   expect(await serviceOf("worker-1")).toBe("");
+});
+
+test("a hold shows for as long as it lasts", async ({ page, ui }) => {
+  const reserveAfter = (time: string | null) =>
+    kubectl(
+      `patch dispatchpolicy workers --type merge -p ${JSON.stringify({ spec: { reserveAfter: time } })}`,
+    );
+  await ui.open(page);
+  await reserveAfter("1s");
+  await expect(card(page, "Holds")).toContainText("vision/job/");
+  await reserveAfter(null);
+  await expect(card(page, "Holds")).toBeHidden();
+});
+
+test("the console keeps to its hub when the context changes", async ({ page, start }, info) => {
+  const copy = info.outputPath("kubeconfig");
+  await copyFile(KUBECONFIG, copy);
+  const ui = await start(undefined, { KUBECONFIG: copy });
+  await kubectl(`--kubeconfig ${copy} config use-context worker-2`);
+  await ui.open(page);
+  await button(card(page, "worker-1"), "Cordon").click();
+  await expect.poll(() => serviceOf("worker-1")).toBe("Cordoned");
+  await plugin("uncordon worker-1");
 });
 
 test("a drain names its jobs, and refuses to strand one", async ({ page, ui }) => {

@@ -27,7 +27,7 @@ test("a call needs this run's secret, the console's Host and its Origin", async 
   expect(await status(good)).toBe(200);
   expect(
     await status({ ...good, host: `localhost:${port}`, origin: `http://localhost:${port}` }),
-  ).toBe(200);
+  ).toBe(403);
   const other = await start();
   for (const body of [undefined, CORDON]) {
     expect(await status({ origin }, body)).toBe(401);

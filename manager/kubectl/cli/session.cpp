@@ -166,6 +166,15 @@ std::vector<std::string> context_names(const Options& options) {
   return names;
 }
 
+std::string current_context(const Options& options) {
+  std::string name = options.context;
+  for (const std::string& path : split(kubeconfig_paths(options), ':')) {
+    const Json root = parse_yaml(kube::read_file(path).value_or("")).value_or(YamlDocument{}).root;
+    if (name.empty()) name = root["current-context"].str();
+  }
+  return name;
+}
+
 Result<Duration> parse_limit(std::string_view flag, std::string_view text) {
   const Duration limit = TRY(within(
       flag, parse_duration(parse_integer(text) ? fmt::format("{}s", text) : std::string(text))));

@@ -62,6 +62,8 @@ Action annotate(const Kind& kind, const Key& key, Json annotations);
 Result<std::string> own_name(Server& hub);
 
 std::vector<std::string> context_names(const Options& options);
+// That of --context, or else the kubeconfig's. Empty if there is none.
+std::string current_context(const Options& options);
 
 // A flag's duration, where 0 stands for no limit.
 Result<Duration> parse_limit(std::string_view flag, std::string_view text);

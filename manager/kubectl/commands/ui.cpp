@@ -33,6 +33,9 @@ Result<void> run_ui(Session& session) {
     return invalid("--port: expected a number up to 65535, not \"{}\"", session.options.port);
   Options options = session.options;
   options.hub_only = true;
+  // The kubeconfig is read again and again, and its owner may switch contexts meanwhile.
+  options.context = current_context(options);
+  options.ns = session.ns;
   console::Guard guard{.secret = TRY(console::new_secret())};
   console::HubWatcher watcher(options);
   console::Routes routes(options, guard, watcher);

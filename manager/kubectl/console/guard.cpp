@@ -19,12 +19,9 @@ Result<std::string> new_secret() {
 std::optional<serve::HttpResponse> Guard::refusal(const serve::HttpRequest& request) const {
   // Anybody's name can be made to resolve to this machine.
   const std::string_view host = request.header("host");
-  const auto is_host = [&](std::string_view name) {
-    return host == fmt::format("{}:{}", name, port) || (port == 80 && host == name);
-  };
-  if (!is_host("127.0.0.1") && !is_host("localhost"))
-    return failure(403, "Guard",
-                   fmt::format("the Host must be 127.0.0.1:{0} or localhost:{0}", port));
+  // Nor is localhost safe, since another user may listen at its IPv6 address.
+  if (host != fmt::format("127.0.0.1:{}", port) && (port != 80 || host != "127.0.0.1"))
+    return failure(403, "Guard", fmt::format("the Host must be 127.0.0.1:{}", port));
   const std::string_view origin = request.header("origin");
   const bool needs_origin = request.method != "GET" || !origin.empty();
   if (needs_origin && origin != fmt::format("http://{}", host))

@@ -51,6 +51,7 @@ Result<void> HubWatcher::watch() {
   TRY(loaded);
   Json viewer = Json::object({{"user", own_name(hub).value_or("")},
                               {"server", hub.credentials().server},
+                              {"flags", session->kubectl_flags()},
                               {"mayChangeWorkers", may_change_workers(hub)}});
   {
     const std::scoped_lock lock(mutex_);
@@ -76,8 +77,10 @@ Result<void> HubWatcher::follow(Session& session, const HubListings& listings) {
     }
     if (is_stale && now >= next_view) {
       // As in `get`, a kind that cannot be listed leaves its jobs with what their Workloads say.
-      std::ignore =
-          owners.load_for_all(workloads, [](const Error& /*any*/) { return Result<void>(); });
+      TRY(owners.load_for_all(workloads, [](const Error& error) {
+        const bool lasts = error.kind == Failure::Rejected || error.kind == Failure::NotFound;
+        return lasts ? Result<void>() : std::unexpected(error);
+      }));
       jobs_.update(workloads, std::bind_front(&Owners::find, &owners));
       std::string fleet = fleet_view(listings, cohorts.items).dump();
       next_view = session.loop.now().steady + kViewInterval;

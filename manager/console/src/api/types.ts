@@ -70,7 +70,7 @@ export interface Fleet {
 }
 
 export interface Overview {
-  viewer: { user: string; server: string; mayChangeWorkers: boolean } | null;
+  viewer: { user: string; server: string; flags: string; mayChangeWorkers: boolean } | null;
   problem: Problem | null;
   managerAbsence: string;
   fleet: Fleet | null;

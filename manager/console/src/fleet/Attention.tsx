@@ -91,10 +91,13 @@ export function Attention({
   fleet,
   jobs,
   managerAbsence,
+  flags,
 }: {
   fleet: Fleet;
   jobs: Job[];
   managerAbsence: string;
+  /** Those that make a command reach this hub. */
+  flags: string;
 }) {
   const usage = usePolled<Usage>("usage", { since: "1d", by: "queue" }, 60).data;
   const items = [
@@ -127,7 +130,7 @@ export function Attention({
               <b>{title}</b>
               <p className="muted">{capitalized(detail)}</p>
             </div>
-            {command && <Command>{command}</Command>}
+            {command && <Command>{command + flags}</Command>}
             {link && <Link href={link[1]}>{link[0]}</Link>}
           </li>
         ))}

@@ -80,7 +80,12 @@ export function FleetScreen({ overview, fleet }: { overview: Overview; fleet: Fl
             : `${count(workers.length, "worker")} and ${count(queues.length, "queue")}`
         }
       />
-      <Attention fleet={fleet} jobs={jobs ?? []} managerAbsence={overview.managerAbsence} />
+      <Attention
+        fleet={fleet}
+        jobs={jobs ?? []}
+        managerAbsence={overview.managerAbsence}
+        flags={overview.viewer?.flags ?? ""}
+      />
       <Totals fleet={fleet} />
       <h2 className="section">{namespace ? "Where your jobs run" : "Clusters"}</h2>
       {workers.length + others.length === 0 && <NoClusters namespace={namespace} />}

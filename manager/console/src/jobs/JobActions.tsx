@@ -158,6 +158,9 @@ function ActionDialog({
       }}
     >
       <p>{about}</p>
+      {jobs.some(({ job }) => job.startsWith("leaderworkerset/")) && (
+        <p>This reaches every group of a LeaderWorkerSet, also those that are not selected.</p>
+      )}
       {action === "priority" && <PriorityField value={priorityClass} onChange={setPriorityClass} />}
       <Names
         label={change.isPending ? `${number(done)} of ${number(jobs.length)} done` : "Jobs"}
