@@ -6,7 +6,7 @@ Manifest elastic(const Manifest& work) {
   return work.with_annotation(annotation::kElastic, "true");
 }
 
-Manifest elastic_job(std::string_view name, Work work) {
+Manifest elastic_job(std::string_view name, const Work& work) {
   return elastic(job(name, work)).with("spec: {completions: 100, backoffLimit: 100}");
 }
 

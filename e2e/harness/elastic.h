@@ -7,7 +7,7 @@ namespace kferry::e2e {
 
 Manifest elastic(const Manifest& work);
 // A Job that keeps `pods` Pods running, and has many more to run.
-Manifest elastic_job(std::string_view name, Work work);
+Manifest elastic_job(std::string_view name, const Work& work);
 void resize(const Ref& job, int pods, Where where = Where::current());
 
 // Of the test's live Pods in that cluster. With a name, only that Job's.

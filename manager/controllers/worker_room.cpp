@@ -141,8 +141,13 @@ std::optional<std::vector<scheduler::WorkerShortfall>> WorkerRoom::shortfalls(
         add(room.free, scheduler::usage_of(*each->status.admission, *each));
       } else {
         it.running.insert(each->meta.key);
+        if (each->status.admission->cluster_queue == admission.cluster_queue)
+          add(room.capacity, scheduler::usage_of(*each->status.admission, *each), -1);
       }
     }
+    // The worker's status may not have the latest admissions yet.
+    for (auto& [key, amount] : room.free)
+      amount = std::min(amount, scheduler::amount_in(room.capacity, key));
     it.lacking = fleet::shortfall_of(need, room.free);
     if (it.lacking.empty()) return {};
     all.push_back(std::move(it));

@@ -73,15 +73,13 @@ TEST_F(Accounting, SplitsHoursByOutcomeAndOutlastsTheJobAndTheManager) {
 }
 
 TEST_F(Accounting, UsersSeeOnlyTheirNamespaces) {
-  const Queue other = add_queue(hub, {.name = "other"});
-  other.cluster.patch("spec: {namespaceSelector: {matchLabels: null, matchExpressions: null}}");
+  add_queue(hub, {.name = "other"});
   hub.create(local_queue({.name = "other"}).with("metadata.namespace", "default"));
-  const Ref theirs =
-      hub.create(job(scoped("theirs"), {.queue = "other"}).with("metadata.namespace", "default"));
+  hub.create(job(scoped("theirs"), {.queue = "other"}).with("metadata.namespace", "default"));
   run_on(worker1, job("ours"));
   pause(2s);
   const auto namespaces_for = [](const User& user) {
-    return user.json({"usage"})["rows"].strings_under("namespace");
+    return user.json({"usage", "-A"})["rows"].strings_under("namespace");
   };
   EXPECT_THAT(namespaces_for(admin), testing::Contains("default"));
   const User user(contexts_with("view"));
