@@ -13,7 +13,8 @@ TEST_F(Settling, WritesCeaseWithWorkInEveryState) {
   for (const TestCluster* worker : {&worker1, &worker2}) {
     hub.ref(kinds::kMultiKueueCluster, {.name = worker->name()});
   }
-  eventually(submit(job("done", {.script = "true"})), complete());
+  const Ref done = submit(job("done", {.script = "true"}));
+  eventually(done, complete());
   eventually(submit(job("remote")), counter("status.ready", 1));
   eventually(submit(pod("remote")), phase("Running"));
   eventually(submit(job("local", {.queue = "local"})), counter("status.ready", 1));
@@ -27,6 +28,9 @@ TEST_F(Settling, WritesCeaseWithWorkInEveryState) {
              says("kferry.io/Summary", "cpu 200m of 200m"));
   eventually(hub.ref(kinds::kMultiKueueCluster, {.name = "worker-2"}),
              says("kferry.io/Summary", "no quota is known"));
+
+  // That goes once its hours are in the totals.
+  eventually(done.workload(), !has_finalizer(finalizer::kInUse));
 
   const auto writes = [&] {
     return hub.recorder().versions_seen() + worker1.recorder().versions_seen() +
