@@ -89,8 +89,9 @@ provision() {
 }
 
 has_past_usage() {
-  in_features hub get localqueue elastic-hub \
-    -o 'jsonpath={.status.fairSharing.admissionFairSharingStatus.consumedResources.cpu}' | grep -qx '[1-9][0-9]*m'
+  local usage
+  usage=$(in_features hub get localqueue elastic-hub -o 'jsonpath={.status.fairSharing}')
+  [[ $usage =~ \"consumedResources\":\{\"cpu\":\"[1-9] ]] || echo "none in: $usage"
 }
 
 # Both elastic Jobs have grown once, and the hub's waits to grow again. One Job each has its nodes and

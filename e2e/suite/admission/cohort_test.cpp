@@ -292,8 +292,6 @@ TEST_F(QueueObjects, AreRefusedWhenAppliedIfTheyAreInvalid) {
   };
   std::vector<Case> cases{
       {queue, cpu_quota("f", "nominalQuota: 1, borrowingLimit: 1"), "need cohortName"},
-      {queue, "cohortName: c" + cpu_quota("f", "nominalQuota: 1, lendingLimit: 1001m"),
-       "lendingLimit must not exceed nominalQuota"},
       {queue, "cohortName: Not_A_Name", "spec.cohortName"},
       {queue, "queueingStrategy: Random", "spec.queueingStrategy"},
       {queue, "preemption: {borrowWithinCohort: {policy: LowerPriority}}", "reclaimWithinCohort"},
@@ -307,6 +305,11 @@ TEST_F(QueueObjects, AreRefusedWhenAppliedIfTheyAreInvalid) {
       {flavor, "tolerations: [{key: spot, operator: Exists, value: x}]", "spec.tolerations"},
       {flavor, "topologyName: racks", "nodeLabels"},
   };
+  // An older API server finds this rule too costly, and the daemon checks it instead.
+  if (hub.minor_version() >= 34)
+    cases.push_back({queue,
+                     "cohortName: c" + cpu_quota("f", "nominalQuota: 1, lendingLimit: 1001m"),
+                     "lendingLimit must not exceed nominalQuota"});
   for (const Kind* kind : {queue, &kinds::kCohort}) {
     cases.insert(
         cases.end(),
