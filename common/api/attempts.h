@@ -1,6 +1,7 @@
 // A Workload's runs: where and when each was, and what it used. They are stored with its status.
 #pragma once
 
+#include <array>
 #include "common/api/workload.h"
 
 namespace kferry {

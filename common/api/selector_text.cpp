@@ -1,4 +1,5 @@
 // Label selectors as people type them.
+#include <algorithm>
 #include "common/api/selector.h"
 #include "common/base/text.h"
 

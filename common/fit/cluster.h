@@ -1,6 +1,7 @@
 // The nodes of one cluster and the Pods on them, as far as scheduling cares.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <set>

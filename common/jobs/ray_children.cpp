@@ -1,4 +1,5 @@
 #include "common/jobs/ray_children.h"
+#include <algorithm>
 
 #include "common/jobs/pod_set_paths.h"
 

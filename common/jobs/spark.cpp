@@ -1,5 +1,6 @@
 // The adapter for SparkApplications. Spark makes the Pods itself, from fields of the driver and the
 // executor, so their templates are put together here as Spark would.
+#include <algorithm>
 #include <charconv>
 
 #include "common/jobs/generic_adapter.h"

@@ -16,8 +16,9 @@ Usage in_default(const char* resource, const char* amount) {
 TEST(Backfill, AdmitsWhatEndsInTimeOrUsesWhatTheHolderLeaves) {
   const WallTime now = kferry::testing::kEpoch;
   const Usage four = in_default("cpu", "4");
-  const BackfillWindow window = BackfillWindow::of(
-      in_default("cpu", "10"), four, {{now + 3h, &four}, {now + 1h, &four}, {now + 2h, &four}}, now);
+  const BackfillWindow window =
+      BackfillWindow::of(in_default("cpu", "10"), four,
+                         {{now + 3h, &four}, {now + 1h, &four}, {now + 2h, &four}}, now);
   EXPECT_EQ(window.free_by, now + 2h);
   EXPECT_TRUE(window.admits(four, now + 2h));
   EXPECT_FALSE(window.admits(four, now + 2h + 1s));

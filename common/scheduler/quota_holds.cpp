@@ -1,4 +1,5 @@
 #include "common/scheduler/quota_holds.h"
+#include <ranges>
 
 #include "common/api/names.h"
 #include "common/scheduler/backfill.h"

@@ -1,4 +1,5 @@
 #include "common/scheduler/usage_history.h"
+#include <algorithm>
 
 #include <cmath>
 

@@ -1,5 +1,7 @@
 // Both servers, in one file since Beast is slow to compile.
 #include "common/serve/http_server.h"
+#include <algorithm>
+#include <atomic>
 
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>

@@ -1,4 +1,5 @@
 #include "common/workload/draft.h"
+#include <algorithm>
 
 #include "common/api/names.h"
 

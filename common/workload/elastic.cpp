@@ -1,4 +1,5 @@
 #include "common/workload/elastic.h"
+#include <ranges>
 
 #include "common/api/names.h"
 #include "common/api/wanted_pods.h"

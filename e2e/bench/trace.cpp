@@ -1,4 +1,7 @@
 #include "e2e/bench/trace.h"
+#include <array>
+#include <cmath>
+#include <set>
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>

@@ -1,5 +1,6 @@
 // For each fleet: waits by job size, GPUs in use by day, and work lost.
 #include <algorithm>
+#include <array>
 
 #include "e2e/bench/report.h"
 #include "e2e/bench/trace.h"

@@ -1,4 +1,5 @@
 #include "manager/clusters/credentials.h"
+#include <algorithm>
 
 #include <fcntl.h>
 

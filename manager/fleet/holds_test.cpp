@@ -9,8 +9,8 @@
 namespace kferry::fleet {
 namespace {
 
-using ::testing::ElementsAre;
 using kferry::testing::kEpoch;
+using ::testing::ElementsAre;
 
 Applicant applicant(const char* name, double need, int64_t priority = 0, double share = 0) {
   return {{.name = name}, priority, {share, 0}, need, std::nullopt, [] {

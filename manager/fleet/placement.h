@@ -1,6 +1,7 @@
 // Which workers a job prefers, and which tiers it may use yet.
 #pragma once
 
+#include <set>
 #include "common/api/federation.h"
 
 namespace kferry::fleet {

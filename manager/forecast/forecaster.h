@@ -1,6 +1,7 @@
 // Gathers snapshots, on any replica, and runs forecasts on a thread that does nothing else.
 #pragma once
 
+#include <atomic>
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 

@@ -1,4 +1,5 @@
 #include "manager/metrics/usage_metrics.h"
+#include <algorithm>
 
 namespace kferry::metrics {
 namespace {

@@ -1,4 +1,5 @@
 #include "manager/proxy/proxy.h"
+#include <algorithm>
 
 #include "common/base/text.h"
 #include "common/jobs/job.h"

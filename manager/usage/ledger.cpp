@@ -1,4 +1,6 @@
 #include "manager/usage/ledger.h"
+#include <algorithm>
+#include <ranges>
 
 #include "common/api/stored_data.h"
 

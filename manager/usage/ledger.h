@@ -6,6 +6,7 @@
 // record for each day, which notes the journal's number, and it then begins anew with the next.
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "common/api/plan.h"

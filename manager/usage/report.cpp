@@ -1,4 +1,5 @@
 #include "manager/usage/report.h"
+#include <algorithm>
 
 #include <boost/algorithm/string.hpp>
 #include <cmath>

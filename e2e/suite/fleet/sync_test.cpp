@@ -75,7 +75,8 @@ TEST_F(Sync, DoesNotOpenANamespaceThatTheWorkerHas) {
 
 TEST_F(Sync, AWorkerThatDoesNotAllowItIsNamedWithTheRemedy) {
   add_team(worker2);
-  eventually(rules, says(condition::kSynced, "worker-2") && says(condition::kSynced, "hubAccess.sync"));
+  eventually(rules,
+             says(condition::kSynced, "worker-2") && says(condition::kSynced, "hubAccess.sync"));
 }
 
 TEST_F(Sync, TheWorkerRefusesAnythingElse) {
@@ -83,8 +84,8 @@ TEST_F(Sync, TheWorkerRefusesAnythingElse) {
   const Queue theirs = add_queue(worker1);
   const auto space = [](const std::string& its_name, std::string_view level) {
     Manifest made{&kinds::kNamespace, new_object(kinds::kNamespace, {.name = its_name})};
-    return made.with("metadata.labels",
-                     Json::object({{std::string(label::kOrigin), "multikueue"}, {std::string(kEnforce), level}}));
+    return made.with("metadata.labels", Json::object({{std::string(label::kOrigin), "multikueue"},
+                                                      {std::string(kEnforce), level}}));
   };
   EXPECT_EQ(creating(space(name, "baseline")), "allowed");
   EXPECT_THAT(creating(space(name, "privileged")), HasSubstr("must enforce Pod Security"));
@@ -134,8 +135,9 @@ TEST_F(TeamsInValues, OneChangeOfTheHubsValuesLetsATeamRunJobs) {
   const std::string flavors = own("flavors: {$fast: {}}\n");
   ChartValues values;
   values.apply(
-      {{"worker-1", flavors + own("hubAccess: {sync: true}\n"
-                                  "queue: {name: $shared, quota: {$fast: {cpu: 1}}, fromNodes: true}")}});
+      {{"worker-1",
+        flavors + own("hubAccess: {sync: true}\n"
+                      "queue: {name: $shared, quota: {$fast: {cpu: 1}}, fromNodes: true}")}});
   values.apply({{"hub", flavors + own(fmt::format(R"(
 workers: [worker-1]
 policy: {{sync: {{clusterQueue: $shared}}}}

@@ -39,8 +39,9 @@ TEST(JobTable, ShowsWhereEachJobIsOrWhyItWaits) {
        }) {
     rows.push_back(columns.row(job, kEpoch + 90s));
   }
-  EXPECT_EQ(Table({}).render(rows),
-            R"(JOB     QUEUE   PHASE        CLUSTER   ATTEMPTS   AGE   RAN   GPUS   SUBMITTER   STARTS   WHY
+  EXPECT_EQ(
+      Table({}).render(rows),
+      R"(JOB     QUEUE   PHASE        CLUSTER   ATTEMPTS   AGE   RAN   GPUS   SUBMITTER   STARTS   WHY
 job/a   gpus    Running      w1        2          90s   90s   -      -           -        -
 job/b   gpus    Starting     w1        2          90s   90s   -      -           -        -
 job/c   gpus    Admitted     hub       0          90s   90s   -      -           -        -

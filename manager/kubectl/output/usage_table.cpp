@@ -1,4 +1,5 @@
 #include "manager/kubectl/output/usage_table.h"
+#include <algorithm>
 
 #include <boost/algorithm/string.hpp>
 
