@@ -42,7 +42,8 @@ Json with_nominal_quotas(const ClusterQueue& queue, const NominalQuota& amount) 
     for (auto& [flavor, quotas] : group.flavors) {
       for (auto& [resource, quota] : quotas) {
         set_nominal(quota, resource, std::min(amount(group, flavor, resource), Quantity::largest()),
-                    notes, group.flavors.size() == 1 ? resource : flavor + ":" + resource);
+                    notes,
+                    group.flavors.size() == 1 ? resource : fmt::format("{}:{}", flavor, resource));
       }
     }
   }

@@ -19,6 +19,7 @@ void collect_releases(const QuotaNode& node, const QuotaNode& holder, const Usag
     collect_releases(*child, holder, need, workloads, now, releases);
   if (node.reservations == nullptr) return;
   std::vector<Release> own;
+  own.reserve(node.reservations->evicting.size());
   for (const Reservation* each : node.reservations->evicting) own.push_back({now, &each->usage});
   for (const Reservation* each : node.reservations->active) {
     if (each->has_time_limit)

@@ -88,7 +88,7 @@ class Backlog {
       const WorkloadPtr seen = stored_.at(key);
       workload::Draft draft(*seen, {});
       workload::apply_decision(draft, decision, scheduler_.listers());
-      workload::sync_admitted(draft, scheduler.listers());
+      workload::sync_admitted(draft, scheduler_.listers());
       admitted.push_back(std::make_shared<const Workload>(seen->meta, seen->spec, draft.status));
       store(admitted.back());
     }

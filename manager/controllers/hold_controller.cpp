@@ -161,7 +161,10 @@ void HoldController::review() {
     const scheduler::Usage need = scheduler::usage_of(*workload.status.admission, workload);
     std::optional<fleet::Applicant> applicant = applicant_for(workload, policy, need);
     if (!applicant) continue;
-    applicant->options = [=, this, &workload] { return workers_for(workload, policy, need); };
+    applicant->options = [this, &workload] {
+      return workers_for(workload, hub_.policy_for(workload, workload.status),
+                         scheduler::usage_of(*workload.status.admission, workload));
+    };
     longest[key] = policy.policy->max_hold;
     Contest& contest = contests[policy.config->meta.key.name];
     contest.most = fleet::most_holds(policy.config->clusters.size());

@@ -68,6 +68,7 @@ void FleetModel::add_option(Route& route, const Key& local_queue, const std::str
     return;
   }
   std::vector<const ClusterQueue*> all;
+  all.reserve(worker->cluster_queues.size());
   for (const auto& [key, each] : worker->cluster_queues) all.push_back(&each);
   const Room room =
       Room::of(*queue, siblings_of(*queue, std::move(all)), {}, *route.queue, snapshot.listers);

@@ -12,7 +12,7 @@ namespace {
 constexpr double kNearing = 0.8;
 
 Result<std::string> parse_day(std::string_view name, std::string_view text, WallTime now) {
-  const std::string given = boost::trim_copy(std::string(text));
+  std::string given = boost::trim_copy(std::string(text));
   if (const std::optional<int64_t> days =
           given.ends_with('d') ? parse_integer(given.substr(0, given.size() - 1)) : std::nullopt;
       days > 0 && days < 10'000)

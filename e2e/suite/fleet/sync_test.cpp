@@ -131,7 +131,7 @@ resourceGroups:
 using TeamsInValues = Fixture;
 
 TEST_F(TeamsInValues, OneChangeOfTheHubsValuesLetsATeamRunJobs) {
-  const std::string team = test_namespace();
+  const std::string& team = test_namespace();
   const std::string flavors = own("flavors: {$fast: {}}\n");
   ChartValues values;
   values.apply(
