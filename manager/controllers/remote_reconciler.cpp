@@ -10,6 +10,16 @@
 namespace kferry::manager {
 namespace {
 
+// An elastic job that Kueue has admitted does not name its slice until we have made it do so. It
+// would look deleted meanwhile.
+bool awaits_its_name(const Workload& slice, core::Controllers& core) {
+  if (!slice.is_elastic() || slice.status.finished() || !slice.meta.controller) return false;
+  const jobs::Job* job = core.jobs().find(slice.meta.key.ns, *slice.meta.controller);
+  if (job == nullptr || !job->elastic || job->prebuilt || job->outcome) return false;
+  const Workload* named = core.workloads().find(job->workload_key());
+  return named == nullptr || named->status.finished();
+}
+
 // The job must not start, or change, before the ConfigMaps and Secrets that it names are there.
 bool sends_pod_template(const Action& action) {
   if (action.kind == &kinds::kWorkload) return false;
@@ -154,6 +164,7 @@ Plan RemoteReconciler::decide(const Key& key) {
   }
   if (is_reconciled_under_another_name(key)) return {};
   const Workload* hub = core_.workloads().find(key);
+  if (hub != nullptr && awaits_its_name(*hub, core_)) return {.wake_after = 1s};
   if (guard_.holds(key)) {
     on_orphan_held_();
     if (hub != nullptr && std::ranges::count(hub->status.nominated_clusters, name_) > 0)
