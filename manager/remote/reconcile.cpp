@@ -76,9 +76,15 @@ Plan update_gates(const Observation& seen) {
 
 // Only a worker that says how large the job is can take other counts.
 Plan update_counts(const Observation& seen, const Workload& copy) {
-  if (!seen.hub->is_elastic() || copy.meta.deleting || copy.status.finished() ||
-      !copy.status.conditions.is_true(condition::kWantedPods))
-    return {};
+  if (!seen.hub->is_elastic() || copy.meta.deleting || copy.status.finished()) return {};
+  // An agent says so only of our copies, and this one is from before a migration from Kueue.
+  if (!copy.is_kferrys_copy()) {
+    Json mark;
+    mark.edit_at("metadata.annotations").edit(annotation::kAttempt) =
+        std::to_string(seen.hub->status.dispatch.attempt);
+    return {.actions = {patch(kinds::kWorkload, copy.meta, std::move(mark), "take over the copy")}};
+  }
+  if (!copy.status.conditions.is_true(condition::kWantedPods)) return {};
   const Json before = copy.spec.document()["podSets"];
   Json after = before;
   for (Json& each : after.edit_items()) {
