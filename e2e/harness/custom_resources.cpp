@@ -20,6 +20,8 @@ Json crd_of(const Kind& kind) {
     return published_crd(kind.group, kind.plural);
   }
   Json crd = new_object(kCrd, crd_key(kind));
+  // The API server asks this of groups under k8s.io, such as Spark's.
+  crd.edit("metadata").edit("annotations").edit("api-approved.kubernetes.io") = "unapproved";
   crd.edit("spec") =
       yaml(fmt::format(R"(
 group: {}
