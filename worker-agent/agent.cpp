@@ -2,6 +2,7 @@
 
 #include "common/api/names.h"
 #include "common/core/hub_bindings.h"
+#include "common/jobs/progress.h"
 #include "worker-agent/autoscaler_watch.h"
 #include "worker-agent/deschedule/descheduler.h"
 #include "worker-agent/fence/fencer.h"
@@ -11,6 +12,18 @@
 
 namespace kferry::agent {
 namespace {
+
+// A hub that is there deletes the Workload of a Job that has succeeded at once, which frees the
+// quota without a write of ours.
+Duration time_left_to_hub(const workload::Draft& draft, const jobs::Job* job) {
+  // The Job's end is rounded down, by up to a second.
+  constexpr Duration kLongest = 3s;
+  if (job == nullptr || draft.seen.status.finished() || draft.seen.meta.deleting ||
+      !jobs::is_ended_by_hub(draft.seen, *job))
+    return {};
+  const Duration left = *job->ended_at + kLongest - draft.now;
+  return left <= kLongest ? left : Duration{};
+}
 
 struct AgentControllers {
   AgentControllers(kube::Cluster& cluster, core::Controllers& core, const Config& config)
@@ -23,12 +36,12 @@ struct AgentControllers {
             {cluster, core.namespaces(), core.local_queues(), core.workloads(), core.jobs()},
             kChartsHubAccount, HubAccess::Binder::Agent) {
     if (config.deschedule_for_node_affinity) descheduler.emplace(cluster, core);
-    core.set_dispatch_step([this](workload::Draft& draft, const jobs::Job* /*job*/) {
+    core.set_dispatch_step([this](workload::Draft& draft, const jobs::Job* job) {
       if (draft.seen.is_copy() && draft.status != draft.seen.status)
         draft.status.conditions.set(condition::kAgent, true, "Judged", "", draft.now, 0);
       fencer.step(draft);
       pod_problems.step(draft);
-      return workload::DispatchResult{};
+      return workload::DispatchResult{.write_can_wait = time_left_to_hub(draft, job)};
     });
   }
 

@@ -57,7 +57,10 @@ void DispatchState::enter(DispatchPhase new_phase, DispatchCause new_cause,
   message = bounded(new_message, kLongestStateMessage);
   verdicts = std::move(new_verdicts);
   hub_verdict.reset();
-  if (phase != DispatchPhase::Offered) preemptor.clear();
+  if (phase != DispatchPhase::Offered) {
+    preemptor.clear();
+    early_offer.clear();
+  }
   if (preemptor.empty()) provisions_since.reset();
   for (Verdict& verdict : verdicts) {
     const size_t share =
@@ -121,6 +124,7 @@ DispatchState DispatchState::decode(std::string_view text) {
                       .server = data["server"].str(),
                       .preemptor = data["preemptor"].str(),
                       .provisions_since = parse_time(data["provisionsSince"].str()),
+                      .early_offer = data["earlyOffer"].str(),
                       .verdicts = data["verdicts"].map_items(decode_verdict),
                       .rejection = decode_history(data["rejection"]),
                       .ran_on = data["ranOn"].str()};
@@ -141,6 +145,7 @@ std::string DispatchState::encode() const {
   if (fence_after) data.edit("fenceSeconds") = static_cast<int64_t>(*fence_after / 1s);
   data.set_nonempty("preemptor", preemptor);
   if (provisions_since) data.edit("provisionsSince") = format_time(*provisions_since);
+  data.set_nonempty("earlyOffer", early_offer);
   for (const Verdict& each : verdicts) data.edit("verdicts").push(encode_verdict(each));
   if (hub_verdict) data.edit("hubVerdict") = encode_verdict(*hub_verdict);
   data.set_nonempty("rejection", encode_history(rejection));

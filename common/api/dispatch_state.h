@@ -70,6 +70,9 @@ struct DispatchState {
   // In Offered: the one worker that may preempt, or provision nodes, for it.
   std::string preemptor;
   std::optional<WallTime> provisions_since;  // If it is for nodes.
+  // In Offered: set if the first copy was made before the reservation was stored. A copy that is
+  // marked with another value was made for a reservation that never was.
+  std::string early_offer;
   std::vector<Verdict> verdicts;
   std::optional<Verdict> hub_verdict;  // Of the fallback queue.
   RejectionHistory rejection;

@@ -56,8 +56,18 @@ ClusterProfile ClusterProfile::decode(const Json& object) {
 }
 
 MultiKueueConfig MultiKueueConfig::decode(const Json& object) {
-  return {decode_meta(object), object.at("spec.clusters").strings(),
-          object.at("spec.quotaManagement").str() == "Automated"};
+  MultiKueueConfig config{decode_meta(object), object.at("spec.clusters").strings(),
+                          object.at("spec.quotaManagement").str() == "Automated"};
+  for (size_t i = 0; i < config.clusters.size(); ++i) config.positions[config.clusters[i]] = i;
+  return config;
+}
+
+void MultiKueueConfig::add_if_selected(const MultiKueueCluster& worker,
+                                       const DispatchPolicy& policy) {
+  if (policy.problem.empty() && policy.worker_selector &&
+      policy.worker_selector->matches(worker.meta.labels) &&
+      positions.try_emplace(worker.meta.key.name, clusters.size()).second)
+    clusters.push_back(worker.meta.key.name);
 }
 
 DispatchPolicy DispatchPolicy::decode(const Json& object) {
@@ -92,6 +102,16 @@ DispatchPolicy DispatchPolicy::decode(const Json& object) {
   policy.retain_finished = retention.value_or(kDefaultRetention);
   policy.reserve_after = reserve_after.value_or(policy.reserve_after);
   policy.max_hold = max_hold.value_or(policy.max_hold);
+  if (spec["workerSelector"].is_object()) {
+    const Result<Selector> selector = Selector::decode(spec["workerSelector"]);
+    if (!selector) {
+      policy.problem = "spec.workerSelector: " + selector.error().message;
+    } else if (policy.dispatcher != Dispatcher::BestFit) {
+      policy.problem = "spec.workerSelector needs the dispatcher BestFit";
+    } else {
+      policy.worker_selector = *selector;
+    }
+  }
   for (const Json& each : spec["tiers"].items()) {
     if (Result<Tier> tier = decode_tier(each)) {
       policy.tiers.push_back(std::move(*tier));

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "common/api/meta.h"
@@ -38,14 +39,20 @@ struct ClusterProfile {
   static ClusterProfile decode(const Json& object);
 };
 
+struct DispatchPolicy;
+
 struct MultiKueueConfig {
   static constexpr const Kind& kKind = kinds::kMultiKueueConfig;
 
   Meta meta;
   std::vector<std::string> clusters;
   bool automates_quota = false;
+  std::unordered_map<std::string, size_t> positions;  // In `clusters`.
 
   static MultiKueueConfig decode(const Json& object);
+  bool has(const std::string& cluster) const { return positions.contains(cluster); }
+  // Adds the worker at the end if the policy selects it. Workers are to be given by name.
+  void add_if_selected(const MultiKueueCluster& worker, const DispatchPolicy& policy);
 };
 
 BOOST_DEFINE_ENUM_CLASS(Dispatcher, BestFit, AllAtOnce, Incremental, External)
@@ -73,6 +80,7 @@ struct DispatchPolicy {
   Duration retain_finished = kDefaultRetention;
   Duration reserve_after = 30min;  // Zero for no holds.
   Duration max_hold = 24h;
+  std::optional<Selector> worker_selector;
   std::vector<Tier> tiers;
   // Set if the hub makes namespaces and LocalQueues on the workers: the ClusterQueue that those
   // lead to where a worker has none of the same name as the hub's.

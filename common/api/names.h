@@ -122,6 +122,10 @@ constexpr std::string_view kProvisioningGated = "kferry.io/provisioning-gated";
 constexpr std::string_view kProvisionedFor = "kferry.io/provisioned-for";
 // On a stand-in Job, or an elastic job that Kueue admitted: the Workload whose quota it runs on.
 constexpr std::string_view kRunsOn = "kferry.io/workload";
+// On the hub's Job: the cluster that it was last started on.
+constexpr std::string_view kDispatchedTo = "kferry.io/dispatched-to";
+// On a Workload's copy: DispatchState::early_offer, as it was when the copy was made.
+constexpr std::string_view kEarlyOffer = "kferry.io/early-offer";
 // On a ResourceFlavor: "true" if its nodes are made on demand, so that those it has prove nothing.
 constexpr std::string_view kAutoscaled = "kferry.io/autoscaled";
 // On a job: "true" keeps it out of its queue. The webhook sets it for a user who suspends the job.

@@ -66,6 +66,8 @@ struct Plan {
   // Emitted once the first action, which they announce, has landed; at once if there is none.
   std::vector<Event> events;
   std::optional<Duration> wake_after;
+  // Without actions: for how long changes are left to gather before the next pass.
+  Duration rest{};
 
   // The earliest wake-up wins.
   void wake_in(Duration delay);

@@ -4,6 +4,7 @@
 #include <boost/describe/enum.hpp>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "common/base/result.h"
 
@@ -47,5 +48,9 @@ struct Verdict {
 std::string_view describe(Answer answer);
 // Such as "a: rejected (why); b: unreachable". Long messages are cut so that every cluster shows.
 std::string describe(std::span<const Verdict> verdicts);
+
+// A few stay as they are. Of many, those that say most go first, and several that say the same
+// become one, whose `cluster` names some and counts the rest.
+std::vector<Verdict> grouped(std::span<const Verdict> verdicts);
 
 }  // namespace kferry

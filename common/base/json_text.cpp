@@ -31,8 +31,8 @@ std::string well_formed(std::string_view text) {
 // Keeps the members of all open containers on one stack until each ends and its size is known.
 class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
  public:
-  Builder(bool has_escapes, bool skips_field_sets)
-      : has_escapes_(has_escapes), skips_field_sets_(skips_field_sets) {
+  Builder(bool has_escapes, bool skips_field_sets, size_t most_values)
+      : has_escapes_(has_escapes), skips_field_sets_(skips_field_sets), most_values_(most_values) {
     stack_.reserve(64);
     open_.reserve(16);
   }
@@ -78,6 +78,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   }
 
   bool too_deep() const { return open_.size() + skipped_ > Json::kMaxDepth; }
+  bool too_many() const { return values_ > most_values_; }
   Json take() { return std::move(stack_.back().second); }
 
  private:
@@ -92,7 +93,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     if (skipped_ > 0) return true;
     if (!std::exchange(has_key_, false)) stack_.emplace_back();
     fill(std::move(value));
-    return true;
+    return ++values_ <= most_values_;
   }
 
   bool is_at_field_set() const {
@@ -117,7 +118,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     open_.pop_back();
     stack_.erase(stack_.end() - count, stack_.end());
     fill(std::move(container));
-    return true;
+    return ++values_ <= most_values_;
   }
 
   bool close_skipped() {
@@ -127,6 +128,8 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
 
   const bool has_escapes_;
   const bool skips_field_sets_;
+  const size_t most_values_;
+  size_t values_ = 0;
   Json::Object stack_;
   std::vector<size_t> open_;  // Where on the stack each open container will go.
   bool has_key_ = false;      // The top of the stack is a member that awaits its value.
@@ -140,11 +143,11 @@ bool is_ascii_without_nul(std::string_view text) {
   return least > 0;
 }
 
-Result<Json> build(std::string_view text, bool skips_field_sets) {
+Result<Json> build(std::string_view text, bool skips_field_sets, size_t most_values = SIZE_MAX) {
   constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag;
 
   rapidjson::Reader reader;
-  Builder builder(text.contains("\\u"), skips_field_sets);
+  Builder builder(text.contains("\\u"), skips_field_sets, most_values);
   rapidjson::ParseResult parsed;
   size_t taken = text.size();
   if (is_ascii_without_nul(text)) {
@@ -157,6 +160,7 @@ Result<Json> build(std::string_view text, bool skips_field_sets) {
     taken = stream.Tell();
   }
   if (builder.too_deep()) return invalid("JSON is nested deeper than {} levels", Json::kMaxDepth);
+  if (builder.too_many()) return invalid("JSON has more than {} values", most_values);
   if (parsed.Code() == rapidjson::kParseErrorTermination) {
     return invalid("bad JSON at byte {}: the number is too large", parsed.Offset());
   }
@@ -198,6 +202,10 @@ void write(const Json& json, Writer& out) {
 }  // namespace
 
 Result<Json> Json::parse(std::string_view text) { return build(text, false); }
+
+Result<Json> Json::parse_at_most(size_t values, std::string_view text) {
+  return build(text, false, values);
+}
 
 Result<Json> Json::parse_served(std::string_view text) { return build(text, true); }
 

@@ -182,6 +182,8 @@ struct Config {
   // Whether other dispatchers than BestFit also let only one worker preempt for a job.
   bool orchestrates_preemption = false;
   bool automates_quota = true;
+  // With no more than this, a job's every pass looks at them all. Only tests set it.
+  size_t few_workers = 16;
   Duration sweep_interval = 1min;  // 0 for never.
   CredentialsConfig credentials;
   PodScheduledMirror pod_scheduled = PodScheduledMirror::KeepGated;

@@ -22,6 +22,8 @@ class Controllers {
   }
   // Asks for another reconcile of a Workload, or of each Workload of a job.
   void enqueue(const Key& workload) { workload_controller_.enqueue(workload); }
+  // Ahead of new work, as is any that has quota.
+  void enqueue_under_way(const Key& workload) { workload_controller_.enqueue_under_way(workload); }
   void enqueue(const jobs::Job& job) { workload_controller_.enqueue(job); }
   std::optional<Result<Json>> mutate(const webhook::Review& review) {
     return webhook_.mutate(review);

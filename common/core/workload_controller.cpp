@@ -1,6 +1,7 @@
 #include "common/core/workload_controller.h"
 
 #include "common/api/names.h"
+#include "common/jobs/group.h"
 #include "common/jobs/progress.h"
 #include "common/webhook/rules.h"
 #include "common/workload/elastic.h"
@@ -16,7 +17,7 @@ WorkloadController::WorkloadController(Caches& caches, scheduler::Scheduler& sch
       reconciler_(caches.cluster,
                   {.decide = [this](const Key& key) { return decide(key); },
                    .on_result = std::bind_front(&WorkloadController::on_write_result, this),
-                   .max_plans_in_flight = 12}) {
+                   .max_plans_in_flight = std::nullopt}) {
   for (auto* classes : {&caches_.workload_priority_classes, &caches_.pod_priority_classes})
     classes->on_change([this](const auto& change) { enqueue_users_of(change.key().name); });
   caches_.workloads.on_change([this](const auto& change) { enqueue(change.key()); });
@@ -24,6 +25,11 @@ WorkloadController::WorkloadController(Caches& caches, scheduler::Scheduler& sch
   caches_.namespaces.on_change([this](const auto& change) {
     for (const jobs::Job* job : caches_.jobs.all(change.key().name)) enqueue(*job);
   });
+}
+
+void WorkloadController::enqueue(const Key& workload) {
+  const Workload* stored = caches_.workloads.find(workload);
+  reconciler_.add(workload, stored != nullptr && stored->status.admission);
 }
 
 void WorkloadController::enqueue(const jobs::Job& job) {
@@ -90,11 +96,14 @@ Plan WorkloadController::decide(const Key& key) {
   }
 
   auto before = workload::decide_before_dispatch(seen);
-  if (Plan* plan = std::get_if<Plan>(&before)) return std::move(*plan);
-  auto& state = std::get<workload::Undispatched>(before);
-  workload::DispatchResult dispatched;
-  if (dispatch_) dispatched = dispatch_(state.draft, state.job);
-  return workload::decide_after_dispatch(seen, std::move(state), std::move(dispatched));
+  if (auto* state = std::get_if<workload::Undispatched>(&before)) {
+    workload::DispatchResult dispatched;
+    if (dispatch_) dispatched = dispatch_(state->draft, state->job);
+    before = workload::decide_after_dispatch(seen, std::move(*state), std::move(dispatched));
+  }
+  Plan plan = std::get<Plan>(std::move(before));
+  plan.rest = jobs::rest_between_passes(seen.jobs.empty() ? nullptr : seen.jobs.front());
+  return plan;
 }
 
 // Else only the log would tell why an admitted job does not start.

@@ -18,7 +18,8 @@ class WorkloadController {
   WorkloadController(Caches& caches, scheduler::Scheduler& scheduler, const NodeWatch& node_watch);
 
   void set_dispatch_step(DispatchStep step) { dispatch_ = std::move(step); }
-  void enqueue(const Key& workload) { reconciler_.add(workload); }
+  void enqueue(const Key& workload);
+  void enqueue_under_way(const Key& workload) { reconciler_.add(workload, true); }
   void enqueue(const jobs::Job& job);
 
  private:

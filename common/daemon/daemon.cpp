@@ -172,6 +172,7 @@ class Daemon {
 
 Result<void> serve_until_terminated(const Program& program, const Flags& flags) {
   metrics::MeteredLoop loop;
+  loop.start_io_thread();
   bool terminated = false;
   const kube::Handle signals = loop.on_termination([&] { terminated = true; });
   Config config = TRY(load_config(flags));

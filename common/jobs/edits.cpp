@@ -47,8 +47,9 @@ Json differing_fields(const Json& fields, const Job& successor) {
   const Json theirs = fields_of(successor);
   Json differing;
   for (const auto& [name, value] : fields.members()) {
+    const bool is_its_size = name == "spec.parallelism" || name == "spec.completions";
     const bool is_of_its_pods = name.starts_with("image/") || name == "spec.tolerations" ||
-                                name == "spec.parallelism" || name == "spec.completions";
+                                (is_its_size && !successor.elastic);
     if (!is_of_its_pods && !value.is_null() && value != theirs[name]) differing.edit(name) = value;
   }
   return differing;

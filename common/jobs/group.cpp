@@ -164,6 +164,12 @@ PodCounts succeeded_by_role(const Job& group, const Workload& workload) {
   return counts;
 }
 
+Duration rest_between_passes(const Job* job) {
+  constexpr int64_t kSmallGroup = 16;
+  const int64_t members = job != nullptr ? std::ssize(job->members) : 0;
+  return members <= kSmallGroup ? Duration{} : std::min<Duration>(members * 1ms, 2s);
+}
+
 Membership::Membership(const Job& job, const Workload& workload) {
   const std::vector<PodSet>& pod_sets = workload.spec.pod_sets;
   for (const PodSet& pod_set : pod_sets) roles.push_back({.absent = pod_set.count});

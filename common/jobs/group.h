@@ -41,4 +41,8 @@ struct Membership {
   std::vector<const Job*> surplus;
 };
 
+// A pass reads every member. So that a Pod costs the same in a large group as in a small one, the
+// changes to more of them gather between two passes. The job may be null.
+Duration rest_between_passes(const Job* job);
+
 }  // namespace kferry::jobs

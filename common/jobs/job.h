@@ -100,6 +100,9 @@ struct Job {
 
   mutable std::string fields_record;  // Kept by record_of_fields(), once it has been asked for.
 
+  // On a hub: what its status is known to show already. See mirror::mirror().
+  mutable size_t mirrors = 0;
+
   Json document() const { return Json::parse_own(text); }
   Key workload_key() const { return {meta.key.ns, workload_name}; }
   const Kind& kind() const;

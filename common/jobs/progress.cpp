@@ -132,4 +132,10 @@ Action suspend_successor(const Job& successor) {
   return patch(kinds::kJob, successor.meta, std::move(changes), "suspend the job before it goes");
 }
 
+bool is_ended_by_hub(const Workload& copy, const Job& job) {
+  return &job.kind() == &kinds::kJob && job.outcome && job.outcome->success && job.ended_at &&
+         !job.active && !job.terminating && job.owns(copy) && copy.is_kferrys_copy() &&
+         copy.status.conditions.is_true(condition::kAgent);
+}
+
 }  // namespace kferry::jobs

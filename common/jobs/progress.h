@@ -71,4 +71,8 @@ bool may_be_too_early(const Action& write, const Job& job);
 // Sets the condition Suspended in a Job's status, as the Job controller would.
 void show_suspension(Json& status, bool suspended, WallTime now);
 
+// On a worker: whether the job has succeeded, and its hub will delete the Workload as soon as it
+// has stored that. Nothing of such a Job runs, and the Workload has nothing more to tell.
+bool is_ended_by_hub(const Workload& copy, const Job& job);
+
 }  // namespace kferry::jobs

@@ -36,7 +36,7 @@ class MeteredExchange final : public kube::Pending {
         method_(request.method),
         began_(clock.now().steady) {
     if (receiver.on_data) {
-      receiver.on_data = [this, next = std::move(receiver.on_data)](std::string_view piece) {
+      receiver.on_data = [this, next = std::move(receiver.on_data)](const kube::Piece& piece) {
         record("200");
         next(piece);
       };

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/api/names.h"
+#include "common/jobs/progress.h"
 #include "common/metrics/metric_set.h"
 #include "common/metrics/queue_gauges.h"
 
@@ -100,7 +101,7 @@ struct QueueSets {
 class QueueingMetrics final : public Source, scheduler::PassObserver {
  public:
   QueueingMetrics(const kube::Clock& clock, core::Controllers& core, const Config& config)
-      : clock_(clock), listers_(core.listers()), config_(config) {
+      : clock_(clock), listers_(core.listers()), jobs_(core.jobs()), config_(config) {
     for (const std::string_view result : {kSuccess, kInadmissible})
       passes_.count(kAttempts, {result}, 0);
     core.set_pass_observer(*this);
@@ -156,6 +157,10 @@ class QueueingMetrics final : public Source, scheduler::PassObserver {
       record(*before, change.either());
     }
     if (change.after) return;
+    if (const jobs::Job* job = jobs_.owner_of(*change.before);
+        job != nullptr && !change.before->status.finished() &&
+        jobs::is_ended_by_hub(*change.before, *job))
+      record_finish(*change.before, {.since = *job->ended_at});
     counted_.erase(entry);
     preemptor_queues_.erase(change.key());
   }
@@ -249,6 +254,7 @@ class QueueingMetrics final : public Source, scheduler::PassObserver {
 
   const kube::Clock& clock_;
   const scheduler::Listers& listers_;
+  const core::JobCaches& jobs_;
   const Config& config_;
   // The versions that the gauges count. A deletion may come with a later one.
   KeyMap<std::shared_ptr<const Workload>> counted_;

@@ -52,6 +52,10 @@ Plan decide_job_without_workload(const Observation& seen, const Job& job, const 
   if (!job.unsupported.empty()) return warn_about(job, "Unsupported", job.unsupported);
   if (std::optional<Plan> deferred = form.defer_workload(job, named, seen.now)) return *deferred;
   if (named != nullptr || job.prebuilt) return {};
+  // The server would refuse the Workload, and the job is about to go too.
+  if (const Namespace* own = seen.listers.namespaces.named(ns);
+      own != nullptr && own->meta.deleting)
+    return {};
   if (!job.on_hold.empty()) return job.adapter->show_waiting(job, seen.now);
   Result<Json> workload = workload_for(job, seen.listers, seen.config);
   if (workload)
@@ -343,6 +347,8 @@ Plan decide_after_dispatch(const Observation& seen, Undispatched state, Dispatch
   if (!job_removal) job_removal = expire_deactivated(draft, state.job, seen.config);
 
   // 12. Choose the write: to the Workload, else to the job, else the Workload's removal.
+  if (dispatched.write_can_wait > Duration{} && draft.patch.empty() && !seen.decision.preemption)
+    return {.wake_after = dispatched.write_can_wait};
   Plan own = draft.plan();
   if (!own.actions.empty()) return own;
   if (next.actions.empty() && !state.provisioning.actions.empty())

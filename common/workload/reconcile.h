@@ -37,6 +37,8 @@ struct DispatchResult {
   // What must be stored before a copy that is out of reach can be given up.
   std::optional<Action> deletion_record;
   std::optional<Metering> metering;  // Only on a hub.
+  // For how long the draft's write may wait for something that would save it, or share it.
+  Duration write_can_wait{};
 };
 
 struct Observation {

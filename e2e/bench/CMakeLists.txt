@@ -6,8 +6,8 @@ add_library(bench STATIC EXCLUDE_FROM_ALL exposition.cpp figures.cpp manifests.c
             trace.cpp trace_plot.cpp)
 target_link_libraries(bench PUBLIC api)
 
-add_executable(kferry-bench EXCLUDE_FROM_ALL main.cpp meter.cpp responsiveness.cpp sandbox.cpp scale.cpp
-               side_by_side.cpp streams.cpp traffic.cpp trial.cpp)
+add_executable(kferry-bench EXCLUDE_FROM_ALL delayed_link.cpp main.cpp meter.cpp real_use.cpp responsiveness.cpp
+               sandbox.cpp scale.cpp side_by_side.cpp streams.cpp traffic.cpp trial.cpp)
 target_link_libraries(kferry-bench PRIVATE bench controller)
 
 foreach(target IN ITEMS bench kferry-bench)

@@ -18,6 +18,9 @@ constexpr std::string_view kThroughput = "Burst, submit to cleaned up (Jobs a se
 constexpr std::string_view kWrites = "API writes per Job";
 constexpr std::string_view kCpu = "CPU of the three daemons per Job (ms)";
 constexpr std::string_view kMemory = "Hub's peak memory with pending Jobs (MiB)";
+constexpr std::string_view kDistance = "Burst with the delay, against without";
+constexpr std::string_view kFleetCpu = "Decision thread's CPU per Job, against the small fleet";
+constexpr std::string_view kFleetTurn = "Longest turn, against the small fleet";
 }  // namespace row
 
 struct Summary {

@@ -30,7 +30,8 @@ constexpr std::array kScenarios{
     Scenario{"pending", measure_pending}, Scenario{"growth", measure_growth},
     Scenario{"restart", measure_restart}, Scenario{"workers", measure_workers},
     Scenario{"churn", measure_churn},     Scenario{"responsiveness", measure_responsiveness},
-    Scenario{"streams", measure_streams}};
+    Scenario{"streams", measure_streams}, Scenario{"distance", measure_distance},
+    Scenario{"pods", measure_pods},       Scenario{"groups", measure_groups}};
 
 void measure(const std::string& file, const std::string& contender, Words words) {
   std::vector<const Scenario*> scenarios;

@@ -91,6 +91,25 @@ Action submit_job(const std::string& name) {
   return make(kinds::kJob, {kName, name}, kFields);
 }
 
+Action submit_pod(const std::string& group, int64_t index, int64_t size) {
+  return make(kinds::kPod, {kName, fmt::format("{}-{}", group, index)},
+              Json::parse_own(fmt::format(
+                  R"({{"metadata":{{"annotations":{{"kueue.x-k8s.io/pod-group-total-count":"{}"}},
+      "labels":{{"kueue.x-k8s.io/queue-name":"{}","kueue.x-k8s.io/pod-group-name":"{}"}}}},
+      "spec":{{"restartPolicy":"Never","containers":[{{"name":"main","image":"example.com/work:1",
+      "command":["true"],"resources":{{"requests":{{"cpu":"1m"}}}}}}]}}}})",
+                  size, kName, group)));
+}
+
+Action add_simulated_node(int64_t room) {
+  return make(kinds::kNode, {.name = kName},
+              Json::parse_own(fmt::format(
+                  R"({{"metadata":{{"annotations":{{"sandbox.kferry.io/kubelet":"running"}}}},
+      "status":{{"allocatable":{{"cpu":"{0}","memory":"{0}Gi","pods":"{0}"}},
+      "conditions":[{{"status":"True","type":"Ready"}}]}}}})",
+                  room)));
+}
+
 Action complete_job(const Key& job, WallTime now) {
   const std::string time = format_time(now);
   Json status = Json::object({{"completionTime", time}, {"startTime", time}, {"succeeded", 1}});

@@ -26,6 +26,9 @@ Action set_workers(const std::vector<std::string>& workers);
 Action set_quota(int64_t quota);
 
 Action submit_job(const std::string& name);
+Action submit_pod(const std::string& group, int64_t index, int64_t size);
+// With room for that many of the benchmark's Pods.
+Action add_simulated_node(int64_t room);
 // What the Job controller would write last.
 Action complete_job(const Key& job, WallTime now);
 Action delete_job(const Key& job);

@@ -11,22 +11,45 @@ namespace {
 
 using Row = std::vector<std::string>;
 
-// In multiples of Kueue's median in the same run, but for the writes.
+// For BestFit, which is the chart's policy.
 struct Goal {
+  enum class Unit { Plain, TimesKueues, ShareOfKueues };
+
   std::string_view name;
-  double without_policy;
-  double with_best_fit;
+  double floor;
+  double goal;
+  Unit unit = Unit::Plain;
+  bool is_better_higher = false;
 };
 
-constexpr std::array kGoals{Goal{row::kStart, 1. / 2, 1. / 2}, Goal{row::kFinish, 1. / 15, 1. / 15},
-                            Goal{row::kThroughput, 2, 3},      Goal{row::kWrites, 22, 18},
-                            Goal{row::kCpu, 1. / 8, 1. / 8},   Goal{row::kMemory, 1. / 5, 1. / 5}};
+using enum Goal::Unit;
+constexpr std::array kGoals{Goal{row::kWrites, 14, 12},
+                            Goal{row::kThroughput, 4.5, 6, TimesKueues, true},
+                            Goal{row::kStart, 3.5, 5, ShareOfKueues},
+                            Goal{row::kFinish, 15, 15, ShareOfKueues},
+                            Goal{row::kCpu, 12, 20, ShareOfKueues},
+                            Goal{row::kMemory, 7, 10, ShareOfKueues},
+                            Goal{row::kDistance, 0.8, 0.95, Plain, true},
+                            Goal{row::kFleetCpu, 1.5, 1.1},
+                            Goal{row::kFleetTurn, 5, 5}};
 
 // In multiples of AllAtOnce's figure on the same fleet.
 constexpr std::array kTraceGoals{std::pair(row::kLargeMean, 0.5), std::pair(row::kLargeP95, 0.5),
                                  std::pair(row::kOthersMean, 1.5)};
 
 double median_of(const Figure& figure) { return Summary::of(figure.samples).median; }
+
+std::optional<Verdict> judge_by(const Goal& goal, const Figure& ours, const Figures& figures) {
+  const Figure* theirs = figures.find("kueue", row::kSection, goal.name);
+  if (ours.contender != "bestfit" || ours.name != goal.name) return {};
+  if (goal.unit != Plain && (theirs == nullptr || ours.section != row::kSection)) return {};
+  const auto bound = [&](double factor) {
+    if (goal.unit == Plain) return factor;
+    return goal.unit == TimesKueues ? median_of(*theirs) * factor : median_of(*theirs) / factor;
+  };
+  return Verdict{ours.contender,        ours.name,       median_of(ours), bound(goal.floor),
+                 goal.is_better_higher, bound(goal.goal)};
+}
 
 void add_once(Row& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0) names.push_back(name);
@@ -84,16 +107,9 @@ std::string table_of(const Figures& figures, const std::string& section) {
 
 std::vector<Verdict> judge(const Figures& figures) {
   std::vector<Verdict> verdicts;
-  for (const std::string contender : {"kferry", "bestfit"}) {
-    for (const Goal& goal : kGoals) {
-      const Figure* ours = figures.find(contender, row::kSection, goal.name);
-      const Figure* theirs = figures.find("kueue", row::kSection, goal.name);
-      const bool is_ratio = goal.name != row::kWrites;
-      if (ours == nullptr || (is_ratio && theirs == nullptr)) continue;
-      const double factor = contender == "kferry" ? goal.without_policy : goal.with_best_fit;
-      verdicts.push_back({contender, ours->name, median_of(*ours),
-                          is_ratio ? factor * median_of(*theirs) : factor,
-                          goal.name == row::kThroughput});
+  for (const Goal& goal : kGoals) {
+    for (const Figure& figure : figures.all()) {
+      if (auto verdict = judge_by(goal, figure, figures)) verdicts.push_back(std::move(*verdict));
     }
   }
   for (const Figure& figure : figures.all()) {
@@ -120,11 +136,12 @@ std::string as_text(const Figures& figures) {
   }
   std::string text;
   for (const std::string& section : sections) text += table_of(figures, section);
-  std::vector<Row> rows{{"Goals", "contender", "median", "goal", ""}};
+  std::vector<Row> rows{{"Goals", "contender", "median", "required", "", "goal", ""}};
   for (const Verdict& each : judge(figures)) {
     rows.push_back({"  " + each.name, each.contender, rounded(each.value),
                     (each.is_floor ? "at least " : "at most ") + rounded(each.bound),
-                    each.holds() ? "holds" : "MISSED"});
+                    each.holds() ? "holds" : "MISSED", rounded(each.goal),
+                    each.reaches(each.goal) ? "reached" : "not reached"});
   }
   return rows.size() > 1 ? text + aligned(rows) : text;
 }
@@ -137,6 +154,7 @@ Json as_json(const Figures& figures) {
                              {"name", each.name},
                              {"median", each.value},
                              {each.is_floor ? "atLeast" : "atMost", each.bound},
+                             {"goal", each.goal},
                              {"holds", each.holds()}}));
   }
   return report;

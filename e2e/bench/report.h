@@ -12,8 +12,10 @@ struct Verdict {
   double value = 0;
   double bound = 0;
   bool is_floor = false;
+  double goal = bound;  // What is hoped for beyond that.
 
-  bool holds() const { return is_floor ? value >= bound : value <= bound; }
+  bool reaches(double mark) const { return is_floor ? value >= mark : value <= mark; }
+  bool holds() const { return reaches(bound); }
 };
 
 // Ratios are judged only if Kueue is among the contenders.

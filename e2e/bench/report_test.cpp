@@ -69,12 +69,12 @@ TEST(Report, JudgesByKueuesFiguresOfTheSameRun) {
   };
   using testing::Pair;
   add("kferry", 10, 22);
-  add("bestfit", 11, 18.5);
-  EXPECT_THAT(outcomes(), ElementsAre(Pair(22, true), Pair(18, false)));
+  add("bestfit", 19, 18.5);
+  EXPECT_THAT(outcomes(), ElementsAre(Pair(14, false)));
   add("kueue", 4, 42);
-  EXPECT_THAT(outcomes(),
-              ElementsAre(Pair(8, true), Pair(22, true), Pair(12, false), Pair(18, false)));
-  EXPECT_THAT(as_text(all), HasSubstr("at least 12  MISSED"));
+  EXPECT_THAT(outcomes(), ElementsAre(Pair(14, false), Pair(18, true)));
+  EXPECT_THAT(as_text(all), testing::ContainsRegex("at most 14 +MISSED"));
+  EXPECT_THAT(as_text(all), testing::ContainsRegex("at least 18 +holds +24 +not reached"));
   EXPECT_THAT(as_plot(all), HasSubstr(">18.5</text>"));
 }
 

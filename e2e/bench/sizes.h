@@ -22,6 +22,7 @@ struct Sizes {
   int64_t pending = 5000;
   int64_t backlog = 20'000;
   int64_t through = 200;
+  int64_t group = 500;
   int64_t workers = 50;
   int64_t streams = 200;
   int64_t idle_seconds = 30;
@@ -29,6 +30,7 @@ struct Sizes {
   int64_t simulated_workers = 100;
   int64_t simulated_jobs = 1'000'000;
   int64_t simulated_active = 2'000;
+  int64_t fleet = 1000;
   int64_t days = 3650;
   int64_t seed = 1;
   int64_t limits = 100;

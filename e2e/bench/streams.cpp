@@ -47,8 +47,8 @@ class Followers {
       streams_.push_back(users_.back()->send(
           {.path = log + "?follow=true&tailLines=1", .pool = kube::ConnectionPool::Watches},
           {.on_data =
-               [this, i](std::string_view piece) {
-                 if (!piece.empty()) heard_.insert(i);
+               [this, i](const kube::Piece& piece) {
+                 if (!piece.bytes.empty()) heard_.insert(i);
                },
            .on_done = [this](const auto& /*end*/) { ++ended_; }}));
     }

@@ -61,6 +61,7 @@ void Traffic::await_finished() {
 }
 
 void Traffic::finish_running() {
+  if (has_job_controllers_) return;
   for (; !running_.empty() && finished_ < to_finish_; running_.pop_front(), ++finished_) {
     const auto [site, index] = running_.front();
     lives_[index].finished = instant();

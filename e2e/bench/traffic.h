@@ -1,6 +1,8 @@
 // Plays the user on the hub and the Job controller on the workers, and times each Job's life.
 #pragma once
 
+#include <cstdlib>
+
 #include "e2e/bench/sandbox.h"
 
 namespace kferry::bench {
@@ -59,6 +61,8 @@ class Traffic {
   void finish_running();
 
   Sandbox& sandbox_;
+  // Then Jobs end by themselves. See e2e/bench/prepare.
+  const bool has_job_controllers_ = std::getenv("KFERRY_BENCH_JOB_CONTROLLERS") != nullptr;
   std::list<kube::Cache<Seen>> caches_;
   std::deque<Life> lives_;
   std::deque<std::pair<Sandbox::Site*, size_t>> running_;

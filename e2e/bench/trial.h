@@ -34,6 +34,11 @@ void measure_latency(Trial& trial);
 void measure_burst(Trial& trial);
 void measure_pending(Trial& trial);
 
+// real_use.cpp
+void measure_distance(Trial& trial);
+void measure_pods(Trial& trial);
+void measure_groups(Trial& trial);
+
 // scale.cpp
 void measure_growth(Trial& trial);
 void measure_restart(Trial& trial);

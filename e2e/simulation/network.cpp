@@ -163,7 +163,7 @@ void Network::arrive(const ExchangePtr& exchange) {
     if (random.percent(50)) travel(exchange, outage.until - timeline_.elapsed() + latency());
     return;
   }
-  if (exchange->request.path == "/version") {
+  if (exchange->request.path == "/version" || exchange->request.path == kube::kProbePath) {
     end(exchange, kube::Response{200});
     return;
   }

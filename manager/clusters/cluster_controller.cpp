@@ -70,21 +70,10 @@ ClusterController::ClusterController(kube::Cluster& hub, kube::Cache<AdmissionCh
     if (!started_ && hub_.live()) started_ = hub_.now().steady;
   });
   checks_.on_change([this](const auto& change) { check_reconciler_.add(change.key()); });
-  clusters_.on_change([this](const kube::Cache<MultiKueueCluster>::Change& change) {
-    cluster_reconciler_.add(change.key());
-    enqueue_checks();
-    if (change.before && change.before->conditions.is_true(condition::kUnverified))
-      listener_.on_change();
-    if (!change.before || !change.after ||
-        (change.before->meta.annotations == change.after->meta.annotations &&
-         change.before->meta.labels == change.after->meta.labels))
-      return;
-    listener_.on_change();
-    if ((change.before->is_cordoned() && !change.after->is_cordoned()) ||
-        change.before->meta.labels != change.after->meta.labels)
-      listener_.on_capacity_changed();
-  });
+  clusters_.on_change([this](const auto& change) { on_cluster_event(change); });
   const auto on_source_change = [this](const auto& change) {
+    // Until then, every cluster is waiting in the queue anyway.
+    if (!hub_.synced()) return;
     for (const MultiKueueCluster* cluster : clusters_.all()) {
       if (cluster->location == change.key().name) cluster_reconciler_.add(cluster->meta.key);
     }
@@ -98,6 +87,7 @@ ClusterController::ClusterController(kube::Cluster& hub, kube::Cache<AdmissionCh
         .on_change(on_source_change);
   }
   const auto on_rule_change = [this](const auto& change) {
+    with_selected_.erase(change.key().name);
     policy_reconciler_.add(change.key());
     enqueue_checks();
     listener_.on_change();
@@ -107,6 +97,43 @@ ClusterController::ClusterController(kube::Cluster& hub, kube::Cache<AdmissionCh
   };
   configs_.on_change(on_rule_change);
   policies_.on_change(on_rule_change);
+}
+
+void ClusterController::on_cluster_event(const kube::Cache<MultiKueueCluster>::Change& change) {
+  const auto& [before, after, unused] = change;
+  const std::string& name = change.key().name;
+  cluster_reconciler_.add(change.key());
+  if (!before || !after) {
+    unreached_.erase(name);
+    if (after && !(workers_.contains(name) && workers_.at(name).was_reached))
+      unreached_.insert(name);
+    with_selected_.clear();
+    enqueue_checks();
+    const auto selects = [](const DispatchPolicy* each) { return !!each->worker_selector; };
+    if (std::ranges::any_of(policies(), selects)) listener_.on_change();
+    return;
+  }
+  const bool has_other_labels = before->meta.labels != after->meta.labels;
+  if (has_other_labels) with_selected_.clear();
+  if (has_other_labels || before->conditions.is_true(condition::kActive) !=
+                              after->conditions.is_true(condition::kActive))
+    enqueue_checks();
+  if (before->conditions.is_true(condition::kUnverified)) listener_.on_worker_change(name);
+  if (!has_other_labels && before->meta.annotations == after->meta.annotations) return;
+  listener_.on_change();
+  if (has_other_labels || (before->is_cordoned() && !after->is_cordoned()))
+    listener_.on_capacity_changed();
+}
+
+const MultiKueueConfig* ClusterController::config(std::string_view name) const {
+  if (const auto known = with_selected_.find(name); known != with_selected_.end())
+    return &known->second;
+  const MultiKueueConfig* listed = configs_.find_named(name);
+  const DispatchPolicy* its = policy(name);
+  if (listed == nullptr || its == nullptr || !its->worker_selector) return listed;
+  MultiKueueConfig& whole = with_selected_[std::string(name)] = *listed;
+  for (const MultiKueueCluster* each : clusters_.all()) whole.add_if_selected(*each, *its);
+  return &whole;
 }
 
 RemoteClient* ClusterController::connected(const std::string& name) const {
@@ -180,7 +207,10 @@ void ClusterController::connect(const std::string& name, const kube::Credentials
   worker.client = std::make_unique<RemoteClient>(hub_.loop(), name, *credentials, config_);
   worker.client->cluster.set_leader_check(hub_.leader_check());
   listener_.on_client(name, worker.client.get());
-  worker.client->summary.on_change([this, name] { cluster_reconciler_.add({.name = name}); });
+  worker.client->summary.on_change([this, name] {
+    cluster_reconciler_.add({.name = name});
+    return Summary::interval_among(workers_.size());
+  });
   worker.client->cluster.on_state_change([this, name] {
     update_state(name);
     cluster_reconciler_.add({.name = name});
@@ -192,14 +222,20 @@ void ClusterController::update_state(const std::string& name) {
   const bool live = worker.client && worker.client->cluster.live();
   worker.was_reached = worker.was_reached || live;
   if (worker.client && !worker.client->cluster.problem().empty()) worker.has_failed = true;
-  if (live && std::exchange(worker.has_failed, false)) listener_.on_capacity_changed();
+  if (live) {
+    worker.has_failed = false;
+    unreached_.erase(name);
+    away_.erase(name);
+  } else {
+    away_.insert(name);
+  }
   if (std::exchange(worker.connected, live) != live) {
     worker.lost_at = hub_.now().steady;
     log::info("{}: {}", name, live ? "connected" : "disconnected");
   } else if (!live) {
     return;
   }
-  listener_.on_change();
+  listener_.on_worker_change(name);
 }
 
 Plan ClusterController::decide_cluster(const Key& key) {

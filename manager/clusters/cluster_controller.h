@@ -1,6 +1,9 @@
 // The hub's workers: keeps a client for each MultiKueueCluster, and the Active conditions true.
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "common/kube/controller/reconciler.h"
 #include "manager/clusters/remote_client.h"
 
@@ -11,9 +14,11 @@ class ClusterController {
   struct Listener {
     // A worker has a new client. Null comes before its old one is destroyed.
     std::function<void(const std::string&, RemoteClient*)> on_client;
-    // A worker came or went, or its labels or annotations, a config or a policy changed.
+    // It has connected or disconnected, or what its verification allows may have changed.
+    std::function<void(const std::string&)> on_worker_change;
+    // A worker's labels or annotations, a config or a policy changed, or a config's workers.
     std::function<void()> on_change;
-    // What no worker would take, one may now: a worker is back, or the rules were edited.
+    // What no worker would take, one may now, since the rules were edited.
     std::function<void()> on_capacity_changed;
   };
 
@@ -35,7 +40,12 @@ class ClusterController {
   const MultiKueueCluster* cluster(std::string_view name) const {
     return clusters_.find_named(name);
   }
-  const MultiKueueConfig* config(std::string_view name) const { return configs_.find_named(name); }
+  // With the workers that its policy selects. The pointer is good until the loop's next turn.
+  const MultiKueueConfig* config(std::string_view name) const;
+  // Those that have a MultiKueueCluster, and that this manager has yet to reach.
+  const std::set<std::string>& unreached() const { return unreached_; }
+  // Those that it has tried, and is not connected to.
+  const std::set<std::string>& away() const { return away_; }
   // Null if there is none that can be used.
   const DispatchPolicy* policy(std::string_view name) const;
   std::vector<const DispatchPolicy*> policies() const { return policies_.all(); }
@@ -56,6 +66,7 @@ class ClusterController {
   void connect(const std::string& name, const kube::Credentials* credentials);
   void update_state(const std::string& name);
   void enqueue_checks();
+  void on_cluster_event(const kube::Cache<MultiKueueCluster>::Change& change);
 
   kube::Cluster& hub_;
   const Config& config_;
@@ -79,6 +90,10 @@ class ClusterController {
   kube::Reconciler check_reconciler_;
   kube::Reconciler policy_reconciler_;
   std::unordered_map<std::string, Worker> workers_;
+  std::set<std::string> unreached_;
+  std::set<std::string> away_;
+  // Of the configs whose policy has a selector. They are made when they are asked for.
+  mutable std::map<std::string, MultiKueueConfig, std::less<>> with_selected_;
 };
 
 }  // namespace kferry::clusters

@@ -76,7 +76,7 @@ void QueueSync::follow(const std::string& name, RemoteClient* client) {
 
 bool QueueSync::syncs(const DispatchPolicy& policy, const std::string& worker) const {
   const MultiKueueConfig* config = clusters_.config(policy.meta.key.name);
-  return policy.sync_queue && config != nullptr && std::ranges::count(config->clusters, worker) > 0;
+  return policy.sync_queue && config != nullptr && config->has(worker);
 }
 
 bool QueueSync::syncs(const std::string& worker) const {
@@ -102,15 +102,20 @@ void QueueSync::enqueue(const Key& local_queue) {
 }
 
 void QueueSync::enqueue_all() {
+  for (const auto& [name, worker] : workers_) enqueue_on(name);
   for (const DispatchPolicy* policy : clusters_.policies()) reporter_.add(policy->meta.key);
-  for (auto& [name, worker] : workers_) {
-    if (!syncs(name)) {
-      worker.problems.clear();
-      continue;
-    }
-    for (auto* queues : {&core_.local_queues(), &worker.client.local_queues}) {
-      for (const LocalQueue* local : queues->all()) worker.reconciler.add(local->meta.key);
-    }
+}
+
+void QueueSync::enqueue_on(const std::string& name) {
+  const auto found = workers_.find(name);
+  if (found != workers_.end() && !syncs(name)) found->second.problems.clear();
+  for (const DispatchPolicy* policy : clusters_.policies()) {
+    if (syncs(*policy, name)) reporter_.add(policy->meta.key);
+  }
+  if (found == workers_.end() || !syncs(name)) return;
+  Worker& worker = found->second;
+  for (auto* queues : {&core_.local_queues(), &worker.client.local_queues}) {
+    for (const LocalQueue* local : queues->all()) worker.reconciler.add(local->meta.key);
   }
 }
 

@@ -16,6 +16,7 @@ class QueueSync {
   void follow(const std::string& worker, RemoteClient* client);
   // After a change to the workers, the configs, the policies or the checks.
   void enqueue_all();
+  void enqueue_on(const std::string& name);
 
  private:
   struct Worker {

@@ -11,10 +11,23 @@ void subtract(Resources& sum, const Resources& less) {
 
 }  // namespace
 
-QuotaEstimate::QuotaEstimate(RemoteClient& client) : client_(client) {
+QuotaEstimate::QuotaEstimate(RemoteClient& client, std::function<void()> on_change)
+    : client_(client), on_change_(std::move(on_change)) {
   client_.workloads.on_change([this](const auto& change) { on_copy_event(change); });
   client_.cluster_queues.on_change([this](const kube::Cache<ClusterQueue>::Change& change) {
     if (assumed_.contains(change.key().name)) assumed_.at(change.key().name).moved.clear();
+    on_change_();
+  });
+  client_.local_queues.on_change([this](const auto& /*change*/) { on_change_(); });
+}
+
+void QuotaEstimate::report_lapse_later() {
+  const Duration left = last_move_ + kStatusLag - client_.cluster.now().steady;
+  if (lapse_timer_ || left <= Duration{}) return;
+  lapse_timer_ = client_.cluster.loop().after(left, [this] {
+    lapse_timer_.reset();
+    on_change_();
+    report_lapse_later();
   });
 }
 
@@ -85,11 +98,14 @@ void QuotaEstimate::expect(const Workload& hub, const Admission& admission) {
   const Expected& added =
       expected_[hub.meta.key] = {queue->meta.key.name, fleet::total_of(admission)};
   add(assumed_[added.queue].expected, added.amounts);
+  on_change_();
 }
 
 void QuotaEstimate::cease_to_expect(const Key& workload) {
-  if (const auto gone = expected_.extract(workload))
-    subtract(assumed_[gone.mapped().queue].expected, gone.mapped().amounts);
+  const auto gone = expected_.extract(workload);
+  if (!gone) return;
+  subtract(assumed_[gone.mapped().queue].expected, gone.mapped().amounts);
+  on_change_();
 }
 
 void QuotaEstimate::on_copy_event(const kube::Cache<Workload>::Change& change) {
@@ -107,6 +123,9 @@ void QuotaEstimate::on_copy_event(const kube::Cache<Workload>::Change& change) {
   const SteadyTime now = client_.cluster.now().steady;
   if (now - std::exchange(assumed.moved_at, now) >= kStatusLag) assumed.moved.clear();
   (holds ? add : subtract)(assumed.moved, fleet::total_of(admission));
+  last_move_ = now;
+  report_lapse_later();
+  on_change_();
 }
 
 }  // namespace kferry::clusters

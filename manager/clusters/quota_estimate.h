@@ -14,7 +14,8 @@ class QuotaEstimate {
   // A status that has not changed by then had shown it already.
   static constexpr Duration kStatusLag = 3s;
 
-  explicit QuotaEstimate(RemoteClient& client);
+  // The listener is told whenever the worker's room may have changed.
+  QuotaEstimate(RemoteClient& client, std::function<void()> on_change);
 
   // These take the hub's Workload, and the admission that it has or is about to have there.
   bool has_room_for(const Workload& hub, const Admission& admission,
@@ -49,8 +50,12 @@ class QuotaEstimate {
   Resources assumed_beside(const Workload& hub, const ClusterQueue& queue) const;
   std::vector<const ClusterQueue*> cohort_of(const ClusterQueue& queue) const;
   void on_copy_event(const kube::Cache<Workload>::Change& change);
+  void report_lapse_later();
 
   RemoteClient& client_;
+  std::function<void()> on_change_;
+  SteadyTime last_move_;
+  kube::Handle lapse_timer_;
   std::map<std::string, AssumedUsage> assumed_;  // By ClusterQueue.
   std::map<Key, Expected> expected_;
   SteadyTime answered_at_;

@@ -36,7 +36,8 @@ void Summary::update() {
   next_update_ = worker_.now().steady + kInterval;
   WorkerSummary summary{.version = version_};
   for (const ClusterQueue* queue : queues_.all()) summary.quota.add(*queue);
-  if (std::exchange(summary_, summary) != summary && listener_) listener_();
+  if (std::exchange(summary_, summary) != summary && listener_)
+    next_update_ = worker_.now().steady + listener_();
 }
 
 Plan Summary::report(const MultiKueueCluster& cluster, WallTime now) const {

@@ -183,7 +183,7 @@ dispatch::Move observe_move(const Hub& hub, const Workers& workers, const worklo
     return dispatch::Move{to, Impossible, std::move(why)};
   };
   if (to == draft.status.dispatch.cluster) return {to};
-  if (policy.config == nullptr || std::ranges::count(policy.config->clusters, to) == 0)
+  if (policy.config == nullptr || !policy.config->has(to))
     return impossible("that is not one of its queue's workers");
   const dispatch::Worker worker = observe_worker(hub, workers, to, draft, seen);
   if (worker.untried) return {to};
@@ -226,7 +226,7 @@ dispatch::Move observe_move(const Hub& hub, const Workers& workers, const worklo
     return {to, Full};
   }
   // No other job is stopped for the same room.
-  quota.expect(assumed, asked);
+  reconciler.expect(assumed, asked);
   return {to, Possible};
 }
 
@@ -237,7 +237,8 @@ std::string unverified_worker(const Hub& hub, const Workload& workload, const jo
   if (policy.config == nullptr || created >= hub.term_began) return "";
   if (on_worker_lost(job.meta, policy.policy) == DispatchPolicy::OnWorkerLost::Redispatch)
     return "";
-  for (const std::string& name : policy.config->clusters) {
+  for (const std::string& name : hub.clusters.unreached()) {
+    if (!policy.config->has(name)) continue;
     const std::optional<WallTime> since = hub.clusters.unverified_since(name);
     if (since && created < *since && may_run_on(job.meta, name)) return name;
   }
@@ -248,11 +249,10 @@ std::vector<const jobs::Job*> find_copies_outside_config(const Workers& workers,
                                                          const Key& workload,
                                                          const MultiKueueConfig* config) {
   std::vector<const jobs::Job*> found;
-  for (const auto& [name, worker] : workers.all) {
-    if (!worker.reconciler || !worker.reconciler->has_job(workload)) continue;
-    if (workers.connected(name) == nullptr) continue;
-    if (config != nullptr && std::ranges::count(config->clusters, name) > 0) continue;
-    if (const jobs::Job* copy = worker.reconciler->view(workload).job) found.push_back(copy);
+  for (const std::string* name : workers.involved_in(workload, nullptr)) {
+    const RemoteReconciler* worker = workers.connected(*name);
+    if (worker == nullptr || (config != nullptr && config->has(*name))) continue;
+    if (const jobs::Job* copy = worker->view(workload).job) found.push_back(copy);
   }
   return found;
 }
@@ -260,6 +260,7 @@ std::vector<const jobs::Job*> find_copies_outside_config(const Workers& workers,
 }  // namespace
 
 std::optional<dispatch::Observation> observe_dispatch(const Hub& hub, const Workers& workers,
+                                                      const Shortlist& shortlist,
                                                       const workload::Draft& draft,
                                                       const jobs::Job* job) {
   const Workload& workload = draft.seen;
@@ -308,10 +309,15 @@ std::optional<dispatch::Observation> observe_dispatch(const Hub& hub, const Work
     seen.copies_outside_config =
         find_copies_outside_config(workers, workload.meta.key, policy.config);
   if (policy.config == nullptr) return seen;
-  seen.workers.reserve(policy.config->clusters.size());
-  for (const std::string& name : policy.config->clusters)
-    seen.workers.push_back(observe_worker(hub, workers, name, draft, seen));
-  if (!draft.status.admitted() || seen.placed.state->refusal) observe_queues(workers, draft, seen);
+  const bool is_unplaced = !draft.status.admitted() || seen.placed.state->refusal;
+  const Shortlist::Names names =
+      shortlist.of(draft, job, policy, is_unplaced && draft.status.reserved());
+  seen.workers_in_config = policy.config->clusters.size();
+  if (names.is_sample) seen.most_nominees = Shortlist::kMostNominees;
+  seen.workers.reserve(names.in_order.size());
+  for (const std::string* name : names.in_order)
+    seen.workers.push_back(observe_worker(hub, workers, *name, draft, seen));
+  if (is_unplaced) observe_queues(workers, draft, seen);
   return seen;
 }
 

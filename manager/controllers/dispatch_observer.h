@@ -1,13 +1,14 @@
 // Reads from the caches what the state machine of dispatch decides on.
 #pragma once
 
-#include "manager/controllers/workers.h"
+#include "manager/controllers/shortlist.h"
 #include "manager/dispatch/reconcile.h"
 
 namespace kferry::manager {
 
 // Nothing for a Workload that has nothing to do with workers. The job may be null.
 std::optional<dispatch::Observation> observe_dispatch(const Hub& hub, const Workers& workers,
+                                                      const Shortlist& shortlist,
                                                       const workload::Draft& draft,
                                                       const jobs::Job* job);
 // Nothing if some worker, were it idle, could run the Workload like this. It may begin dry runs.

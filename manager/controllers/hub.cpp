@@ -102,8 +102,7 @@ remote::Options Hub::options_for(const std::string& worker, const Workload& work
   const EffectivePolicy policy = policy_for(workload, workload.status);
   remote::Options options{
       .may_offer =
-          job != nullptr && policy.config != nullptr &&
-          std::ranges::count(policy.config->clusters, worker) > 0 &&
+          job != nullptr && policy.config != nullptr && policy.config->has(worker) &&
           !why_excluded(worker, job, policy.policy) &&
           dispatch::why_not_yet(workload.status, policy.check->meta.key.name, *job).empty(),
       .require_node_fit = policy.policy != nullptr && policy.policy->require_node_fit,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "manager/controllers/deletion_records.h"
+#include "manager/controllers/early_offers.h"
 #include "manager/controllers/stand_in_controller.h"
 #include "manager/remote/reconcile.h"
 
@@ -25,6 +26,7 @@ struct Hub {
   const clusters::ClusterController& clusters;
   DeletionRecords& deletion_records;
   const StandInController& stand_ins;
+  EarlyOffers& early_offers;
   const Config& config;
   WallTime term_began = cluster.now().wall;
 

@@ -6,35 +6,59 @@ Manager::Manager(kube::Cluster& hub, core::Controllers& core, const Config& conf
     : stand_ins_(hub, core, config),
       clusters_(hub, core.checks(), config,
                 {.on_client = std::bind_front(&Manager::set_client, this),
+                 .on_worker_change = std::bind_front(&Manager::enqueue_soon, this),
                  .on_change = [this] { enqueue_all_soon(); },
-                 .on_capacity_changed = [this] { requeuer_.retry_all_rejected(); }}),
+                 .on_capacity_changed = [this] { requeuer_.forget_rejections(); }}),
       deletion_records_(hub, core, clusters_, config),
-      hub_{hub, core, clusters_, deletion_records_, stand_ins_, config},
+      early_offers_(hub, core),
+      hub_{hub, core, clusters_, deletion_records_, stand_ins_, early_offers_, config},
       workers_(clusters_),
-      requeuer_(hub_, workers_),
+      room_index_(hub_, workers_),
+      requeuer_(hub_, workers_, room_index_),
       usage_(hub, core, config),
       budgets_(hub, core, usage_),
-      dispatch_(hub_, workers_, requeuer_, usage_),
+      dispatch_(hub_, workers_, room_index_, requeuer_, usage_),
       orphan_reporter_(hub, {.decide = [this](const Key& key) { return report_orphans(key); }}),
+      sweep_(hub.loop(), 1,
+             [this](const Key& last) -> std::optional<Key> {
+               const auto next = workers_.keys.upper_bound(last);
+               if (next == workers_.keys.end()) return {};
+               collect_orphans_on(next->name);
+               return *next;
+             }),
       quota_sync_(hub, core, clusters_, config),
       queue_sync_(hub, core, clusters_, config) {
-  core.checks().on_change([this](const auto& /*change*/) { enqueue_all_soon(); });
+  // Not for its status, which changes with every worker's.
+  core.checks().on_change([this](const kube::Cache<AdmissionCheck>::Change& change) {
+    if (!change.before || !change.after ||
+        change.before->meta.generation != change.after->meta.generation)
+      enqueue_all_soon();
+  });
   hub.on_state_change([this] { enqueue_all_soon(); });
 }
 
 void Manager::set_client(const std::string& worker, clusters::RemoteClient* client) {
-  Workers::Worker& its = workers_.all[worker];
+  const auto entry = workers_.all.try_emplace(worker).first;
+  const std::string& name = entry->first;
+  Workers::Worker& its = entry->second;
+  workers_.keys.insert({.name = name});
+  its.states.on_new = [this, &name](const Key& key) { workers_.index.memories.add(key, name); };
+  if (its.reconciler) workers_.index.copies.erase_worker(name);
+  workers_.index.room_changes.note(name);
   its.reconciler.reset();
-  queue_sync_.follow(worker, client);
+  queue_sync_.follow(name, client);
   if (client == nullptr) return;
-  its.reconciler = std::make_unique<RemoteReconciler>(
-      hub_, *client, its.states, [this, worker] { orphan_reporter_.add({.name = worker}); });
-  client->open_namespaces.on_change([this](const std::string& /*ns*/) { enqueue_all_soon(); });
+  its.reconciler =
+      std::make_unique<RemoteReconciler>(hub_, name, *client, its.states, workers_.index,
+                                         [this, &name] { orphan_reporter_.add({.name = name}); });
+  client->open_namespaces.on_change(
+      [this, &name](const std::string& /*ns*/) { enqueue_soon(name); });
   requeuer_.watch(*client);
   quota_sync_.follow(*client);
 }
 
 void Manager::enqueue_all_soon() {
+  room_index_.forget_rankings();
   if (enqueuing_) return;
   enqueuing_ = hub_.cluster.loop().after({}, [this] {
     enqueuing_.reset();
@@ -47,14 +71,41 @@ void Manager::enqueue_all_soon() {
   });
 }
 
+void Manager::enqueue_soon(const std::string& worker) {
+  kube::Handle& turn = enqueuing_on_[worker];
+  if (turn) return;
+  turn = hub_.cluster.loop().after({}, [this, worker, &turn] {
+    turn.reset();
+    // All are enqueued on recovery.
+    if (hub_.cluster.live()) enqueue_on(worker);
+  });
+}
+
+void Manager::enqueue_on(const std::string& worker) {
+  dispatch_.enqueue_for(worker);
+  quota_sync_.enqueue_all();
+  queue_sync_.enqueue_on(worker);
+  deletion_records_.enqueue_all();
+  collect_orphans_on(worker);
+  const RemoteReconciler* reconciler = workers_.connected(worker);
+  if (reconciler == nullptr) return;
+  // An earlier attempt may have finished there.
+  for (const Key& key : reconciler->workloads()) hub_.core.enqueue(key);
+  requeuer_.retry_all_rejected();
+}
+
 void Manager::collect_orphans() {
-  for (const auto& [name, unused] : workers_.all) {
-    if (RemoteReconciler* reconciler = workers_.connected(name)) reconciler->enqueue_all();
-    orphan_reporter_.add({.name = name});
-  }
+  sweep_.start();
   if (hub_.config.sweep_interval > Duration{})
     sweep_timer_ =
         hub_.cluster.loop().after(hub_.config.sweep_interval, [this] { collect_orphans(); });
+}
+
+void Manager::collect_orphans_on(const std::string& worker) {
+  if (RemoteReconciler* reconciler = workers_.connected(worker)) {
+    for (const Key& key : reconciler->workloads()) reconciler->enqueue(key);
+  }
+  orphan_reporter_.add({.name = worker});
 }
 
 Plan Manager::report_orphans(const Key& worker) {

@@ -15,26 +15,34 @@ class Manager {
  private:
   void set_client(const std::string& worker, clusters::RemoteClient* client);
   void enqueue_all_soon();
+  // The same for what has to do with one worker.
+  void enqueue_soon(const std::string& worker);
+  void enqueue_on(const std::string& worker);
   // Finds the copies that have lost their Workload: now, and after each multiKueue.gcInterval.
   void collect_orphans();
+  void collect_orphans_on(const std::string& worker);
   // Of those that a worker's OrphanGuard keeps.
   Plan report_orphans(const Key& worker);
 
   StandInController stand_ins_;
   clusters::ClusterController clusters_;
   DeletionRecords deletion_records_;
+  EarlyOffers early_offers_;
   const Hub hub_;
   // After `clusters_`, so that each reconciler goes before the client that it uses.
   Workers workers_;
+  RoomIndex room_index_;
   Requeuer requeuer_;
   UsageController usage_;
   BudgetController budgets_;
   DispatchController dispatch_;
   kube::Reconciler orphan_reporter_;
+  kube::Walk sweep_;
   kube::Handle sweep_timer_;
   clusters::QuotaSync quota_sync_;
   clusters::QueueSync queue_sync_;
   kube::Handle enqueuing_;
+  std::map<std::string, kube::Handle> enqueuing_on_;
 };
 
 }  // namespace kferry::manager

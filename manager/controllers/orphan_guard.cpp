@@ -76,9 +76,9 @@ bool OrphanGuard::is_unknown(const jobs::Job& copy) const {
   // The hub still has the job, or the time for which any finished job is kept is over.
   const Condition* finished =
       workload != nullptr ? workload->status.conditions.if_true(condition::kFinished) : nullptr;
+  const std::optional<WallTime> end = finished != nullptr ? finished->since : copy.ended_at;
   return hub_.core.jobs().naming(key).empty() &&
-         (finished == nullptr ||
-          client_.cluster.now().wall < finished->since + DispatchPolicy::kDefaultRetention);
+         (!end || client_.cluster.now().wall < *end + DispatchPolicy::kDefaultRetention);
 }
 
 // Without its Workload the worker would stop it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/jobs/group.h"
 #include "manager/dispatch/nomination.h"
 #include "manager/remote/adapter.h"
 #include "manager/remote/job_writes.h"
@@ -45,20 +46,24 @@ const remote::RemoteState& RemoteStates::find(const Workload* hub) const {
 }
 
 remote::RemoteState& RemoteStates::of(const Workload& hub) {
-  remote::RemoteState& state = by_workload[hub.meta.key];
+  const auto [entry, is_new] = by_workload.try_emplace(hub.meta.key);
+  if (is_new) on_new(hub.meta.key);
+  remote::RemoteState& state = entry->second;
   if (state.hub_uid != hub.meta.uid) state = {.hub_uid = hub.meta.uid};
   return state;
 }
 
-RemoteReconciler::RemoteReconciler(const Hub& hub, clusters::RemoteClient& client,
-                                   RemoteStates& states, std::function<void()> on_orphan_held)
+RemoteReconciler::RemoteReconciler(const Hub& hub, const std::string& name,
+                                   clusters::RemoteClient& client, RemoteStates& states,
+                                   FleetIndex& index, std::function<void()> on_orphan_held)
     : hub_(hub),
       core_(hub.core),
       client_(client),
-      name_(client.cluster.name()),
+      name_(name),
       states_(states),
+      index_(index),
       on_orphan_held_(std::move(on_orphan_held)),
-      quota_estimate_(client),
+      quota_estimate_(client, [this] { index_.room_changes.note(name_); }),
       rejections_(client),
       dry_runs_(client.cluster, [this] { core_.recheck_workers(); }),
       renewer_(client, [this] { return revoked_jobs_are_stopping(); }),
@@ -68,13 +73,13 @@ RemoteReconciler::RemoteReconciler(const Hub& hub, clusters::RemoteClient& clien
       reconciler_(client.cluster,
                   {.decide = [this](const Key& key) { return decide(key); },
                    .on_result = std::bind_front(&RemoteReconciler::on_write_result, this),
-                   .on_idle = [this](const Key& key) { core_.enqueue(key); },
-                   .max_plans_in_flight = 12}) {
+                   .on_idle = [this](const Key& key) { core_.enqueue_under_way(key); },
+                   .max_plans_in_flight = std::nullopt}) {
   client_.workloads.on_change([this](const auto& change) { on_workload_event(change); });
   client_.jobs.on_change([this](const auto& change) { on_job_event(change); });
   client_.jobs.on_touch([this](const Key& key) {
-    enqueue(key);
-    core_.enqueue(key);
+    reconciler_.add(key, true);
+    core_.enqueue_under_way(key);
     hub_.deletion_records.enqueue(key);
   });
   const auto on_watch_gap = [this](const std::string& ns) {
@@ -85,16 +90,27 @@ RemoteReconciler::RemoteReconciler(const Hub& hub, clusters::RemoteClient& clien
   client_.watched.on_change(on_watch_gap);
   client_.cluster.on_state_change([this, on_watch_gap] {
     if (!client_.cluster.live()) on_watch_gap("");
+    index_.room_changes.note(name_);
   });
 }
 
-void RemoteReconciler::enqueue_all() {
-  for (const Workload* copy : client_.workloads.all()) enqueue(copy->meta.key);
-  for (const jobs::Job* copy : client_.jobs.all()) enqueue(copy->workload_key());
+std::vector<Key> RemoteReconciler::workloads() const {
+  std::vector<Key> keys;
+  for (const Workload* copy : client_.workloads.all()) keys.push_back(copy->meta.key);
+  for (const jobs::Job* copy : client_.jobs.all()) {
+    Key key = copy->workload_key();
+    if (client_.workloads.find(key) == nullptr) keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
+void RemoteReconciler::expect(const Workload& hub, const Admission& admission) {
+  index_.memories.add(hub.meta.key, name_);
+  quota_estimate_.expect(hub, admission);
 }
 
 remote::WorkerView RemoteReconciler::view(const Key& workload) const {
-  const Workload* hub = core_.workloads().find(workload);
+  const Workload* hub = hub_.early_offers.find(workload);
   remote::WorkerView view{.name = name_, .state = &states_.find(hub)};
   if (!client_.shows(workload.ns)) {
     view.hides_namespace = true;
@@ -112,6 +128,7 @@ remote::WorkerView RemoteReconciler::view(const Key& workload) const {
     view.job = copies.front();
   if (hub == nullptr) return view;
   view.set_aside_aliased(*hub);
+  view.note_stale_offer(*hub);
   observe_list_error(*hub, view);
   return view;
 }
@@ -133,7 +150,7 @@ void RemoteReconciler::observe_list_error(const Workload& hub, remote::WorkerVie
 }
 
 remote::Observation RemoteReconciler::observe(const Key& key) {
-  remote::Observation seen{.hub = core_.workloads().find(key),
+  remote::Observation seen{.hub = hub_.early_offers.find(key),
                            .worker = view(key),
                            .origin = hub_.config.origin,
                            .now = hub_.cluster.now()};
@@ -163,16 +180,17 @@ Plan RemoteReconciler::decide(const Key& key) {
     return {};
   }
   if (is_reconciled_under_another_name(key)) return {};
-  const Workload* hub = core_.workloads().find(key);
+  const Workload* hub = hub_.early_offers.find(key);
+  const Workload* copy = client_.workloads.find(key);
   if (hub != nullptr && awaits_its_name(*hub, core_)) return {.wake_after = 1s};
+  if (copy != nullptr && hub_.early_offers.may_yet_be_chosen(*copy)) return {.wake_after = 1s};
   if (guard_.holds(key)) {
     on_orphan_held_();
     if (hub != nullptr && std::ranges::count(hub->status.nominated_clusters, name_) > 0)
       reject_for_held_name(*hub, kinds::kWorkload, key);
     return {};
   }
-  if (const Workload* copy = client_.workloads.find(key);
-      copy != nullptr && placed_here(key) != nullptr && remote::has_no_member_yet(*copy, *hub))
+  if (copy != nullptr && placed_here(key) != nullptr && remote::has_no_member_yet(*copy, *hub))
     states_.of(*hub).members.expect(*hub, nullptr);
 
   const remote::Observation seen = observe(key);
@@ -182,6 +200,7 @@ Plan RemoteReconciler::decide(const Key& key) {
       reject_for_held_name(*hub, namesake.copy->kind(), namesake.copy->meta.key);
   }
   if (std::ranges::any_of(plan.actions, sends_pod_template) && !has_its_data(seen)) return {};
+  plan.rest = jobs::rest_between_passes(seen.hub_job);
   return plan;
 }
 
@@ -252,7 +271,7 @@ const Workload* RemoteReconciler::placed_here(const Key& key) const {
 
 void RemoteReconciler::on_write_result(const Key& key, const Action& action,
                                        const Result<Json>& answer) {
-  const Workload* hub = core_.workloads().find(key);
+  const Workload* hub = hub_.early_offers.find(key);
   if (hub == nullptr || hub->status.finished()) return;
   const SteadyTime now = hub_.cluster.now().steady;
   const bool is_placed = placed_here(key) != nullptr;
@@ -289,14 +308,16 @@ void RemoteReconciler::on_write_result(const Key& key, const Action& action,
 
 void RemoteReconciler::on_workload_event(const kube::Cache<Workload>::Change& change) {
   const Key& key = change.key();
+  if (!change.before) index_.copies.add(key, name_);
+  if (!change.after) index_.copies.remove(key, name_);
   if (const Workload* hub = placed_here(key))
     states_.of(*hub).on_workload_event(*hub, change.either(), change.final_version,
                                        hub_.cluster.now().steady);
   if (change.after) cache_rejection(*change.after);
   if (!change.after) propagator_.forget(key);
   hub_.deletion_records.enqueue(key);
-  enqueue(key);
-  core_.enqueue(key);
+  reconciler_.add(key, true);
+  core_.enqueue_under_way(key);
 }
 
 void RemoteReconciler::cache_rejection(const Workload& copy) {
@@ -307,14 +328,27 @@ void RemoteReconciler::cache_rejection(const Workload& copy) {
   if (verdict.reason != ExceedsMaxQuota && verdict.reason != NoMatchingFlavor &&
       verdict.reason != NoNodeFits)
     return;
-  const Workload* hub = core_.workloads().find(copy.meta.key);
+  const Workload* hub = hub_.early_offers.find(copy.meta.key);
   if (hub == nullptr || !hub->status.reserved()) return;
   if (remote::attempt_of(copy.meta, *hub) != hub->status.dispatch.attempt) return;
   if (dispatch::offered_since(hub->status) <= rejections_.changed_at()) return;
   rejections_.add(*hub, *hub->status.admission, {verdict.reason, verdict.message});
 }
 
+void RemoteReconciler::index_job(const core::JobCaches::Change& change) {
+  const auto keys_of = [&](const jobs::JobPtr& copy) {
+    std::vector<Key> keys;
+    if (!copy || copy->meta.controller || copy->has_pod_owner()) return keys;
+    keys = client_.jobs.workloads_of(*copy);
+    keys.push_back(copy->meta.key);
+    return keys;
+  };
+  for (const Key& key : keys_of(change.after)) index_.copies.add(key, name_);
+  for (const Key& key : keys_of(change.before)) index_.copies.remove(key, name_);
+}
+
 void RemoteReconciler::on_job_event(const core::JobCaches::Change& change) {
+  index_job(change);
   const jobs::Job& copy = change.either();
   if (copy.meta.controller) return;
   if (const Workload* hub = placed_here(copy.workload_key()))

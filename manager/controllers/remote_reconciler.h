@@ -5,6 +5,7 @@
 #include "manager/clusters/lease_renewer.h"
 #include "manager/clusters/quota_estimate.h"
 #include "manager/clusters/rejection_cache.h"
+#include "manager/controllers/fleet_index.h"
 #include "manager/controllers/hub.h"
 #include "manager/controllers/orphan_guard.h"
 #include "manager/controllers/propagator.h"
@@ -15,6 +16,7 @@ namespace kferry::manager {
 struct RemoteStates {
   KeyMap<remote::RemoteState> by_workload;
   DeletedWorkloads deleted;
+  std::function<void(const Key&)> on_new;
 
   // That of this very Workload of the hub's, or an empty one.
   const remote::RemoteState& find(const Workload* hub) const;
@@ -24,12 +26,17 @@ struct RemoteStates {
 
 class RemoteReconciler {
  public:
-  RemoteReconciler(const Hub& hub, clusters::RemoteClient& client, RemoteStates& states,
-                   std::function<void()> on_orphan_held);
+  // `name` is the one that the index knows the worker by.
+  RemoteReconciler(const Hub& hub, const std::string& name, clusters::RemoteClient& client,
+                   RemoteStates& states, FleetIndex& index, std::function<void()> on_orphan_held);
 
-  void enqueue(const Key& workload) { reconciler_.add(workload); }
-  // Every copy, which finds those that have lost their Workload meanwhile.
-  void enqueue_all();
+  void enqueue(const Key& workload) {
+    reconciler_.add(workload, client_.workloads.find(workload) != nullptr);
+  }
+  // The Workloads that its copies are of, or name.
+  std::vector<Key> workloads() const;
+  // Counts it against the worker's room until its copy has an answer.
+  void expect(const Workload& hub, const Admission& admission);
   remote::WorkerView view(const Key& workload) const;
   bool has_job(const Key& workload) const { return !client_.jobs.naming(workload).empty(); }
   // Whether a job of the same name, which the hub has no record of, may be running there.
@@ -59,6 +66,7 @@ class RemoteReconciler {
   void on_write_result(const Key& key, const Action& action, const Result<Json>& answer);
   void on_workload_event(const kube::Cache<Workload>::Change& change);
   void on_job_event(const core::JobCaches::Change& change);
+  void index_job(const core::JobCaches::Change& change);
   void cache_rejection(const Workload& copy);
 
   const Hub& hub_;
@@ -66,6 +74,7 @@ class RemoteReconciler {
   clusters::RemoteClient& client_;
   const std::string& name_;
   RemoteStates& states_;
+  FleetIndex& index_;
   std::function<void()> on_orphan_held_;
   clusters::QuotaEstimate quota_estimate_;
   clusters::RejectionCache rejections_;

@@ -2,7 +2,8 @@
 // changed.
 #pragma once
 
-#include "manager/controllers/workers.h"
+#include "common/kube/controller/walk.h"
+#include "manager/controllers/room_index.h"
 
 namespace kferry::manager {
 
@@ -10,24 +11,35 @@ class Requeuer {
  public:
   static constexpr Duration kRoomInterval = 500ms;
 
-  Requeuer(const Hub& hub, Workers& workers) : hub_(hub), workers_(workers) {}
+  Requeuer(const Hub& hub, Workers& workers, RoomIndex& room);
 
   void watch(clusters::RemoteClient& client);
-  void retry_all_rejected();
-  // A worker's own refusal of it ends too, if one is named.
-  void retry_if_rejected(const Workload& workload, const std::string& worker = "");
-  // It waits in some workers' queues, and would go to another that had room.
-  void await_room(const Key& workload) { awaiting_room_.insert(workload); }
+  // After an edit of the rules, which outdates all that workers have said.
+  void forget_rejections();
+  void retry_all_rejected() { rejected_walk_.start(); }
+  void retry_if_rejected(const Workload& workload);
+  // It waits in some workers' queues, and would go to another that had room for its size.
+  void await_room(const Workload& workload, RoomIndex::SizePtr size);
 
  private:
+  // The first in their own queues go first.
+  using Place = std::tuple<int64_t, WallTime, Key>;
+
+  static Place place_of(const Workload& workload);
   // For the Workloads of one LocalQueue, or with the empty key of all.
   void retry_soon(const std::string& worker, const Key& local_queue);
+  void end_refusals(const std::string& worker, const Key& local_queue);
   void on_usage_change();
+  void offer_room(const std::optional<Place>& after);
 
   const Hub& hub_;
   Workers& workers_;
+  RoomIndex& room_;
   std::set<std::pair<std::string, Key>> to_retry_;
-  std::set<Key> awaiting_room_;
+  std::set<Key> rejected_;
+  kube::Walk rejected_walk_;
+  std::map<Place, RoomIndex::SizePtr> awaiting_room_;
+  bool has_usage_changed_ = false;
   kube::Handle retrying_;
   kube::Handle room_timer_;
 };

@@ -1,6 +1,7 @@
 #include "manager/dispatch/nomination.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/api/names.h"
 
@@ -110,6 +111,9 @@ class Nominator {
  private:
   bool is_candidate(size_t i) const {
     const Worker& worker = seen_.workers[i];
+    if (seen_.most_nominees &&
+        std::cmp_greater_equal(std::ranges::count(chosen_, true), *seen_.most_nominees))
+      return false;
     return !chosen_[i] && worker.connected && !worker.excluded && !worker.is_claimed &&
            (!worker.preference.is_new_to_it || tiers_.has(worker.preference.tier));
   }

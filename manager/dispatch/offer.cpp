@@ -37,7 +37,7 @@ std::string why_not_ready(const Pass& pass) {
         "waiting for a job of the same name on {}, which this hub has no record of, to end ({})",
         namesake->name, condition::kSweepHeld);
   }
-  if (seen.workers.empty()) return "the admission check has no MultiKueueConfig";
+  if (seen.workers_in_config == 0) return "the admission check has no MultiKueueConfig";
   if (std::string why = why_not_yet(pass.status, seen.check, *seen.job); !why.empty()) return why;
   if (seen.first_group && place_of(*seen.first_group).empty())
     return "waiting for its first group to be placed";
@@ -51,7 +51,8 @@ int64_t current_attempt(const Pass& pass) {
   const bool is_new =
       pass.seen.dispatcher == Dispatcher::External
           ? !pass.draft.seen.status.reserved() || !stored.cluster.empty() || stored.attempt == 0
-          : pass.status.nominated_clusters.empty();
+          : pass.status.nominated_clusters.empty() ||
+                pass.draft.seen.status.nominated_clusters.empty();
   return stored.attempt + (is_new ? 1 : 0);
 }
 
@@ -77,6 +78,10 @@ void choose(Pass& pass, const Worker& worker, int64_t attempt,
   pass.status.cluster_name = worker.name;
   pass.status.nominated_clusters.clear();
   pass.progress = {.may_be_running = true};
+  // A Job that has not waited at all has nothing to tell but its annotation kDispatchedTo.
+  if (&pass.seen.job->kind() == &kinds::kJob &&
+      pass.draft.seen.status.conditions.find(condition::kQuotaReserved) == nullptr)
+    return;
   // Only on the job, since the Workload has `clusterName`.
   pass.draft.record_event(Event::Type::Normal, "MultiKueue", message, workload::EventTarget::Job);
 }

@@ -72,9 +72,12 @@ struct Observation {
   Duration worker_lost_timeout{};
   PodScheduledMirror pod_scheduled = PodScheduledMirror::KeepGated;
 
-  // The config's clusters in its order, and the job's copies on workers that have left the config.
-  // A job that is running its first attempt needs neither.
+  // Those of the config's clusters that matter to this pass, in its order, and the job's copies on
+  // workers that have left the config. A job that is running its first attempt needs neither.
   std::vector<Worker> workers;
+  size_t workers_in_config = 0;
+  // Set if it sees only a sample of the fleet, however long it waits.
+  std::optional<size_t> most_nominees;
   std::vector<const jobs::Job*> copies_outside_config;
   // A worker that may be running it, whatever is stored. See ClusterController::unverified_since().
   std::string unverified_worker;

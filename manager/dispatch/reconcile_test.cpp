@@ -128,7 +128,8 @@ struct World {
                    .owner_is_supported = true,
                    .check = "multikueue",
                    .policy = &policy,
-                   .worker_lost_timeout = 15min};
+                   .worker_lost_timeout = 15min,
+                   .workers_in_config = 2};
 };
 
 struct Row {

@@ -15,8 +15,11 @@ namespace {
 
 // A worker that is merely out of reach counts only after the timeout, so a blip never does.
 bool all_have_rejected(Pass& pass, std::span<const WorkerVerdict> verdicts) {
+  const std::optional<size_t> most = pass.seen.most_nominees;
+  const bool can_ask_more = !most || pass.status.nominated_clusters.size() < *most;
   Duration longest_wait{};
   for (const WorkerVerdict& verdict : verdicts) {
+    if (verdict.answer == Answer::NotAsked && !can_ask_more) continue;
     if (verdict.answer == Answer::Unreachable) {
       longest_wait = std::max(longest_wait, pass.seen.worker_lost_timeout - verdict.lost_for);
     } else if (verdict.answer != Answer::Rejected) {
@@ -48,6 +51,8 @@ std::vector<std::string> digests_of_inputs(const Pass& pass) {
 
 // An answer may be older than a change that the hub has already seen, and so will not see again.
 bool are_lasting(const Pass& pass, std::span<const WorkerVerdict> verdicts) {
+  // The next attempt asks others.
+  if (pass.seen.most_nominees) return false;
   const WallTime offered = offered_since(pass.status);
   for (size_t i = 0; i < verdicts.size(); ++i) {
     if (verdicts[i].answer == Answer::Unreachable) continue;

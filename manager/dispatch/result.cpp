@@ -19,7 +19,12 @@ std::optional<Action> update_job(const Pass& pass) {
   if (job.managed_by == jobs::ManagedBy::ThisCluster) return {};
   // Only once the copy exists, so that a worker's refusal leaves nothing to undo.
   if (progress.copy != nullptr && !job.started && pass.status.admitted() && pass.is_wanted()) {
-    if (std::optional<Action> start = job.adapter->start_elsewhere(job)) return start;
+    std::optional<Action> start = job.adapter->start_elsewhere(job);
+    if (start && &job.kind() == &kinds::kJob) {
+      start->body.edit_at("metadata.annotations").edit(annotation::kDispatchedTo) =
+          pass.state.cluster.empty() ? kHubName : pass.state.cluster;
+    }
+    if (start) return start;
   }
   // While a copy is out of sight, what was last seen of it stands.
   if (progress.may_be_running && progress.copy == nullptr && !progress.end) return {};
@@ -79,8 +84,11 @@ void observe_size(Pass& pass, workload::DispatchResult& result) {
   if (!attempt.hub.is_elastic() || copy == nullptr || !copy->status.admission || !pass.is_wanted())
     return;
   const Conditions& theirs = copy->status.conditions;
-  if (const std::optional<PodCounts> wanted = wanted_pods_in(theirs))
+  if (const std::optional<PodCounts> wanted = wanted_pods_in(theirs)) {
     store_wanted_pods(pass.status.conditions, *wanted, pass.draft.now);
+    // The agent may have taken Kueue's place since the worker was chosen.
+    pass.status.conditions.set(condition::kAgent, true, "Judged", "", pass.draft.now, 0);
+  }
   if (const Condition* pending = theirs.if_true(condition::kResizePending);
       pending != nullptr && pending->reason != "PendingEvaluation") {
     result.why_no_growth = {"WaitingOnWorker", fmt::format("On {}: {}", attempt.worker.name,

@@ -74,6 +74,11 @@ Task<std::shared_ptr<const fleet::Snapshot>> Forecaster::snapshot(kube::Client* 
   outside.configs = co_await list_on_hub<MultiKueueConfig>(hub);
   outside.policies = co_await list_on_hub<DispatchPolicy>(hub);
   co_await read_workers(hub, &outside);
+  for (const auto& [key, policy] : outside.policies) {
+    if (!outside.configs.contains(key)) continue;
+    for (const auto& [name, worker] : outside.workers)
+      outside.configs.at(key).add_if_selected(worker.cluster, policy);
+  }
   fleet::Snapshot whole =
       co_await with_controllers<fleet::Snapshot>([this](core::Controllers& core) {
         return snapshot_of(core, config_, daemon_.loop.now().wall);

@@ -38,14 +38,17 @@ Task<> JobPods::find_copy() {
     pods_name_workload_ = copy.status.conditions.is_true(condition::kAgent);
     co_return;
   }
-  // A worker that runs Kueue may have deleted the Workload of a finished job.
+  // A finished job may have outlasted its Workload.
   const Kind* kind = hub_.meta.controller ? readable_kind(*hub_.meta.controller) : nullptr;
   if (kind == nullptr) co_return;
-  const Meta job = decode_meta(
-      co_await worker_->get(kube::path_of(*kind, {key.ns, hub_.meta.controller->name})));
+  const Json whole =
+      co_await worker_->get(kube::path_of(*kind, {key.ns, hub_.meta.controller->name}));
+  const Meta job = decode_meta(whole);
   if (!is_ours(job) || job.annotation(annotation::kHubUid).empty()) co_return;
   copies_.emplace(job.uid, Owner::decode(controller_reference(*kind, job)));
   copied_at_ = job.created;
+  pods_name_workload_ =
+      !whole.at("spec.template.metadata.annotations")[annotation::kWorkload].empty();
 }
 
 const Kind* JobPods::readable_kind(const Owner& owner) const {

@@ -21,7 +21,8 @@ Json copy_of(const Kind& kind, const Meta& original, Json spec, const Observatio
        {annotation::kAbandonedAttempt, annotation::kAwaitsProgress, annotation::kChargedFlavors,
         annotation::kAddedByAdmission, annotation::kCreatedSuspended, annotation::kPaused,
         annotation::kRecharge, annotation::kMoveTo, annotation::kSubmitter, annotation::kRunsOn,
-        annotation::kReplacementFor, annotation::kHoldUntil, annotation::kMinRunTime})
+        annotation::kReplacementFor, annotation::kHoldUntil, annotation::kMinRunTime,
+        annotation::kDispatchedTo, annotation::kEarlyOffer})
     annotations.erase(std::string(name));
   annotations[std::string(annotation::kHubUid)] = seen.hub->meta.uid;
   annotations[std::string(annotation::kAttempt)] =
@@ -162,6 +163,7 @@ Json workload_copy(const Observation& seen) {
       .set_nonempty(annotation::kChargedFlavors, seen.options.flavors->charged.encode())
       .set_nonempty(annotation::kProvisioningGated, is_provisioning_gated(seen) ? "true" : "")
       .set_nonempty(annotation::kMinRunTime, least > Duration{} ? format_duration(least) : "")
+      .set_nonempty(annotation::kEarlyOffer, seen.hub->status.dispatch.early_offer)
       .set_nonempty(kClaimedDevices, seen.options.claimed_devices);
   return copy;
 }

@@ -5,6 +5,7 @@
 #include "common/api/hold.h"
 #include "common/api/names.h"
 #include "common/jobs/group.h"
+#include "common/jobs/progress.h"
 #include "manager/remote/adapter.h"
 #include "manager/remote/copy_objects.h"
 #include "manager/remote/job_writes.h"
@@ -130,6 +131,13 @@ bool has_ended_on_both(const Observation& seen) {
          seen.worker.job->outcome;
 }
 
+// Its deletion frees the worker's quota too, and spares the agent the write that says it finished.
+bool is_workload_spent(const Observation& seen) {
+  const Workload* copy = seen.worker.workload;
+  return has_ended_on_both(seen) && copy != nullptr && !copy->meta.deleting &&
+         !copy->status.finished() && jobs::is_ended_by_hub(*copy, *seen.worker.job);
+}
+
 bool copy_has_finished(const WorkerView& worker) {
   return worker.job != nullptr && !worker.job->meta.deleting &&
          adapter_for(worker.job).has_finished(*worker.job, worker.workload);
@@ -160,7 +168,7 @@ bool hub_still_has_the_job(const Observation& seen) {
 std::optional<WallTime> finished_at(const Observation& seen) {
   // The hub's Workload may have been deleted ahead of its job, to save room.
   const Workload* workload = seen.hub != nullptr ? seen.hub : seen.worker.workload;
-  if (workload == nullptr) return {};
+  if (workload == nullptr) return seen.worker.job->ended_at;
   if (const Condition* finished = workload->status.conditions.if_true(condition::kFinished))
     return finished->since;
   if (seen.hub_job != nullptr && seen.hub_job->outcome) return seen.now.wall;
@@ -186,7 +194,7 @@ Plan reconcile(const Observation& seen) {
   const Workload* current = role != Role::None ? seen.attempt().workload : nullptr;
 
   // 1. A finished job stays for a while, for its logs.
-  if (role == Role::None) {
+  if (role == Role::None && !is_workload_spent(seen)) {
     if (const Duration left = retention_left(seen); left > Duration{}) return {.wake_after = left};
   }
   // 2. The worker's scheduler goes by the priority and the counts, whether the job waits or runs.

@@ -8,7 +8,8 @@
 namespace kferry::remote {
 
 const Workload* WorkerView::workload_of(const Workload& hub, int64_t attempt) const {
-  return workload != nullptr && attempt_of(workload->meta, hub) == attempt ? workload : nullptr;
+  if (workload == nullptr || has_stale_offer) return nullptr;
+  return attempt_of(workload->meta, hub) == attempt ? workload : nullptr;
 }
 
 const jobs::Job* WorkerView::job_of(const Workload& hub, int64_t attempt) const {
@@ -39,6 +40,14 @@ void WorkerView::set_aside_aliased(const Workload& hub) {
   same_as = sent_to;
   workload = nullptr;
   job = nullptr;
+}
+
+void WorkerView::note_stale_offer(const Workload& hub) {
+  // One that has been chosen has been checked.
+  if (workload == nullptr || workload->owner() != nullptr || hub.status.dispatch.cluster == name)
+    return;
+  const std::string_view mark = workload->meta.annotation(annotation::kEarlyOffer);
+  has_stale_offer = !mark.empty() && mark != hub.status.dispatch.early_offer;
 }
 
 const Rejection* Attempt::refusal() const {

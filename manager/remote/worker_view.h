@@ -19,6 +19,8 @@ struct WorkerView {
   // Our copies under the Workload's name, of whichever attempt.
   const Workload* workload = nullptr;
   const jobs::Job* job = nullptr;
+  // The Workload's copy is of an early offer that the hub has not kept, and so of no attempt.
+  bool has_stale_offer = false;
   // If set, why it shows us no jobs of this kind, and whether that is what it has said just now.
   std::optional<Error> list_error;
   bool list_error_is_fresh = false;
@@ -36,6 +38,7 @@ struct WorkerView {
   const Refusal* refusal(const Workload& hub) const;
   // Hides copies that another name for the same server has made, which would else be deleted.
   void set_aside_aliased(const Workload& hub);
+  void note_stale_offer(const Workload& hub);
 
   static inline const RemoteState kNoState;
 };

@@ -24,6 +24,9 @@ spec:
             spec:
               type: object
               default: {}
+              x-kubernetes-validations:
+                - rule: "!has(self.workerSelector) || self.dispatcher == 'BestFit'"
+                  message: workerSelector needs the dispatcher BestFit
               properties:
                 dispatcher:
                   description: How the workers that are offered a Workload are chosen.
@@ -83,6 +86,11 @@ spec:
                 maxHold:
                   description: How long one hold lasts at the most. The default is 24h.
                   {{- include "crds.duration" . | nindent 18 }}
+                workerSelector:
+                  description: >-
+                    Of the MultiKueueClusters' labels. Those that match are workers too, after those that the config
+                    lists. An empty one selects all.
+                  {{- include "crds.labelSelector" . | nindent 18 }}
                 tiers:
                   description: >-
                     Groups of the config's workers, in the order in which they are preferred. Within one, BestFit

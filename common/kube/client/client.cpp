@@ -44,12 +44,17 @@ class Client::Call final : public Pending {
       });
       return;
     }
+    sent_at_ = client_.loop_.now().steady;
     step_ = client_.transport_->send(request_, {.on_done = [this](Result<Response> response) {
                                        answered(std::move(response));
                                      }});
   }
 
   void answered(Result<Response> response) {
+    if (response) {
+      const Duration took = client_.loop_.now().steady - sent_at_;
+      client_.fastest_answer_ = std::min(took, client_.fastest_answer_.value_or(took));
+    }
     if (response && response->status == 429 && request_.waits_out_429) {
       const Duration pause = std::max<Duration>(response->retry_after, 1s);
       if (client_.loop_.now().steady + pause < expires_) {
@@ -57,12 +62,13 @@ class Client::Call final : public Pending {
         return;
       }
     }
-    finish(response ? interpret(*response) : std::unexpected(std::move(response.error())));
+    finish(response ? interpret(std::move(*response))
+                    : std::unexpected(std::move(response.error())));
   }
 
   void time_out() {
     const bool sent = list_ == &client_.in_flight_;
-    if (sent) client_.transport_->renew(ConnectionPool::Calls);
+    if (sent) client_.renew_calls();
     finish(std::unexpected(
         no_answer(sent ? Failure::OutcomeUnknown : Failure::Unavailable, kCallDeadline)));
   }
@@ -88,6 +94,7 @@ class Client::Call final : public Pending {
   std::list<Call*>* list_;
   std::list<Call*>::iterator place_;
   SteadyTime expires_;
+  SteadyTime sent_at_;
   Handle deadline_;
   Handle step_;
 };
@@ -102,7 +109,7 @@ class Client::Watch final : public Pending {
     exchange_ = client_.transport_->send(
         {.path = fmt::format("{}&watch=true&timeoutSeconds={}", path, lifetime / 1s),
          .pool = group.pool},
-        {.on_data = [this](std::string_view piece) { received(piece); },
+        {.on_data = [this](const Piece& piece) { received(piece); },
          .on_done = [this](const Result<Response>& response) { ended(response); }});
   }
 
@@ -124,7 +131,7 @@ class Client::Watch final : public Pending {
     });
   }
 
-  void received(std::string_view piece) {
+  void received(const Piece& piece) {
     group_.last_heard = client_.loop_.now().steady;
     if (!std::exchange(open_, true)) {
       deadline_.reset();
@@ -176,8 +183,21 @@ size_t Client::writes_under_way() const {
   return static_cast<size_t>(std::ranges::count_if(in_flight_, &Call::writes));
 }
 
+size_t Client::max_in_flight() const {
+  // Enough for a server that takes 500 calls a second.
+  constexpr Duration kBetweenCalls = 2ms;
+  const auto on_their_way =
+      static_cast<size_t>(fastest_answer_.value_or(Duration{}) / kBetweenCalls);
+  return std::min(kCallsAtServer + on_their_way, kMostInFlight);
+}
+
+void Client::renew_calls() {
+  transport_->renew(ConnectionPool::Calls);
+  fastest_answer_.reset();
+}
+
 void Client::send_waiting() {
-  while (!waiting_.empty() && in_flight_.size() < kMaxInFlight) waiting_.front()->start();
+  while (!waiting_.empty() && in_flight_.size() < max_in_flight()) waiting_.front()->start();
 }
 
 void Client::schedule_probe(WatchGroup& group, Duration delay) {
@@ -204,13 +224,14 @@ void Client::probe(WatchGroup& group) {
       schedule_probe(group, kProbeAfter);
     }
   };
-  group.probe = transport_->send({.path = "/version", .pool = group.pool}, {.on_done = answered});
+  group.probe = transport_->send({.path = std::string(kProbePath), .pool = group.pool},
+                                 {.on_done = answered});
 }
 
 void Client::fail_watches(WatchGroup& group, const Error& error) {
   schedule_probe(group, kProbeAfter);
   transport_->renew(group.pool);
-  transport_->renew(ConnectionPool::Calls);
+  renew_calls();
   for (size_t left = group.watches.size(); left > 0 && !group.watches.empty(); --left) {
     group.watches.front()->finish(std::unexpected(error));
   }

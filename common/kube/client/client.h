@@ -5,6 +5,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "common/api/plan.h"
 #include "common/kube/client/response.h"
@@ -14,8 +15,9 @@ namespace kferry::kube {
 
 class Client {
  public:
-  // With 32 or more in flight, the server starts to drop watches as too slow.
-  static constexpr size_t kMaxInFlight = 16;
+  // With 32 or more at work in it, the server starts to drop watches as too slow.
+  static constexpr size_t kCallsAtServer = 16;
+  static constexpr size_t kMostInFlight = 128;
   static constexpr Duration kCallDeadline = 30s;
   // For a watch's headers, and for a probe.
   static constexpr Duration kAnswerDeadline = 10s;
@@ -47,6 +49,8 @@ class Client {
   const LeaderCheck& leader_check() const { return leader_check_; }
   bool is_leader() const { return !leader_check_ || leader_check_(); }
   size_t writes_under_way() const;
+  // Those at the server, and as many as its distance keeps on their way.
+  size_t max_in_flight() const;
 
   Loop& loop() const { return loop_; }
   // For what is neither a call nor a watch.
@@ -66,6 +70,7 @@ class Client {
   };
 
   void send_waiting();
+  void renew_calls();
   void schedule_probe(WatchGroup& group, Duration delay);
   void probe(WatchGroup& group);
   void fail_watches(WatchGroup& group, const Error& error);
@@ -77,6 +82,9 @@ class Client {
   std::list<Call*> in_flight_;
   std::map<ConnectionPool, WatchGroup> watch_groups_;
   Handle send_timer_;
+  // Since the connection was last replaced. A slower answer has queued, which more calls would not
+  // mend.
+  std::optional<Duration> fastest_answer_;
 };
 
 Request request_for(const Action& action);

@@ -27,8 +27,9 @@ Error error_of(int code, const Json& status) {
   return {failure_of(code, status), std::move(message)};
 }
 
-Result<Json> interpret(const Response& response) {
-  Result<Json> body = Json::parse_served(response.body);
+Result<Json> interpret(Response response) {
+  Result<Json> body =
+      response.document ? std::move(*response.document) : Json::parse_served(response.body);
   if (response.status / 100 == 2) {
     if (!body) body.error().kind = Failure::OutcomeUnknown;
     return body;
@@ -39,18 +40,9 @@ Result<Json> interpret(const Response& response) {
   return std::unexpected(std::move(error));
 }
 
-Result<void> WatchDecoder::feed(std::string_view piece, const Handler& handler) {
-  while (!piece.empty()) {
-    const size_t end = piece.find('\n');
-    partial_ += piece.substr(0, end);
-    if (partial_.size() > kMaxEventBytes) {
-      return invalid("a watch event is larger than {} MiB", kMaxEventBytes >> 20);
-    }
-    if (end == std::string_view::npos) break;
-    piece.remove_prefix(end + 1);
-    if (partial_.empty()) continue;
-    const Result<Json> event = Json::parse_served(partial_);
-    partial_.clear();
+Result<void> WatchDecoder::feed(const Piece& piece, const Handler& handler) {
+  const std::vector<Result<Json>> parsed_here = lines_.feed(piece.bytes);
+  for (const Result<Json>& event : piece.bytes.empty() ? piece.documents : parsed_here) {
     if (!event) return within("watch event", event.error());
     const Json& object = (*event)["object"];
     const std::string& type = (*event)["type"].str();

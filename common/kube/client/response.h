@@ -5,11 +5,12 @@
 #include <string>
 
 #include "common/base/json.h"
+#include "common/kube/loop/json_lines.h"
 #include "common/kube/loop/transport.h"
 
 namespace kferry::kube {
 
-Result<Json> interpret(const Response& response);
+Result<Json> interpret(Response response);
 
 // A Status object as an Error. The server's message is kept, within bounds.
 Error error_of(int code, const Json& status);
@@ -17,15 +18,13 @@ Error error_of(int code, const Json& status);
 // Splits a watch's bytes into events, wherever the pieces were cut.
 class WatchDecoder {
  public:
-  // Several times the largest object that etcd stores.
-  static constexpr size_t kMaxEventBytes = size_t{32} << 20;
   using Handler = std::function<void(std::string_view type, const Json& object)>;
 
   // Stops at an ERROR event or at bytes that are no event.
-  Result<void> feed(std::string_view piece, const Handler& handler);
+  Result<void> feed(const Piece& piece, const Handler& handler);
 
  private:
-  std::string partial_;
+  JsonLines lines_;
 };
 
 }  // namespace kferry::kube

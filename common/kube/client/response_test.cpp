@@ -53,7 +53,7 @@ TEST(WatchDecoder, StopsAtAnErrorOrAtNonsense) {
   };
   EXPECT_EQ(feed("{\"type\":\"ERROR\",\"object\":{\"code\":410}}\n{}\n"), Failure::Expired);
   EXPECT_EQ(feed("<html>\n"), Failure::Invalid);
-  EXPECT_EQ(feed(std::string(WatchDecoder::kMaxEventBytes + 1, ' ')), Failure::Invalid);
+  EXPECT_EQ(feed(std::string(JsonLines::kMaxLineBytes + 1, ' ')), Failure::Invalid);
 }
 
 TEST(Log, AMessageCannotForgeALine) {

@@ -83,6 +83,13 @@ class Cache {
     return objects;
   }
 
+  // The one whose key comes next, or null. Only for a scope that is not `by_namespace`.
+  const T* after(const Key& key) const {
+    const auto& items = feeds_.at("").store.items();
+    const auto next = items.upper_bound(key);
+    return next != items.end() ? static_cast<const T*>(next->second.object.get()) : nullptr;
+  }
+
  private:
   Cluster::Feed& add_feed(const std::string& ns, const Scope& scope) {
     Store::Hooks hooks{.decode = [this](const Json& json) { return item_of(decode_(json)); },

@@ -47,6 +47,7 @@ class Cluster {
   const Client::LeaderCheck& leader_check() const { return client_.leader_check(); }
   bool is_leader() const { return client_.is_leader(); }
   size_t writes_under_way() const { return client_.writes_under_way(); }
+  size_t max_in_flight() const { return client_.max_in_flight(); }
 
   const std::string& name() const { return name_; }
   Loop& loop() const { return client_.loop(); }

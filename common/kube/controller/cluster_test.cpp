@@ -133,7 +133,7 @@ TEST_F(ClusterTest, A429IsWaitedOut) {
 TEST_F(ClusterTest, OnlyCallsThatWereSentHaveAnUnknownOutcome) {
   loop.run_for(0s);
   server.silent = true;
-  std::vector<Handle> calls(Client::kMaxInFlight + 1);
+  std::vector<Handle> calls(Client::kCallsAtServer + 1);
   for (Handle& call : calls) call = create_flavor("f");
   loop.run_for(Client::kCallDeadline);
   ASSERT_EQ(answers.size(), calls.size());

@@ -40,25 +40,36 @@ Reconciler::Reconciler(Cluster& cluster, Controller controller)
   cluster_.on_state_change([this] { schedule(); });
 }
 
+bool Reconciler::has_room() const {
+  return runs_.size() < controller_.max_plans_in_flight.value_or(cluster_.max_in_flight() * 3 / 4);
+}
+
 void Reconciler::schedule() {
-  if (turn_ || !queue_.has_ready() || runs_.size() >= controller_.max_plans_in_flight) return;
+  if (turn_ || !queue_.has_ready() || !has_room()) return;
   turn_ = cluster_.loop().after({}, [this] { process_batch(); });
 }
 
 void Reconciler::process_batch() {
   turn_.reset();
   if (!cluster_.live()) return;
-  for (int i = 0; i < kKeysPerTurn && runs_.size() < controller_.max_plans_in_flight; ++i) {
+  for (int i = 0; i < kKeysPerTurn && has_room(); ++i) {
     const std::optional<Key> key = queue_.take();
     if (!key) break;
     // A later term starts from new lists, so a follower has no use for its keys.
     Plan plan = cluster_.is_leader() ? controller_.decide(*key) : Plan{};
-    if (plan.actions.empty()) {
-      emit(cluster_, plan.events);
-      queue_.succeeded(*key, plan.wake_after);
-    } else {
+    if (!plan.actions.empty()) {
       runs_[*key] = {.plan = std::move(plan),
                      .step = cluster_.loop().after({}, [this, key] { apply_next(*key); })};
+      continue;
+    }
+    emit(cluster_, plan.events);
+    if (plan.rest == Duration{}) {
+      queue_.succeeded(*key, plan.wake_after);
+    } else {
+      resting_[*key] = cluster_.loop().after(plan.rest, [this, key, again = plan.wake_after] {
+        queue_.succeeded(*key, again);
+        resting_.erase(*key);
+      });
     }
   }
   schedule();

@@ -16,14 +16,15 @@ class Reconciler {
     std::function<void(const Key&, const Action&, const Result<Json>&)> on_result;
     // Optional. Told when a key's plan has ended, well or badly.
     std::function<void(const Key&)> on_idle;
-    size_t max_plans_in_flight = 4;
+    // Without one, most of the calls that the cluster may have in flight.
+    std::optional<size_t> max_plans_in_flight = 4;
   };
 
   // Keys are collected from the start, but nothing is decided until the cluster is live: a cache
   // that is not following the server is no ground for a write.
   Reconciler(Cluster& cluster, Controller controller);
 
-  void add(const Key& key) { queue_.add(key); }
+  void add(const Key& key, bool is_under_way = false) { queue_.add(key, is_under_way); }
   void add_after(const Key& key, Duration delay) { queue_.add_after(key, delay); }
   // Whether a plan for the key is being carried out.
   bool busy(const Key& key) const { return !runs_.empty() && runs_.contains(key); }
@@ -35,6 +36,7 @@ class Reconciler {
     Handle step;
   };
 
+  bool has_room() const;
   void schedule();
   void process_batch();
   void apply_next(const Key& key);
@@ -44,6 +46,7 @@ class Reconciler {
   Controller controller_;
   WorkQueue queue_;
   KeyMap<Run> runs_;
+  KeyMap<Handle> resting_;
   Handle turn_;
 };
 

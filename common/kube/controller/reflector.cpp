@@ -46,11 +46,15 @@ Reflector::Reflector(Client& client, Scope scope, Store& store,
 }
 
 void Reflector::start() {
+  giving_up_.reset();
   failures_ = 0;
   step_ = client_.loop().after({}, [this] { list(); });
 }
 
 void Reflector::list() {
+  can_resume_ = false;
+  awaited_.clear();
+  giving_up_.reset();
   list_began_ = now();
   store_.begin_list();
   request_page("");
@@ -78,36 +82,84 @@ void Reflector::take_page(const Json& page) {
     return;
   }
   store_.end_list(version_of(page));
+  can_resume_ = true;
   if (!scope_.list_only) watch();
 }
 
 void Reflector::watch() {
   const uint64_t from = store_.version();
-  const auto on_end = [this, from, began = now()](const Result<void>& outcome) {
-    if (!outcome) {
-      retry(outcome.error());
-    } else if (store_.version() == from && now() - began < 1s) {
-      // A server that ends every watch at once must not make this spin.
-      step_ = client_.loop().after(1s, [this] { watch(); });
-    } else {
-      watch();
-    }
+  step_ = client_.watch(
+      fmt::format("{}&resourceVersion={}", scope_.path(), from), kWatchLifetime,
+      {.on_open = [this] { set_state(true, ""); },
+       .on_event = std::bind_front(&Store::take_event, &store_),
+       .on_end = [this, from, began = now()](const auto& end) { on_watch_end(end, from, began); }},
+      scope_.pool);
+}
+
+void Reflector::on_watch_end(const Result<void>& outcome, uint64_t from, SteadyTime began) {
+  if (!outcome) {
+    retry(outcome.error());
+  } else if (!awaited_.empty()) {
+    list();
+  } else if (store_.version() == from && now() - began < 1s) {
+    // A server that ends every watch at once must not make this spin.
+    step_ = client_.loop().after(1s, [this] { watch(); });
+  } else {
+    watch();
+  }
+}
+
+void Reflector::resume() {
+  const Store::Mark& last = store_.last_watched();
+  // A store without any write is empty, and its list costs no more than a watch.
+  if (!can_resume_ || last.version < 2) return list();
+  list_began_ = now();
+  awaited_ = {store_.last_known()};
+  if (awaited_.back() != last) awaited_.push_back(last);
+  has_repeated_one_ = false;
+  const auto on_open = [this] {
+    giving_up_ = client_.loop().after(kRepeatDeadline, [this] { list(); });
   };
-  step_ = client_.watch(fmt::format("{}&resourceVersion={}", scope_.path(), from), kWatchLifetime,
-                        {.on_open = [this] { set_state(true, ""); },
-                         .on_event = std::bind_front(&Store::take_event, &store_),
-                         .on_end = on_end},
-                        scope_.pool);
+  step_ = client_.watch(
+      fmt::format("{}&resourceVersion={}", scope_.path(), last.version - 1), kWatchLifetime,
+      {.on_open = on_open,
+       .on_event = std::bind_front(&Reflector::take_resumed, this),
+       .on_end = [this, from = store_.version(),
+                  began = now()](const auto& end) { on_watch_end(end, from, began); }},
+      scope_.pool);
+}
+
+void Reflector::take_resumed(std::string_view type, const Json& object) {
+  if (awaited_.empty()) return store_.take_event(type, object);
+  if (!can_resume_) return;
+  const Store::Mark mark = Store::Mark::of(object);
+  if (type != "BOOKMARK" && mark == awaited_.back()) {
+    awaited_.pop_back();
+    has_repeated_one_ = true;
+  } else if (!has_repeated_one_ || mark.version >= awaited_.back().version) {
+    can_resume_ = false;
+    giving_up_ = client_.loop().after({}, [this] { list(); });
+    return;
+  }
+  store_.take_event(type, object);
+  if (!awaited_.empty()) return;
+  giving_up_.reset();
+  set_state(true, "");
 }
 
 void Reflector::retry(const Error& error) {
   // A watch that held for a while was a success, however it ended.
   failures_ = live_ && now() - list_began_ > 10s ? 1 : failures_ + 1;
   // A quiet kind gets no bookmarks, so its version expires in the ordinary course of things.
-  if (error.kind == Failure::Expired && failures_ == 1) {
+  if (error.kind == Failure::Expired && (failures_ == 1 || !awaited_.empty())) {
     list();
     return;
   }
+  // A server that opens a resumed watch only to fail it may be refusing the version.
+  can_resume_ = can_resume_ &&
+                (error.kind == Failure::Unavailable || error.kind == Failure::OutcomeUnknown) &&
+                (awaited_.empty() || !giving_up_);
+  giving_up_.reset();
   report(error);
   // Each namespace of each worker has a reflector for every kind, and most have no CRD there.
   if (scope_.optional && scope_.by_namespace && live_ && list_error_ && !is_needed_) {
@@ -116,7 +168,7 @@ void Reflector::retry(const Error& error) {
   }
   const Duration pause =
       std::max(backoff(kFirstRetry, kLongestRetry, failures_), error.retry_after);
-  step_ = client_.loop().after(std::min(pause, kLongestRetry), [this] { list(); });
+  step_ = client_.loop().after(std::min(pause, kLongestRetry), [this] { resume(); });
 }
 
 void Reflector::report(const Error& error) {

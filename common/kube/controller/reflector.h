@@ -1,7 +1,12 @@
 // Keeps a Store in step with the server: a paged list, then a watch from that list's version.
+//
+// A broken watch is resumed without a list. A server whose etcd was restored would accept the
+// version too, with another history behind it. So the watch is resumed one write earlier, and
+// counts only once the server has repeated the last writes that the store knows of.
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "common/kube/client/client.h"
 #include "common/kube/controller/store.h"
@@ -34,6 +39,7 @@ class Reflector {
  public:
   static constexpr int kPageSize = 250;
   static constexpr Duration kWatchLifetime = 5min;
+  static constexpr Duration kRepeatDeadline = 2s;
   static constexpr Duration kFirstRetry = 250ms;
   static constexpr Duration kLongestRetry = 30s;
 
@@ -66,6 +72,9 @@ class Reflector {
   void request_page(const std::string& next);
   void take_page(const Json& page);
   void watch();
+  void resume();
+  void take_resumed(std::string_view type, const Json& object);
+  void on_watch_end(const Result<void>& outcome, uint64_t from, SteadyTime began);
   void retry(const Error& error);
   void report(const Error& error);
   void set_state(bool live, std::string problem);
@@ -83,6 +92,12 @@ class Reflector {
   bool synced_ = false;
   bool live_ = false;
   std::string problem_;
+  // Its last list was complete, and nothing has spoken against the store since.
+  bool can_resume_ = false;
+  // Of a resumed watch: the writes that it has yet to repeat, the next one last.
+  std::vector<Store::Mark> awaited_;
+  bool has_repeated_one_ = false;
+  Handle giving_up_;
   SteadyTime list_began_;
   int64_t failures_ = 0;
   Handle step_;  // The call, watch or pause that is under way.

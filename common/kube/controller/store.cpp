@@ -4,6 +4,10 @@
 
 namespace kferry::kube {
 
+Store::Mark Store::Mark::of(const Json& object) {
+  return {version_of(object), object["metadata"]["uid"].str()};
+}
+
 const Store::Item* Store::find(const Key& key) const {
   const auto found = index_.find(&key);
   return found != index_.end() ? found->second : nullptr;
@@ -47,6 +51,7 @@ void Store::add_listed(const Json& object) {
 }
 
 void Store::end_list(uint64_t version) {
+  last_watched_ = last_answered_ = {};
   // Versions may also have gone back, if etcd was restored: then the list is right.
   for (const auto& [key, answer_version] : answered_) {
     if (answer_version > version) listed_[key] = items_.at(key);
@@ -60,6 +65,8 @@ void Store::end_list(uint64_t version) {
   }
   for (const Key& key : missing) drop(key, nullptr);
   for (auto& [key, item] : std::exchange(listed_, {})) {
+    Mark& latest = item.meta->version > version ? last_answered_ : last_watched_;
+    if (item.meta->version > latest.version) latest = {item.meta->version, item.meta->uid};
     const Item* known = find(key);
     if (known == nullptr || known->object != item.object) put(std::move(item));
   }
@@ -69,6 +76,7 @@ void Store::take_event(std::string_view type, const Json& object) {
   const uint64_t version = version_of(object);
   version_ = std::max(version_, version);
   if (type == "BOOKMARK") return;
+  if (version > last_watched_.version) last_watched_ = Mark::of(object);
   const Key key = key_of(object);
   const Item* known = find(key);
   if (type != "DELETED") {
@@ -92,6 +100,7 @@ void Store::take_answer(const Json& object) {
     if (version < known->meta->version || finalizers >= known->meta->finalizers.size()) return;
   }
   if (listing_) answered_[key] = version;
+  if (version > last_answered_.version) last_answered_ = Mark::of(object);
   put(hooks_.decode(object));
 }
 

@@ -25,6 +25,15 @@ class Store {
     bool final_version = false;
   };
 
+  // One write, as a watch reports it.
+  struct Mark {
+    uint64_t version = 0;
+    std::string uid;
+
+    static Mark of(const Json& object);
+    bool operator==(const Mark&) const = default;
+  };
+
   // What the store needs to know about the type that it holds.
   struct Hooks {
     std::function<Item(const Json&)> decode;
@@ -46,6 +55,12 @@ class Store {
 
   // How far the list and watch have got.
   uint64_t version() const { return version_; }
+  // The latest write that the list or the watch has shown, and the latest of which anything has.
+  // Their version is 0 if there is none.
+  const Mark& last_watched() const { return last_watched_; }
+  const Mark& last_known() const {
+    return last_answered_.version > version_ ? last_answered_ : last_watched_;
+  }
   const Item* find(const Key& key) const;
   const std::map<Key, Item>& items() const { return items_; }
 
@@ -67,6 +82,8 @@ class Store {
   std::map<Key, uint64_t> answered_;
   bool listing_ = false;
   uint64_t version_ = 0;
+  Mark last_watched_;
+  Mark last_answered_;
 };
 
 }  // namespace kferry::kube

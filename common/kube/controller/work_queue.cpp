@@ -4,10 +4,14 @@
 
 namespace kferry::kube {
 
-void WorkQueue::add(const Key& key) {
+void WorkQueue::add(const Key& key, bool is_under_way) {
   State& state = states_[key];
-  if (std::exchange(state.wanted, true) || state.taken) return;
-  ready_.push_back(key);
+  const bool was_wanted = std::exchange(state.wanted, true);
+  const bool moves_up = is_under_way && !std::exchange(state.is_under_way, true);
+  if (state.taken || (was_wanted && !moves_up)) return;
+  (is_under_way ? under_way_ : new_).push_back(key);
+  if (was_wanted) return;
+  ++waiting_;
   on_ready_();
 }
 
@@ -23,14 +27,24 @@ void WorkQueue::add_after(const Key& key, Duration delay) {
 }
 
 std::optional<Key> WorkQueue::take() {
-  if (ready_.empty()) return {};
-  Key key = std::move(ready_.front());
-  ready_.pop_front();
-  State& state = states_[key];
-  state.wanted = false;
-  state.taken = true;
-  state.timer.reset();
-  return key;
+  // So that new work never waits for ever.
+  constexpr size_t kOneNewIn = 16;
+  while (waiting_ > 0) {
+    const bool takes_new = under_way_.empty() || (!new_.empty() && ++takes_ % kOneNewIn == 0);
+    std::deque<Key>& keys = takes_new ? new_ : under_way_;
+    Key key = std::move(keys.front());
+    keys.pop_front();
+    const auto found = states_.find(key);
+    if (found == states_.end()) continue;
+    State& state = found->second;
+    if (!state.wanted || state.taken || state.is_under_way == takes_new) continue;
+    state.wanted = state.is_under_way = false;
+    state.taken = true;
+    state.timer.reset();
+    if (--waiting_ == 0) new_.clear();
+    return key;
+  }
+  return {};
 }
 
 void WorkQueue::succeeded(const Key& key, std::optional<Duration> again_after) {
@@ -46,7 +60,7 @@ void WorkQueue::release(const Key& key, std::optional<Duration> again_after) {
   State& state = states_[key];
   state.taken = false;
   if (std::exchange(state.wanted, false)) {
-    add(key);
+    add(key, std::exchange(state.is_under_way, false));
   } else if (again_after) {
     add_after(key, *again_after);
   } else if (!state.timer) {

@@ -1,5 +1,8 @@
 // Keys that want attention. A key is queued once however often it is added, is never handed out
 // twice at a time, and comes back with growing delay after a failure.
+//
+// Work that is under way goes before new work, so that in a burst a job which has ended is not
+// kept waiting by a thousand that have yet to begin.
 #pragma once
 
 #include <deque>
@@ -20,7 +23,7 @@ class WorkQueue {
   WorkQueue(Clock& clock, std::function<void()> on_ready)
       : clock_(clock), on_ready_(std::move(on_ready)) {}
 
-  void add(const Key& key);
+  void add(const Key& key, bool is_under_way = false);
   // Of several delays for one key, the shortest wins.
   void add_after(const Key& key, Duration delay);
 
@@ -29,13 +32,14 @@ class WorkQueue {
   void succeeded(const Key& key, std::optional<Duration> again_after);
   void failed(const Key& key, Duration at_least);
 
-  bool has_ready() const { return !ready_.empty(); }
+  bool has_ready() const { return waiting_ > 0; }
   size_t tracked() const { return states_.size(); }
 
  private:
   struct State {
     bool wanted = false;
     bool taken = false;
+    bool is_under_way = false;
     int64_t failures = 0;
     SteadyTime due;
     Handle timer;
@@ -46,7 +50,11 @@ class WorkQueue {
   Clock& clock_;
   std::function<void()> on_ready_;
   KeyMap<State> states_;
-  std::deque<Key> ready_;
+  // A key that has moved from the first to the second is in both.
+  std::deque<Key> new_;
+  std::deque<Key> under_way_;
+  size_t waiting_ = 0;
+  size_t takes_ = 0;
 };
 
 }  // namespace kferry::kube

@@ -6,6 +6,8 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <utility>
+#include <vector>
 
 namespace kferry::kube {
 
@@ -83,6 +85,31 @@ void CurlMulti::remove(CURL* easy) {
 
 void CurlMulti::has_data(CURL* easy) {
   if (with_data_.empty() || with_data_.back() != easy) with_data_.push_back(easy);
+}
+
+void CurlMulti::note_answer_on(long port) {
+  if (port <= 0) return;
+  const long before = std::exchange(port_, port);
+  if (before != 0 && before != port)
+    tidying_ = loop_.after({}, [this] { shared_from_this()->end_streams_left_behind(); });
+}
+
+void CurlMulti::end_streams_left_behind() {
+  // A connection with so many may just be full.
+  constexpr size_t kManyStreams = 100;
+  std::map<long, std::vector<CURL*>> by_port;
+  for (const auto& [easy, transfer] : transfers_) by_port[transfer->streams_on()].push_back(easy);
+  for (const auto& [port, streams] : by_port) {
+    if (port <= 0 || port == port_ || streams.size() >= kManyStreams) continue;
+    for (CURL* easy : streams) {
+      // Ending one may have cancelled another.
+      const auto found = transfers_.find(easy);
+      if (found == transfers_.end() || found->second->streams_on() != port) continue;
+      Transfer* transfer = found->second;
+      remove(easy);
+      transfer->end_stream();
+    }
+  }
 }
 
 int CurlMulti::on_socket(CURL* /*easy*/, curl_socket_t fd, int what, void* multi,

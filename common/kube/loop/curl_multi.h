@@ -22,6 +22,10 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
     virtual void finish(CURLcode code) = 0;
     // One that only connects must stay in the multi handle for as long as it is used.
     virtual bool outlasts_its_finish() const { return false; }
+    // For an open watch over HTTP/2, the local port of its connection.
+    virtual long streams_on() const { return 0; }
+    // As if the server had ended it in good order.
+    virtual void end_stream() {}
   };
 
   explicit CurlMulti(Loop& loop);
@@ -31,6 +35,9 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
   void remove(CURL* easy);
   // Asks for a call of deliver() once libcurl has returned.
   void has_data(CURL* easy);
+  // After a GOAWAY the old streams stay where no new request goes, and no probe would find out if
+  // that connection fell silent. So they are ended once a request has gone by another port.
+  void note_answer_on(long port);
 
  private:
   struct Socket;
@@ -40,6 +47,7 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
   void await(const std::shared_ptr<Socket>& socket, int direction);
   void serve(const std::weak_ptr<Socket>& weak, int direction);
   void gather(const std::shared_ptr<Socket>& socket);
+  void end_streams_left_behind();
   void act(curl_socket_t fd, int events);
 
   Loop& loop_;
@@ -49,6 +57,8 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
   std::map<CURL*, Transfer*> transfers_;
   std::deque<CURL*> with_data_;
   bool has_unsent_ = false;
+  long port_ = 0;
+  Handle tidying_;
 };
 
 }  // namespace kferry::kube

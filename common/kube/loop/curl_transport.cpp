@@ -44,6 +44,9 @@ class Exchange final : public Pending, public CurlMulti::Transfer, private CurlE
     if (receiver_->on_data) {
       set(CURLOPT_HEADERFUNCTION, on_header);
       set(CURLOPT_HEADERDATA, this);
+    } else if (request_.method == "GET") {
+      // The server compresses only large answers.
+      set(CURLOPT_ACCEPT_ENCODING, "gzip");
     }
     multi_->add(easy_, *this);
   }
@@ -53,7 +56,19 @@ class Exchange final : public Pending, public CurlMulti::Transfer, private CurlE
   // In both, the receiver is kept alive across a call that may destroy this object.
   void deliver() override {
     const auto receiver = receiver_;
+    if (port_ == 0 && request_.path.contains("watch=true")) {
+      port_ = http2_port();
+      multi_->note_answer_on(port_);
+    }
     receiver->on_data(std::exchange(body_, {}));
+  }
+
+  long streams_on() const override { return port_; }
+
+  void end_stream() override {
+    const auto receiver = receiver_;
+    flush_.reset();
+    receiver->on_done(Response{200});
   }
 
   void finish(CURLcode code) override {
@@ -61,6 +76,8 @@ class Exchange final : public Pending, public CurlMulti::Transfer, private CurlE
     flush_.reset();
     if (code == CURLE_OK) {
       if (request_.method != "GET") report_answer_time();
+      if (request_.pool != ConnectionPool::Calls && !receiver->on_data)
+        multi_->note_answer_on(http2_port());
       if (status() >= 400) hide_token(body_);
       const std::chrono::seconds retry_after(
           std::min<curl_off_t>(info<curl_off_t>(CURLINFO_RETRY_AFTER), 3600));
@@ -80,6 +97,12 @@ class Exchange final : public Pending, public CurlMulti::Transfer, private CurlE
     endpoint_->fastest_write = std::min(endpoint_->fastest_write, took);
     Loop& loop = endpoint_->loop;
     loop.read_pace().write_answered(took - endpoint_->fastest_write, loop.now().steady);
+  }
+
+  long http2_port() const {
+    return info<long>(CURLINFO_HTTP_VERSION) == CURL_HTTP_VERSION_2_0
+               ? info<long>(CURLINFO_LOCAL_PORT)
+               : 0;
   }
 
   int status() const { return static_cast<int>(info<long>(CURLINFO_RESPONSE_CODE)); }
@@ -108,8 +131,9 @@ class Exchange final : public Pending, public CurlMulti::Transfer, private CurlE
         flush_.reset();
         if (needs_flush_) flush_soon();
       };
-      flush_ = std::make_unique<Exchange>(multi_, endpoint_, Request{.path = "/version"},
-                                          Receiver{.on_done = flushed});
+      flush_ =
+          std::make_unique<Exchange>(multi_, endpoint_, Request{.path = std::string(kProbePath)},
+                                     Receiver{.on_done = flushed});
     });
   }
 
@@ -140,6 +164,7 @@ class Exchange final : public Pending, public CurlMulti::Transfer, private CurlE
   std::shared_ptr<Receiver> receiver_;
   StringList headers_{nullptr, curl_slist_free_all};
   std::string body_;
+  long port_ = 0;
   bool needs_flush_ = false;
   Handle flush_;
 };

@@ -88,7 +88,7 @@ class ExecTransport final : public Transport {
       Receiver inner{
           .on_done = [this](Result<Response> response) { answered(std::move(response)); }};
       if (receiver_->on_data) {
-        inner.on_data = [this, receiver = receiver_](std::string_view piece) {
+        inner.on_data = [this, receiver = receiver_](const Piece& piece) {
           state_ = State::Streaming;
           owner_.on_accepted(*session_);
           receiver->on_data(piece);

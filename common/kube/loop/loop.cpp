@@ -7,6 +7,8 @@
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
 
+#include "common/kube/loop/io_thread.h"
+
 namespace kferry::kube {
 namespace {
 
@@ -45,7 +47,12 @@ struct Waiting : Callback {
 Loop::Loop() : context_(std::make_unique<asio::io_context>(1)) { std::signal(SIGPIPE, SIG_IGN); }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a bug throws, and ending the program is right.
-Loop::~Loop() { poll(); }
+Loop::~Loop() {
+  poll();
+  io_thread_.reset();
+}
+
+void Loop::start_io_thread() { io_thread_ = std::make_unique<IoThread>(*this); }
 
 Now Loop::now() const {
   return {std::chrono::floor<Duration>(std::chrono::system_clock::now()),
@@ -65,6 +72,7 @@ Handle Loop::after(Duration delay, std::function<void()> callback) {
 
 std::unique_ptr<Transport> Loop::connect(Credentials credentials) {
   if (credentials.exec) return make_exec_transport(*this, std::move(credentials));
+  if (io_thread_) return io_thread_->connect(std::move(credentials));
   return make_curl_transport(*this, std::move(credentials));
 }
 

@@ -15,6 +15,8 @@ class io_context;
 
 namespace kferry::kube {
 
+class IoThread;
+
 // Tests derive from it to put their own time and servers under the shipped code.
 class Loop : public Clock {
  public:
@@ -26,6 +28,8 @@ class Loop : public Clock {
   // With no delay, another thread may call it too.
   Handle after(Duration delay, std::function<void()> callback) override;
   virtual std::unique_ptr<Transport> connect(Credentials credentials);
+  // Later transports move and parse their bytes on a thread that they share. See io_thread.h.
+  void start_io_thread();
 
   // Calls back on SIGTERM or SIGINT.
   [[nodiscard]] Handle on_termination(std::function<void()> callback);
@@ -40,6 +44,7 @@ class Loop : public Clock {
  private:
   ReadPace read_pace_;
   std::unique_ptr<boost::asio::io_context> context_;
+  std::unique_ptr<IoThread> io_thread_;
 };
 
 // The two that connect() chooses from. This one speaks HTTP/2 over TLS, by libcurl.

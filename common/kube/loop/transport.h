@@ -1,11 +1,15 @@
 // HTTP to one API server, as an interface so that tests can supply their own.
 #pragma once
 
+#include <concepts>
 #include <functional>
 #include <map>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
+#include "common/base/json.h"
 #include "common/kube/loop/clock.h"
 
 namespace kferry::kube {
@@ -17,6 +21,9 @@ namespace kferry::kube {
 // Own is no pool, but a new HTTP/1.1 connection for a request without a body. After a 200 or a 101
 // it is the caller's, who reads it at their own pace.
 enum class ConnectionPool { Calls, Watches, BusyWatches, Own };
+
+// The API server answers this at once, however long other requests wait in its queues.
+constexpr std::string_view kProbePath = "/livez";
 
 class Connection;
 // By their names in lower case.
@@ -40,12 +47,23 @@ struct Response {
   // Only on its own connection, whose next byte is the first after the headers.
   Headers headers;
   std::shared_ptr<Connection> connection;
+  // In place of the body, from a transport that has parsed it on another thread.
+  std::optional<Result<Json>> document;
+};
+
+// The next part of a stream: its bytes, or from such a transport the lines that they complete.
+struct Piece {
+  Piece(std::convertible_to<std::string_view> auto&& text) : bytes(text) {}
+  explicit Piece(std::span<const Result<Json>> parsed) : documents(parsed) {}
+
+  std::string_view bytes;
+  std::span<const Result<Json>> documents;
 };
 
 // Either callback may destroy the exchange's handle.
 struct Receiver {
   // If set, takes the body of a 200 as it arrives, beginning with an empty piece for the headers.
-  std::function<void(std::string_view piece)> on_data;
+  std::function<void(const Piece& piece)> on_data;
   std::function<void(Result<Response>)> on_done;
 };
 

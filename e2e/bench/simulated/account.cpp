@@ -47,10 +47,17 @@ Account::Charge::Charge() : began_(thread_nanoseconds()) { charging = true; }
 
 Account::Charge::~Charge() {
   charging = false;
-  ledger.cpu_nanoseconds += thread_nanoseconds() - began_;
+  const int64_t turn = thread_nanoseconds() - began_;
+  ledger.cpu_nanoseconds += turn;
+  ledger.longest_turn_nanoseconds = std::max(ledger.longest_turn_nanoseconds, turn);
 }
 
 const Account& manager_account() { return ledger; }
+
+void forget_extremes() {
+  ledger.longest_turn_nanoseconds = 0;
+  ledger.peak_heap_bytes = ledger.heap_bytes;
+}
 
 }  // namespace kferry::bench
 

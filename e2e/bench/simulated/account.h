@@ -19,11 +19,14 @@ struct Account {
   };
 
   int64_t cpu_nanoseconds = 0;
+  int64_t longest_turn_nanoseconds = 0;
   // What came from operator new, rounded as jemalloc rounds it.
   int64_t heap_bytes = 0;
   int64_t peak_heap_bytes = 0;
 };
 
 const Account& manager_account();
+// Begins the longest turn and the peak anew.
+void forget_extremes();
 
 }  // namespace kferry::bench

@@ -10,15 +10,6 @@ namespace {
 constexpr Duration kJobRunsFor = 30s;
 constexpr Duration kLongestStall = 10min;
 
-Action add_node(int64_t room) {
-  Json node = new_object(kinds::kNode, {.name = "node"});
-  node.edit("status") = Json::parse_own(
-      fmt::format(R"({{"allocatable":{{"cpu":"{0}","memory":"{0}Gi","pods":"{0}"}},)"
-                  R"("conditions":[{{"status":"True","type":"Ready"}}]}})",
-                  room));
-  return create(kinds::kNode, std::move(node), "create");
-}
-
 // The hub's quota is half of the Jobs that exist at once, so the other half are pending.
 class World {
  public:
@@ -38,7 +29,7 @@ class World {
     Server& hub = clusters.add("hub");
     for (int64_t i = 1; i <= sizes.simulated_workers; ++i) {
       Server& worker = clusters.add(workers.emplace_back(fmt::format("worker-{}", i)));
-      apply_all(worker, {add_node(share)});
+      apply_all(worker, {add_simulated_node(share)});
       apply_all(worker, worker_set_up(share));
     }
     apply_all(hub, hub_set_up(workers, (sizes.simulated_active + 1) / 2));

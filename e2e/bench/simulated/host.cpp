@@ -29,12 +29,25 @@ class Host::Exchange final : public kube::Pending {
   Exchange(Host& host, Server& server, kube::Request request, kube::Receiver receiver)
       : host_(host),
         receiver_(std::move(receiver)),
-        next_(host.timeline_.after(host.one_way(), [this, &server, request = std::move(request)] {
-          receiver_.on_data ? watch(server, request.path) : end(kOneWay, server.handle(request));
-        })) {}
+        next_(host.timeline_.after(host.one_way(),
+                                   [this, &server, request = std::move(request)] {
+                                     if (host_.cut_.contains(&server)) return fail();
+                                     receiver_.on_data ? watch(server, request.path)
+                                                       : end(kOneWay, server.handle(request));
+                                   })),
+        others_(host.exchanges_[&server]),
+        place_(others_.insert(others_.end(), this)) {}
+
+  ~Exchange() override { others_.erase(place_); }
+
+  void fail() {
+    undelivered_.reset();
+    delivery_.reset();
+    end(kOneWay, std::unexpected(Error{Failure::OutcomeUnknown, "the connection was reset"}));
+  }
 
  private:
-  void end(Duration delay, kube::Response response) {
+  void end(Duration delay, Result<kube::Response> response) {
     next_ = host_.after(delay, [this, response = std::move(response)]() mutable {
       const auto on_done = std::move(receiver_.on_done);
       on_done(std::move(response));
@@ -51,7 +64,8 @@ class Host::Exchange final : public kube::Pending {
       return true;
     });
     if (host_.purpose_ == Purpose::Replay) return;
-    end(parse_integer(Server::Target(path).option("timeoutSeconds")).value_or(0) * 1s, {200});
+    end(parse_integer(Server::Target(path).option("timeoutSeconds")).value_or(0) * 1s,
+        kube::Response{200});
   }
 
   void deliver_soon() {
@@ -68,6 +82,8 @@ class Host::Exchange final : public kube::Pending {
   Host& host_;
   kube::Receiver receiver_;
   kube::Handle next_;
+  std::list<Exchange*>& others_;
+  std::list<Exchange*>::iterator place_;
   std::shared_ptr<std::string> undelivered_;
   kube::Handle delivery_;
 };
@@ -113,6 +129,11 @@ void Host::restart() {
     replica_.emplace(program_, *this, config_, kube::Credentials{.server = "https://" + cluster_},
                      cluster_);
   });
+}
+
+void Host::cut_link(const Server& server) {
+  cut_.insert(&server);
+  for (Exchange* each : exchanges_[&server]) each->fail();
 }
 
 Duration Host::one_way() {

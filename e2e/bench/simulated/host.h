@@ -1,7 +1,9 @@
 // A shipped daemon on simulated time, with a faultless network to the servers.
 #pragma once
 
+#include <list>
 #include <random>
+#include <set>
 
 #include "common/daemon/replica.h"
 #include "e2e/bench/simulated/server.h"
@@ -37,6 +39,9 @@ class Host final : public kube::Loop {
   const Config& config() const { return config_; }
   // As after a crash: what was on its way is lost.
   void restart();
+  // Its exchanges with that server fail, until the link is restored.
+  void cut_link(const Server& server);
+  void restore_link(const Server& server) { cut_.erase(&server); }
   // Without Leases.
   int64_t writes() const { return writes_; }
 
@@ -55,6 +60,8 @@ class Host final : public kube::Loop {
   Purpose purpose_;
   std::minstd_rand jitter_;
   int64_t writes_ = 0;
+  std::set<const Server*> cut_;
+  std::map<const Server*, std::list<Exchange*>> exchanges_;
   daemon::Program program_;
   Config config_;
   std::optional<daemon::Replica> replica_;

@@ -17,12 +17,15 @@ T value_of(Result<T> result) {
 Figures measure(std::span<const std::string> words) {
   if (words.size() >= 2 && words[0] == "cost")
     return measure_cost(value_of(Sizes::parse(words.subspan(2))));
+  if (words.size() >= 2 && words[0] == "fleet")
+    return measure_fleet(value_of(Sizes::parse(words.subspan(2))));
   if (words.size() >= 5 && words[0] == "replay") {
     return replay(value_of(Trace::read(words[2])), value_of(Fleet::parse(words[3])), words[4],
                   value_of(Sizes::parse(words.subspan(5))));
   }
   throw std::runtime_error(
-      "the arguments are cost FILE [SIZE=N]..., or replay FILE FOLDER FLEET CONTENDER [SIZE=N]...");
+      "the arguments are cost|fleet FILE [SIZE=N]..., "
+      "or replay FILE FOLDER FLEET CONTENDER [SIZE=N]...");
 }
 
 }  // namespace

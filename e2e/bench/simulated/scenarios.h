@@ -8,6 +8,7 @@
 namespace kferry::bench {
 
 Figures measure_cost(const Sizes& sizes);
+Figures measure_fleet(const Sizes& sizes);
 // The contender is "allatonce" or "bestfit".
 Figures replay(const Trace& trace, const Fleet& fleet, const std::string& contender,
                const Sizes& sizes);

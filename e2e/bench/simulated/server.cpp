@@ -65,6 +65,10 @@ kube::Response Server::change(Collection& collection, const Target& target,
     if (since.is_null()) since = format_time(clock_.now().wall);
   } else if (target.status) {
     merge_patch(after.edit("status"), body["status"]);
+    // Only a custom resource's status leaves the metadata alone.
+    if (const Json& finalizers = body.at("metadata.finalizers");
+        finalizers.is_array() && after["kind"].str() == kinds::kJob.name)
+      after.edit_at("metadata.finalizers") = finalizers;
   } else {
     merge_patch(after, body);
   }
@@ -95,7 +99,7 @@ Server::Version Server::store(Collection& collection, const Key& key, Json objec
                 [&](const auto& watch) { return !watch.second(line_for(watch.first, step)); });
   if (on_change) on_change(step.before->json, step.after->json);
   collection.recent.push_back(std::move(step));
-  for (; collection.recent.front().time + 1s < now; collection.recent.pop_front()) {
+  for (; collection.recent.front().time + history < now; collection.recent.pop_front()) {
     collection.forgotten = collection.recent.front().version;
   }
   return collection.recent.back().after;

@@ -23,6 +23,9 @@ class Server {
   // Null stands for no object. It must not write.
   std::function<void(const Json& before, const Json& after)> on_change;
 
+  // For how long a change can still be watched.
+  Duration history = 1s;
+
  private:
   using Version = std::shared_ptr<const testing::FakeServer::Version>;
 

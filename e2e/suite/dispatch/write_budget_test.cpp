@@ -107,7 +107,7 @@ TEST_P(WritesOfOneJob, StayWithinTheBudget) {
 
 INSTANTIATE_TEST_SUITE_P(With, WritesOfOneJob,
                          testing::Values(Budget{"NoPolicy", "", 22},
-                                         Budget{"BestFit", "dispatcher: BestFit", 18}),
+                                         Budget{"BestFit", "dispatcher: BestFit", 14}),
                          ByName());
 
 }  // namespace

@@ -48,7 +48,7 @@ class Dialogue {
     const kube::Handle exchange = transport_->send(
         {.path = fmt::format("{}&resourceVersion={}&watch=true&timeoutSeconds=60", path,
                              version_of(list))},
-        {.on_data = [&](std::string_view piece) { EXPECT_TRUE(decoder.feed(piece, note)); },
+        {.on_data = [&](const kube::Piece& piece) { EXPECT_TRUE(decoder.feed(piece, note)); },
          .on_done = [&](const Result<kube::Response>& /*ending*/) { done = true; }});
     wait_([&] { return done; });
   }

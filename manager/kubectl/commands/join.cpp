@@ -10,6 +10,7 @@
 #include "manager/kubectl/cli/daemon_state.h"
 #include "manager/kubectl/cli/worker_access.h"
 #include "manager/kubectl/commands/commands.h"
+#include "manager/kubectl/jobs/hub_setup.h"
 #include "manager/kubectl/output/terminal.h"
 
 namespace kferry::kubectl {
@@ -326,11 +327,9 @@ class Joiner {
   void suggest_config() {
     if (options_.wants_document()) return;
     print(fmt::format("\nThe hub is connected to {}.\n", name_));
-    const auto configs = hub_.list<MultiKueueConfig>({&kinds::kMultiKueueConfig});
-    const auto lists_it = [&](const MultiKueueConfig& each) {
-      return std::ranges::count(each.clusters, name_) > 0;
-    };
-    if (configs && std::ranges::none_of(*configs, lists_it))
+    const Result<HubSetup> setup = HubSetup::read(hub_);
+    const auto lists_it = [&](const MultiKueueConfig& each) { return each.has(name_); };
+    if (setup && std::ranges::none_of(setup->configs, lists_it))
       print("It gets jobs once a MultiKueueConfig lists it; --add-to CONFIG does that.\n");
     print(fmt::format("`kubectl kferry doctor {}` checks its namespaces and queues.\n", name_));
   }

@@ -27,6 +27,11 @@ struct HubSetup {
     // Kueue's own CRDs do not include it.
     const Result<void> done = hub.list_into(setup.policies);
     if (!done && done.error().kind != Failure::NotFound) return std::unexpected(done.error());
+    for (MultiKueueConfig& config : setup.configs) {
+      const DispatchPolicy* policy = find(setup.policies, config.meta.key);
+      if (policy == nullptr) continue;
+      for (const MultiKueueCluster& each : setup.workers) config.add_if_selected(each, *policy);
+    }
     return setup;
   }
 

@@ -40,7 +40,8 @@ void LogReading::open(const PodAccess& access, kube::Transport& transport) {
     deadline_.reset();
     exchange_.reset();
   };
-  const auto on_data = [this](std::string_view piece) {
+  const auto on_data = [this](const kube::Piece& next) {
+    const std::string_view piece = next.bytes;
     deadline_.reset();
     has_begun_ = true;
     has_had_data_ = has_had_data_ || !piece.empty();

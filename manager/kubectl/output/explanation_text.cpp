@@ -127,7 +127,7 @@ std::string section(const Style& style, std::string_view title, std::vector<Row>
 std::string render(const report::Explanation& it, const Style& style, WallTime now) {
   std::vector<Row> clusters;
   clusters.reserve(it.job.verdicts.size());
-  for (const Verdict& each : it.job.verdicts)
+  for (const Verdict& each : grouped(it.job.verdicts))
     clusters.push_back({each.cluster, answer_cell(each.answer), each.message});
   std::vector<Row> future{{it.next.text}};
   if (!it.next.command.empty()) future.push_back({command_cell(it.next.command)});

@@ -1,0 +1,127 @@
+#include "common/kube/loop/io_thread.h"
+
+#include <pthread.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <limits>
+#include <utility>
+
+#include "common/kube/loop/json_lines.h"
+
+namespace kferry::kube {
+
+// The receiver is touched only by the owner, and the wire only by the thread.
+class IoThread::Exchange final : public Pending {
+ public:
+  Exchange(IoThread& io, std::shared_ptr<Transport> transport, Request request, Receiver receiver)
+      : io_(io), caller_(std::make_shared<Caller>(std::move(receiver))) {
+    Receiver parser{.on_done = std::bind_front(&Wire::finish, wire_.get())};
+    if (caller_->receiver.on_data) parser.on_data = std::bind_front(&Wire::take, wire_.get());
+    wire_->caller = caller_;
+    boost::asio::post(io.loop_.context(),
+                      [wire = wire_, transport = std::move(transport), request = std::move(request),
+                       parser = std::move(parser)]() mutable {
+                        wire->exchange = transport->send(std::move(request), std::move(parser));
+                      });
+  }
+
+  // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory throws.
+  ~Exchange() override {
+    if (caller_->is_answered) return;
+    boost::asio::post(io_.loop_.context(), [wire = std::move(wire_)] { wire->exchange.reset(); });
+  }
+
+ private:
+  struct Caller {
+    Receiver receiver;
+    bool is_answered = false;
+  };
+
+  struct Wire {
+    void take(const Piece& piece) {
+      std::vector<Result<Json>> documents = lines.feed(piece.bytes);
+      io.hand_over(piece.bytes.size(), [weak = caller, documents = std::move(documents)] {
+        if (const auto waiting = weak.lock()) waiting->receiver.on_data(Piece(documents));
+      });
+    }
+
+    void finish(Result<Response> response) {
+      const std::string body = response ? std::move(response->body) : "";
+      if (response) response->document = Json::parse_served(body);
+      // First, since the owner may drop the wire as soon as it has the answer.
+      exchange.reset();
+      io.hand_over(body.size(), [weak = caller, response = std::move(response)]() mutable {
+        const auto waiting = weak.lock();
+        if (!waiting) return;
+        waiting->is_answered = true;
+        waiting->receiver.on_done(std::move(response));
+      });
+    }
+
+    IoThread& io;
+    std::weak_ptr<Caller> caller;
+    JsonLines lines;
+    Handle exchange;
+  };
+
+  IoThread& io_;
+  std::shared_ptr<Caller> caller_;
+  std::shared_ptr<Wire> wire_ = std::make_shared<Wire>(io_);
+};
+
+class IoThread::Connector final : public Transport {
+ public:
+  Connector(IoThread& io, Credentials credentials)
+      : io_(io), inner_(make_curl_transport(io.loop_, std::move(credentials))) {}
+
+  // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory throws.
+  ~Connector() override {
+    boost::asio::post(io_.loop_.context(), [last = std::move(inner_)] {});
+  }
+
+  Handle send(Request request, Receiver receiver) override {
+    return std::make_unique<Exchange>(io_, inner_, std::move(request), std::move(receiver));
+  }
+
+  void renew(ConnectionPool pool) override {
+    boost::asio::post(io_.loop_.context(), [inner = inner_, pool] { inner->renew(pool); });
+  }
+
+ private:
+  IoThread& io_;
+  std::shared_ptr<Transport> inner_;
+};
+
+IoThread::IoThread(Loop& owner)
+    : owner_(owner), thread_([this] {
+        pthread_setname_np(pthread_self(), "kferry-io");
+        loop_.run_until([this] { return is_over_; });
+        loop_.poll();
+      }) {}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory throws.
+IoThread::~IoThread() {
+  // Nobody will catch up any more.
+  bytes_ahead_->store(std::numeric_limits<int64_t>::min() / 2);
+  bytes_ahead_->notify_one();
+  boost::asio::post(loop_.context(), [this] { is_over_ = true; });
+}
+
+std::unique_ptr<Transport> IoThread::connect(Credentials credentials) {
+  return std::make_unique<Connector>(*this, std::move(credentials));
+}
+
+void IoThread::hand_over(size_t bytes, std::function<void()> delivery) {
+  constexpr auto kMost = static_cast<int64_t>(kMostBytesAhead);
+  const auto size = static_cast<int64_t>(bytes);
+  int64_t ahead = bytes_ahead_->fetch_add(size) + size;
+  boost::asio::post(owner_.context(),
+                    [counter = bytes_ahead_, size, delivery = std::move(delivery)] {
+                      delivery();
+                      if (counter->fetch_sub(size) > kMost) counter->notify_one();
+                    });
+  for (; ahead > kMost; ahead = bytes_ahead_->load()) bytes_ahead_->wait(ahead);
+}
+
+}  // namespace kferry::kube

@@ -1,0 +1,39 @@
+// A thread that speaks TLS and HTTP, decompresses and parses JSON, so that the loop which decides
+// only takes in documents. It knows nothing of what they mean.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <thread>
+
+#include "common/kube/loop/loop.h"
+
+namespace kferry::kube {
+
+class IoThread {
+ public:
+  // While the owner is this far behind, the thread waits, and so holds the servers back.
+  static constexpr size_t kMostBytesAhead = size_t{4} << 20;
+
+  explicit IoThread(Loop& owner);
+  ~IoThread();
+
+  // For the owner's thread, and not for ConnectionPool::Own.
+  std::unique_ptr<Transport> connect(Credentials credentials);
+
+ private:
+  class Exchange;
+  class Connector;
+
+  // Runs it on the owner's loop. `bytes` is the size of the text that it stands for.
+  void hand_over(size_t bytes, std::function<void()> delivery);
+
+  Loop& owner_;
+  Loop loop_;
+  // Shared with the deliveries, which may outlast this.
+  std::shared_ptr<std::atomic<int64_t>> bytes_ahead_ = std::make_shared<std::atomic<int64_t>>();
+  bool is_over_ = false;  // Only for the thread itself.
+  std::jthread thread_;
+};
+
+}  // namespace kferry::kube
