@@ -20,6 +20,7 @@ using jobs::warn_about;
 constexpr Duration kRepeatedFailureInterval = 1min;
 // For how long an operator may take to stop the Pods of a job that has finished.
 constexpr Duration kCleanUpTimeout = 30s;
+constexpr Duration kUsualStart = 3s;
 
 // The webhook has never seen it. Stopping it would lose its work, and free no quota.
 bool predates_its_framework(const Job& job) {
@@ -117,6 +118,10 @@ Plan decide_for_job(Draft& draft, const Job& job, DispatchResult& dispatched,
   }
   if (plan.actions.empty()) plan = std::move(dispatched.for_job);
   if (!plan.actions.empty()) return plan;
+  // However long the hub's backlog kept it, one that has just got its quota is about to start.
+  if (dispatched.federated && !job.started && draft.status.reserved() && !draft.status.evicted() &&
+      draft.wait_until(draft.status.reserved_since() + kUsualStart))
+    return plan;
   plan = job.adapter->show_waiting(job, draft.now);
   if (plan.wake_after) draft.extras.wake_in(*plan.wake_after);
   return plan;

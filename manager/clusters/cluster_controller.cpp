@@ -109,8 +109,7 @@ void ClusterController::on_cluster_event(const kube::Cache<MultiKueueCluster>::C
       unreached_.insert(name);
     with_selected_.clear();
     enqueue_checks();
-    const auto selects = [](const DispatchPolicy* each) { return !!each->worker_selector; };
-    if (std::ranges::any_of(policies(), selects)) listener_.on_change();
+    listener_.on_change();
     return;
   }
   const bool has_other_labels = before->meta.labels != after->meta.labels;
