@@ -1,5 +1,6 @@
 #include "common/scheduler/active_queues.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace kferry::scheduler {
@@ -7,6 +8,8 @@ namespace kferry::scheduler {
 void ActiveQueues::add(ClusterQueueState& queue) {
   queue.root = queue.node != nullptr ? &roots_[&queue.node->root()] : nullptr;
   queue.is_active = false;
+  queue.has_inadmissible = false;
+  queue.number = added_++;
   if (queue.root == nullptr) return;
   queue.pending.requeue_inadmissible();
   activate(queue);
@@ -24,6 +27,11 @@ void ActiveQueues::requeue_cohort(ClusterQueueState& queue) {
   activate(queue);
 }
 
+void ActiveQueues::mark_inadmissible(ClusterQueueState& queue) {
+  if (!std::exchange(queue.has_inadmissible, true))
+    queue.root->with_inadmissible.emplace_back(queue.number, &queue);
+}
+
 void ActiveQueues::drop_blocked_head(ClusterQueueState& queue, const Key* workload) {
   if (queue.root == nullptr) return;
   const auto head = queue.root->blocked_heads.find(&queue);
@@ -39,13 +47,19 @@ void ActiveQueues::on_event(ClusterEvent event) {
 std::vector<ClusterQueueState*> ActiveQueues::pop(RootCohort& root) {
   if (std::exchange(root.requeue, false)) {
     root.blocked_heads.clear();
-    for (auto* queue : std::exchange(root.with_inadmissible, {})) {
-      queue->pending.requeue_inadmissible();
+    std::ranges::sort(root.with_inadmissible, {}, [](const auto& each) { return each.first; });
+    for (const auto& [number, queue] : std::exchange(root.with_inadmissible, {})) {
+      queue->has_inadmissible = false;
+      queue->is_requeue_due = true;
       activate(*queue);
     }
   }
   for (ClusterQueueState* queue : root.active) queue->is_active = false;
   return std::exchange(root.active, {});
+}
+
+void ActiveQueues::begin_try(ClusterQueueState& queue) {
+  if (std::exchange(queue.is_requeue_due, false)) queue.pending.requeue_inadmissible();
 }
 
 void ActiveQueues::drop_idle_roots() {

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <deque>
+#include <utility>
+#include <vector>
 
 #include "common/scheduler/queue_state.h"
 
@@ -19,13 +21,13 @@ using QueueSet = std::set<ClusterQueueState*, QueueOrder>;
 // A StrictFIFO queue's first Workload, for which others must leave quota as it becomes free.
 struct BlockedHead {
   QueuePosition position;
-  Assignment assignment;
+  AssignmentPtr assignment;
 };
 
 // The queues under one root, among which freed quota can move. A queue in no cohort has its own.
 struct RootCohort {
   std::vector<ClusterQueueState*> active;
-  QueueSet with_inadmissible;
+  std::vector<std::pair<size_t, ClusterQueueState*>> with_inadmissible;  // With their numbers.
   std::map<ClusterQueueState*, BlockedHead, QueueOrder> blocked_heads;
   bool requeue = false;
   bool is_listed = false;  // In ActiveQueues::active_roots_.
@@ -36,7 +38,8 @@ enum class ClusterEvent { NodesChanged, NodeCapacityFreed, AllPodsReady };
 
 class ActiveQueues {
  public:
-  // When the cohort tree is rebuilt, all is forgotten and every queue is added again.
+  // When the cohort tree is rebuilt, all is forgotten and every queue is added again, in the order
+  // of their names.
   void clear() { *this = {}; }
   void add(ClusterQueueState& queue);
 
@@ -44,7 +47,7 @@ class ActiveQueues {
   // Retries the inadmissible Workloads of all queues under this one's root. That happens at the
   // start of the next cycle, when no assignment is in progress.
   void requeue_cohort(ClusterQueueState& queue);
-  void mark_inadmissible(ClusterQueueState& queue) { queue.root->with_inadmissible.insert(&queue); }
+  void mark_inadmissible(ClusterQueueState& queue);
   // Only if it is that Workload.
   void drop_blocked_head(ClusterQueueState& queue, const Key* workload);
 
@@ -56,6 +59,9 @@ class ActiveQueues {
   const std::deque<RootCohort*>& roots() const { return active_roots_; }
   // Starts a cycle for this root. Its queues are not active any more.
   std::vector<ClusterQueueState*> pop(RootCohort& root);
+  // For each of them, before its pending Workloads are read. pop() leaves the requeueing to this,
+  // so that they are fetched from memory once.
+  static void begin_try(ClusterQueueState& queue);
   void drop_idle_roots();
 
  private:
@@ -64,6 +70,7 @@ class ActiveQueues {
   std::map<const QuotaNode*, RootCohort> roots_;
   std::deque<RootCohort*> active_roots_;
   std::array<QueueSet, 3> waiting_;
+  size_t added_ = 0;
 };
 
 }  // namespace kferry::scheduler

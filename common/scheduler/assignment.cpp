@@ -1,6 +1,8 @@
 #include "common/scheduler/assignment.h"
 
 #include <algorithm>
+#include <memory>
+#include <utility>
 
 #include "common/scheduler/flavor_choice.h"
 #include "common/scheduler/node_fit.h"
@@ -195,14 +197,14 @@ class Search {
     if (worst_ != FitMode::Fit) return mode(with_tas);
     assignment_.lacks_only_nodes = true;
     assignment_.why = {"TopologyPlacementFailed", placed.error().message};
-    return find_victims(with_tas, assignment_.usage, assignment_.lacking) ? Mode::Preempt
-                                                                          : Mode::NoFit;
+    return probe_victims(with_tas, assignment_.usage, assignment_.lacking) ? Mode::Preempt
+                                                                           : Mode::NoFit;
   }
 
   Mode mode(const Preemptor& preemptor) const {
     if (worst_ == FitMode::Fit) return Mode::Fit;
-    return find_victims(preemptor, assignment_.usage, assignment_.lacking) ? Mode::Preempt
-                                                                           : Mode::NoCandidates;
+    return probe_victims(preemptor, assignment_.usage, assignment_.lacking) ? Mode::Preempt
+                                                                            : Mode::NoCandidates;
   }
 
   const char* reason() const {
@@ -251,6 +253,10 @@ Assignment assign_partially(const Demand& demand, int64_t max_reduction, const P
 }
 
 }  // namespace
+
+SharedAssignment::SharedAssignment(Assignment assignment) : Assignment(std::move(assignment)) {
+  if (mode < Mode::Preempt) shared_why = std::make_shared<const Explanation>(why);
+}
 
 Assignment assign_flavors(const Demand& demand, const Preemptor& preemptor,
                           const Listers& listers) {

@@ -1,6 +1,8 @@
 // What could be done for one Workload as things stand: admit it, preempt for it, or say why not.
 #pragma once
 
+#include <memory>
+
 #include "common/scheduler/demand.h"
 #include "common/scheduler/preemption.h"
 
@@ -24,6 +26,15 @@ struct Assignment {
   std::optional<uint64_t> tas_version;
   bool lacks_only_nodes = false;  // The quota is free.
 };
+
+// Many tries end alike, and many Workloads are told the same. The ClusterQueue in its admission
+// may be another that is laid out alike, unless it is that of a claim.
+struct SharedAssignment : Assignment {
+  explicit SharedAssignment(Assignment assignment);
+
+  std::shared_ptr<const Explanation> shared_why;  // Unless it fits or can preempt.
+};
+using AssignmentPtr = std::shared_ptr<const SharedAssignment>;
 
 Assignment assign_flavors(const Demand& demand, const Preemptor& preemptor, const Listers& listers);
 

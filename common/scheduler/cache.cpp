@@ -375,6 +375,7 @@ std::set<std::string> SchedulerCache::rebuild() {
   }
   cohort_tree_ = CohortTree(listers_);
   active_.clear();
+  assignments_.clear();
   std::erase_if(queues_, [&](const auto& each) {
     return each.second.usage.empty() && cohort_tree_.queue(each.first) == nullptr;
   });
@@ -390,6 +391,7 @@ std::set<std::string> SchedulerCache::rebuild() {
     changes_.mark(queue);
     active_.add(queue);
     if (queue.node == nullptr) continue;
+    queue.layout = assignments_.layout_of(queue.object->spec);
     queue.node->reservations = &queue.reservations;
     queue.node->orders_by_usage = history_ && queue.object->spec.orders_by_usage;
     queue.node->min_run_time = queue.object->spec.min_run_time;

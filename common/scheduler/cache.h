@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/scheduler/active_queues.h"
+#include "common/scheduler/assignment_memo.h"
 #include "common/scheduler/quota_holds.h"
 #include "common/scheduler/usage_tracker.h"
 
@@ -41,7 +42,7 @@ class SchedulerCache {
 
   // Marks the victims for eviction, and makes or replaces the claim of the preemptor's queue. The
   // caller must hold a WithoutClaim for that queue.
-  void preempt(const WorkloadInfo& preemptor, const Assignment& assignment, const TasAssigner& tas,
+  void preempt(const WorkloadInfo& preemptor, AssignmentPtr assignment, const TasAssigner& tas,
                const Preemption& chosen);
   // Victims whose eviction is not written yet are spared.
   void drop_claim(ClusterQueueState& queue);
@@ -76,6 +77,7 @@ class SchedulerCache {
   // Workloads that may be waiting for an object that they name.
   const std::set<Key>& misconfigured() const { return misconfigured_; }
   UsageTracker& usage() { return usage_; }
+  AssignmentMemo& assignments() { return assignments_; }
   ActiveQueues& active() { return active_; }
   // Absent without admission fair sharing.
   std::optional<UsageHistory>& history() { return history_; }
@@ -117,6 +119,7 @@ class SchedulerCache {
 
   const Config& config_;
   const Listers& listers_;
+  AssignmentMemo assignments_{listers_};
   ActiveQueues active_;
   ChangeTracker changes_;
   CohortTree cohort_tree_;

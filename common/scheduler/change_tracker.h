@@ -1,6 +1,7 @@
 // Collects the Workloads and queues whose status has to be written again.
 #pragma once
 
+#include <memory>
 #include <utility>
 
 #include "common/scheduler/queue_state.h"
@@ -22,6 +23,12 @@ class ChangeTracker {
       last_explanation_ = std::make_shared<const Explanation>(why);
     info.decision.wait = last_explanation_;
     mark(info);
+  }
+
+  void explain(WorkloadInfo& info, const std::shared_ptr<const Explanation>& why) {
+    if (info.decision.wait == why) return;
+    if (!info.decision.wait || *info.decision.wait != *why) mark(info);
+    info.decision.wait = why;
   }
 
   Changes take() {

@@ -15,9 +15,10 @@ EntryOrder::EntryOrder(std::span<Entry> entries, bool fair_sharing) {
     if (fair_sharing && queue.parent != nullptr) {
       members_of(*queue.parent).queues.push_back(sort_key_of(entry, queue));
     } else {
-      top_.insert({.borrowing = entry.assignment.borrow_height, .entry = &entry});
+      top_.push_back({.borrowing = entry.assignment->borrow_height, .entry = &entry});
     }
   }
+  std::sort(top_.rbegin(), top_.rend());
   for (auto& [node, members] : by_cohort_) std::sort(members.queues.begin(), members.queues.end());
   for (const auto& [node, members] : by_cohort_) {
     if (node->parent == nullptr) push_best_of(*node);
@@ -31,7 +32,7 @@ EntryOrder::CohortEntries& EntryOrder::members_of(const QuotaNode& cohort) {
 }
 
 EntryOrder::SortKey EntryOrder::sort_key_of(Entry& entry, const QuotaNode& at) {
-  const Usage& usage = entry.assignment.usage;
+  const Usage& usage = entry.assignment->usage;
   const AssumedUsage admitted(entry.node(), usage);
   return {at.borrows_any(usage) ? 1 : 0, at.share(), &entry};
 }
@@ -49,13 +50,16 @@ Entry* EntryOrder::best_under(const QuotaNode& cohort) const {
 }
 
 void EntryOrder::push_best_of(const QuotaNode& root) {
-  if (Entry* entry = best_under(root)) top_.insert({.entry = entry});
+  const SortKey key{.entry = best_under(root)};
+  if (key.entry != nullptr)
+    top_.insert(std::lower_bound(top_.rbegin(), top_.rend(), key).base(), key);
 }
 
 Entry* EntryOrder::next() {
   if (last_tree_ != nullptr) push_best_of(*std::exchange(last_tree_, nullptr));
   if (top_.empty()) return nullptr;
-  Entry* entry = top_.extract(top_.begin()).value().entry;
+  Entry* entry = top_.back().entry;
+  top_.pop_back();
   const QuotaNode& queue = entry->node();
   if (const auto members = by_cohort_.find(queue.parent); members != by_cohort_.end()) {
     members->second.queues.pop_front();

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <span>
+#include <vector>
 
 #include "common/scheduler/queue_state.h"
 
@@ -12,7 +13,7 @@ namespace kferry::scheduler {
 struct Entry {
   ClusterQueueState* queue = nullptr;
   QueuePosition position;
-  Assignment assignment;
+  AssignmentPtr assignment;
   // Absent for a BlockedHead, which is not tried and only has quota held back for it.
   std::optional<PendingQueue::Handle> handle;
   bool goes_first = false;
@@ -34,6 +35,10 @@ class EntryOrder {
 
   // Null after the last.
   Entry* next();
+  // A guess at the one that comes after so many others, or null.
+  const Entry* peek(size_t others) const {
+    return others < top_.size() ? top_[top_.size() - 1 - others].entry : nullptr;
+  }
 
  private:
   // The smaller goes first.
@@ -60,8 +65,8 @@ class EntryOrder {
   // Empty without fair sharing.
   std::map<const QuotaNode*, CohortEntries> by_cohort_;
   // Entries that are in no cohort's list, and the best of each tree but the one that was served
-  // last.
-  std::set<SortKey> top_;
+  // last. The last goes first.
+  std::vector<SortKey> top_;
   const QuotaNode* last_tree_ = nullptr;
 };
 

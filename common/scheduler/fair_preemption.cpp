@@ -1,39 +1,14 @@
 // Preemption under fair sharing: takes from whoever has borrowed the most for their weight, as
 // long as that leaves the shares more even than they were.
-#include <algorithm>
-#include <deque>
+#include <map>
+#include <optional>
+#include <vector>
 
 #include "common/scheduler/preemption_simulation.h"
+#include "common/scheduler/share_order.h"
 
 namespace kferry::scheduler {
 namespace {
-
-// Candidates by their queue, each queue's in the order in which they go.
-using CandidatesByQueue = std::map<const QuotaNode*, std::deque<Victim>>;
-
-// The candidates of the queue that is reached by following the highest share down from `node`.
-std::deque<Victim>* highest_share(CandidatesByQueue& candidates, const QuotaNode& node,
-                                  const QuotaNode& own) {
-  if (!own.is_under(node) && node.parent != nullptr && !node.borrows_any()) return nullptr;
-  if (node.reservations != nullptr) {
-    const auto found = candidates.find(&node);
-    return found != candidates.end() && !found->second.empty() ? &found->second : nullptr;
-  }
-  std::deque<Victim>* best = nullptr;
-  std::pair<Share, bool> best_key;
-  for (const QuotaNode* child : node.children) {
-    std::deque<Victim>* theirs = highest_share(candidates, *child, own);
-    if (theirs == nullptr) continue;
-    // Of a cohort and a queue with equal shares, the cohort gives.
-    const std::pair key(child->share(), child->reservations == nullptr);
-    if (best == nullptr || key > best_key ||
-        (key == best_key && is_preempted_before(theirs->front(), best->front(), own))) {
-      best = theirs;
-      best_key = key;
-    }
-  }
-  return best;
-}
 
 // The ancestor of `node`, or itself, that is a sibling of one of `other`'s.
 const QuotaNode& side_of(const QuotaNode& node, const QuotaNode& other) {
@@ -59,41 +34,39 @@ bool has_lower_share(const QuotaNode& queue, const QuotaNode& other) {
   return side_of(queue, other).share() < side_of(other, queue).share();
 }
 
-std::optional<Preemption> fair_preemptions(const Preemptor& preemptor,
-                                           std::vector<Victim> candidates, const Usage& need,
-                                           const Usage& lacking) {
+std::optional<Preemption> fair_preemptions(const Preemptor& preemptor, const Candidates& candidates,
+                                           const Usage& need, const Usage& lacking) {
   const QuotaNode& own = preemptor.queue;
   const std::vector<FairStrategy>& strategies = preemptor.config.fair_sharing;
   PreemptionSimulation simulation(preemptor, need, PreemptionSimulation::Borrowing::Allowed);
   const PreemptionReason across_queues =
       own.borrows_any(lacking) ? PreemptionReason::FairSharing : PreemptionReason::Reclamation;
-  CandidatesByQueue remaining;
-  CandidatesByQueue skipped;
-  std::ranges::sort(
-      candidates, [&](const Victim& a, const Victim& b) { return is_preempted_before(a, b, own); });
-  order_by_usage(candidates);
-  for (const Victim& victim : candidates) remaining[victim.queue].push_back(victim);
+  ShareOrder remaining(candidates, preemptor.queue);
+  remaining.add_all();
+  std::map<QuotaNode*, Victim> first_skipped;
 
-  while (std::deque<Victim>* victims = highest_share(remaining, own.root(), own)) {
+  while (ShareOrder::Queue* queue = remaining.pop()) {
     // Shares only change with a victim, so the same queue has the highest until one is found.
-    while (!victims->empty()) {
-      Victim victim = victims->front();
-      victims->pop_front();
+    while (!queue->victims.empty()) {
+      Victim victim = queue->victims.back();
+      queue->victims.pop_back();
       if (victim.queue != &own) victim.reason = across_queues;
       if (victim.reason == PreemptionReason::FairSharing &&
           !evens_shares(strategies[0], own, victim)) {
-        skipped[victim.queue].push_back(victim);
+        first_skipped.try_emplace(victim.queue, victim);
         continue;
       }
       if (simulation.take(victim)) return simulation.needed_victims();
       break;
     }
+    if (!queue->victims.empty()) remaining.push(*queue);
   }
   if (strategies.size() == 1) return {};
   // The second strategy may overshoot, so it takes one Workload from each queue at the most.
-  while (std::deque<Victim>* victims = highest_share(skipped, own.root(), own)) {
-    const Victim victim = victims->front();
-    victims->clear();
+  ShareOrder skipped(candidates, preemptor.queue);
+  for (const auto& [node, victim] : first_skipped) skipped.add(victim);
+  while (const ShareOrder::Queue* queue = skipped.pop()) {
+    const Victim& victim = queue->victims.back();
     if (evens_shares(strategies[1], own, victim) && simulation.take(victim))
       return simulation.needed_victims();
   }

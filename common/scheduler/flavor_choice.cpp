@@ -8,11 +8,6 @@
 namespace kferry::scheduler {
 namespace {
 
-int borrow_height_of(const QuotaNode& queue, const FlavorResource& key, Quantity amount) {
-  const QuotaNode* lender = queue.lender(key, amount);
-  return (lender != nullptr ? *lender : queue.root()).height;
-}
-
 bool is_better(const FlavorFit& a, const FlavorFit& b, const Fungibility& fungibility) {
   const bool both_can_run = std::min(a.mode, b.mode) > FitMode::NoCandidates;
   const bool borrowing_decides =
@@ -27,64 +22,26 @@ bool ends_search(const FlavorFit& flavor_fit, const Fungibility& fungibility) {
          (flavor_fit.borrow_height == 0 || fungibility.stop_at_borrowing);
 }
 
-bool may_try_preemption(const Preemptor& preemptor, const FlavorResource& key, Quantity amount) {
-  const PreemptionRules& rules = preemptor.spec.preemption;
-  const QuotaNode* lender = preemptor.queue.lender(key, amount);
-  const bool shares_fairly = !preemptor.config.fair_sharing.empty();
-  return amount <= preemptor.queue.quota(key) || (lender != nullptr && lender->parent != nullptr) ||
-         rules.while_borrowing || (shares_fairly && rules.reclaim != PreemptionPolicy::Never) ||
-         preemptor.has_claim;
-}
-
-// As if this resource were all that the Workload needed.
-FlavorFit fit_by_preemption(const Preemptor& preemptor, const FlavorResource& key,
-                            Quantity amount) {
-  QuotaNode& queue = preemptor.queue;
-  if (!may_try_preemption(preemptor, key, amount)) return {FitMode::MustBorrow};
-  const Usage need{{key, amount}};
-  const std::optional<Preemption> preemption = find_victims(preemptor, need, need);
-  if (!preemption) return {FitMode::NoCandidates, borrow_height_of(queue, key, amount)};
-  FlavorFit flavor_fit{FitMode::Reclaim};
-  for (const Victim& victim : preemption->victims) {
-    victim.queue->remove_usage(UsageView::Projected, victim.reservation->usage);
-    if (victim.queue == &queue) flavor_fit.mode = FitMode::Preempt;
-  }
-  flavor_fit.borrow_height = borrow_height_of(queue, key, amount);
-  for (const Victim& victim : preemption->victims) {
-    victim.queue->add_usage(UsageView::Projected, victim.reservation->usage);
-  }
-  return flavor_fit;
-}
-
 // Most shortfalls are never shown, as a later flavor fits. So they are put into words last.
 struct Shortfall {
   FlavorResource key;
   Quantity earlier;
   Quantity wanted;
+  QuotaAnswer answer;
 };
 
-std::string describe(const QuotaNode& queue, const Shortfall& shortfall) {
-  const auto& [key, earlier, wanted] = shortfall;
+std::string describe(const Shortfall& shortfall) {
+  const auto& [key, earlier, wanted, answer] = shortfall;
   const std::string& resource = key.resource();
-  if (const Quantity capacity = queue.capacity(key); earlier + wanted > capacity) {
+  if (answer.flavor_fit.mode == FitMode::ExceedsMaxQuota) {
     return fmt::format(
         "insufficient quota for {} in flavor {}, previously considered podsets requests ({}) + "
         "current podset request ({}) > maximum capacity ({})",
         resource, key.flavor(), earlier.format(resource), wanted.format(resource),
-        capacity.format(resource));
+        answer.limit.format(resource));
   }
   return fmt::format("insufficient unused quota for {} in flavor {}, {} more needed", resource,
-                     key.flavor(), (earlier + wanted - queue.free(key)).format(resource));
-}
-
-// Where the flavor is ruled out by another resource already, victims are not worth looking for.
-FlavorFit fit_of(const Preemptor& preemptor, const FlavorResource& key, Quantity amount,
-                 const FlavorFit& so_far) {
-  const QuotaNode& queue = preemptor.queue;
-  if (amount <= queue.free(key)) return {FitMode::Fit, borrow_height_of(queue, key, amount)};
-  if (amount > queue.capacity(key)) return {FitMode::ExceedsMaxQuota};
-  return so_far.is_no_fit() ? FlavorFit{FitMode::MustBorrow}
-                            : fit_by_preemption(preemptor, key, amount);
+                     key.flavor(), (earlier + wanted - answer.limit).format(resource));
 }
 
 // What rules a flavor out however much of its quota is free.
@@ -137,10 +94,11 @@ FlavorChoice choose_flavor(const FlavorRequest& request, const Preemptor& preemp
     for (const auto& [resource, wanted] : request.wanted) {
       const FlavorResource key{name, resource};
       const Quantity earlier = amount_in(request.earlier_pod_sets, key);
-      const FlavorFit flavor_fit = fit_of(preemptor, key, earlier + wanted, worst);
+      const QuotaAnswer answer = probe_fit(preemptor, key, earlier + wanted, worst);
+      const FlavorFit& flavor_fit = answer.flavor_fit;
       if (flavor_fit.mode != FitMode::Fit) {
         lacking[key] = earlier + wanted;
-        shortfalls.push_back({key, earlier, wanted});
+        shortfalls.push_back({key, earlier, wanted, answer});
       }
       if (is_better(worst, flavor_fit, fungibility)) worst = flavor_fit;
       max_borrow_height = std::max(max_borrow_height, flavor_fit.borrow_height);
@@ -163,7 +121,7 @@ FlavorChoice choose_flavor(const FlavorRequest& request, const Preemptor& preemp
     return choice;
   }
   choice.causes.reserve(choice.causes.size() + shortfalls.size());
-  for (const Shortfall& each : shortfalls) choice.causes.push_back(describe(preemptor.queue, each));
+  for (const Shortfall& each : shortfalls) choice.causes.push_back(describe(each));
   return choice;
 }
 

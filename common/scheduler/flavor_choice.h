@@ -2,29 +2,9 @@
 #pragma once
 
 #include "common/scheduler/demand.h"
-#include "common/scheduler/preemption.h"
+#include "common/scheduler/quota_probe.h"
 
 namespace kferry::scheduler {
-
-// From the worst to the best.
-enum class FitMode {
-  NoMatchingFlavor,
-  ExceedsMaxQuota,
-  NoNodeFits,
-  MustBorrow,  // More than is free, and it may not preempt in order to borrow.
-  NoCandidates,
-  Preempt,
-  Reclaim,
-  Fit,
-};
-
-struct FlavorFit {
-  FitMode mode = FitMode::Fit;
-  // How far up the tree it has to go for quota; 0 if it does not borrow.
-  int borrow_height = 0;
-
-  bool is_no_fit() const { return mode <= FitMode::MustBorrow; }
-};
 
 struct FlavorChoice {
   const FlavorQuotas* flavor = nullptr;  // Null if none can fit.

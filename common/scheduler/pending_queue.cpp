@@ -1,14 +1,17 @@
 #include "common/scheduler/pending_queue.h"
 
-#include <tuple>
+#include <memory>
+#include <utility>
 
 #include "common/scheduler/change_tracker.h"
 
 namespace kferry::scheduler {
 
 bool QueuePosition::operator<(const QueuePosition& other) const {
-  return std::tie(other.priority, since, arrival, *key) <
-         std::tie(priority, other.since, other.arrival, *other.key);
+  if (priority != other.priority) return priority > other.priority;
+  if (since != other.since) return since < other.since;
+  if (arrival != other.arrival) return arrival < other.arrival;
+  return key != other.key && *key < *other.key;
 }
 
 PendingQueue::Handle PendingQueue::push(Demand demand, const QueuePosition& position) {
@@ -22,7 +25,7 @@ PendingQueue::Handle PendingQueue::push(Demand demand, const QueuePosition& posi
   }
   equivalents.members.insert(equivalents.members.end(), position);
   if (equivalents.state == State::Inadmissible) {
-    changes_.explain(*position.info, *equivalents.last_explanation);
+    changes_.explain(*position.info, equivalents.last_explanation);
   } else {
     equivalents.unexplained.insert(equivalents.unexplained.end(), position);
     with_unexplained_.insert(&equivalents);
@@ -74,11 +77,11 @@ void PendingQueue::set_state(Handle handle, State state) {
   equivalents.state = state;
 }
 
-void PendingQueue::mark_inadmissible(Handle handle, const Explanation& why) {
+void PendingQueue::mark_inadmissible(Handle handle, const std::shared_ptr<const Explanation>& why) {
   set_state(handle, State::Inadmissible);
   EquivalenceClass& equivalents = handle->second;
   const bool new_reason =
-      !equivalents.last_explanation || equivalents.last_explanation->reason != why.reason;
+      !equivalents.last_explanation || equivalents.last_explanation->reason != why->reason;
   size_t left = new_reason ? equivalents.members.size() : kMaxMessageUpdates;
   for (auto it = equivalents.members.begin(); it != equivalents.members.end() && left > 0;
        ++it, --left) {

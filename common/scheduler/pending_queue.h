@@ -7,6 +7,7 @@
 
 #include <array>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "common/scheduler/demand.h"
@@ -14,6 +15,7 @@
 namespace kferry::scheduler {
 
 class ChangeTracker;
+struct KnownAssignments;
 struct WorkloadInfo;
 
 // A Workload's place in its queue. The smaller goes first.
@@ -39,7 +41,9 @@ class PendingQueue {
   struct EquivalenceClass {
     std::set<QueuePosition> members;
     State state = State::Active;
-    std::optional<Explanation> last_explanation;  // From when it was last found inadmissible.
+    // From when it was last found inadmissible.
+    std::shared_ptr<const Explanation> last_explanation;
+    std::weak_ptr<KnownAssignments> known;  // AssignmentMemo
     std::set<QueuePosition> unexplained;
   };
   using Handle = std::map<Demand, EquivalenceClass>::iterator;
@@ -52,9 +56,10 @@ class PendingQueue {
   // The class to try next.
   std::optional<Handle> next() const;
   const std::map<Demand, EquivalenceClass>& classes() const { return classes_; }
+  const std::array<std::map<QueuePosition, Handle>, 3>& by_state() const { return by_state_; }
 
   // The classes behind it go ahead.
-  void mark_inadmissible(Handle handle, const Explanation& why);
+  void mark_inadmissible(Handle handle, const std::shared_ptr<const Explanation>& why);
   // All that are behind its first Workload wait too.
   void mark_blocking(Handle handle, const Explanation& why);
   // For the Workloads that have no explanation, since they have not been tried.

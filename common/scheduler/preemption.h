@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "common/config/config.h"
 #include "common/scheduler/decision.h"
@@ -11,6 +12,7 @@ namespace kferry::scheduler {
 
 class TasUsage;
 class TasAssigner;
+struct QuotaProbe;
 
 // A Workload that wants quota, and the rules that it is under.
 struct Preemptor {
@@ -33,6 +35,8 @@ struct Preemptor {
   WallTime now;
   // If set, it is lowered to the end of each minimum run time that protects a candidate.
   WallTime* protected_until = nullptr;
+  // If set, all that the choice of flavors learns about quota is added.
+  std::vector<QuotaProbe>* probes = nullptr;
 
   // Whether it has that room once the evictions have finished, and `freed` is free too.
   bool will_fit_topology(const fit::DomainUsage& freed = {}) const;

@@ -1,21 +1,22 @@
 // Preemptions in progress. While its victims stop, a preemptor has a claim on the quota and the
 // nodes that they free, so that nobody else is admitted there. A ClusterQueue has one claim at
 // most.
+#include <memory>
 #include <utility>
 
 #include "common/scheduler/cache.h"
 
 namespace kferry::scheduler {
 
-void SchedulerCache::preempt(const WorkloadInfo& preemptor, const Assignment& assignment,
+void SchedulerCache::preempt(const WorkloadInfo& preemptor, AssignmentPtr assignment,
                              const TasAssigner& tas, const Preemption& chosen) {
   ClusterQueueState& queue = *preemptor.queue;
-  PreemptionClaim claim{preemptor.key, &(*preemptor.handle)->second, assignment};
+  PreemptionClaim claim{preemptor.key, &(*preemptor.handle)->second, std::move(assignment)};
   if (queue.claim) {
     claim.victims = std::move(queue.claim->victims);
     if (auto worker = claimed_workers.extract(*queue.claim->preemptor))
       claimed_workers[*preemptor.key] = std::move(worker.mapped());
-    if (queue.claim->assignment.usage != assignment.usage) active_.requeue_cohort(queue);
+    if (queue.claim->assignment->usage != claim.assignment->usage) active_.requeue_cohort(queue);
   }
 
   const Meta& meta = preemptor.workload->meta;
@@ -32,10 +33,13 @@ void SchedulerCache::preempt(const WorkloadInfo& preemptor, const Assignment& as
   }
 
   // The victims count as evicting by now, so there is room on the nodes.
-  Admission& admission = claim.assignment.admission;
   std::optional<fit::DomainUsage> domains;
-  if (!tas.empty() && tas.place(admission, usage_.tas().eventually(queue.node)))
-    domains = domain_usage_of(admission, *preemptor.workload, listers_);
+  if (!tas.empty()) {
+    auto placed = std::make_shared<SharedAssignment>(*claim.assignment);
+    if (tas.place(placed->admission, usage_.tas().eventually(queue.node)))
+      domains = domain_usage_of(placed->admission, *preemptor.workload, listers_);
+    claim.assignment = std::move(placed);
+  }
   if (usage_.tas().set_claim(queue.node, std::move(domains)))
     active_.on_event(ClusterEvent::NodeCapacityFreed);
   queue.claim = std::move(claim);
@@ -45,7 +49,8 @@ void SchedulerCache::drop_claim(ClusterQueueState& queue) {
   if (usage_.tas().set_claim(queue.node, {})) active_.on_event(ClusterEvent::NodeCapacityFreed);
   const PreemptionClaim claim = *std::exchange(queue.claim, std::nullopt);
   claimed_workers.erase(*claim.preemptor);
-  if (queue.node != nullptr) queue.node->remove_usage(UsageView::Projected, claim.assignment.usage);
+  if (queue.node != nullptr)
+    queue.node->remove_usage(UsageView::Projected, claim.assignment->usage);
   for (const Key& key : claim.victims) {
     const auto victim = workloads_.find(key);
     if (victim != workloads_.end() && victim->second.decision.preemption)

@@ -1,34 +1,42 @@
 #include "common/scheduler/preemption_simulation.h"
 
 #include <algorithm>
-#include <tuple>
+#include <optional>
+#include <vector>
 
 namespace kferry::scheduler {
 
-bool is_preempted_before(const Victim& a, const Victim& b, const QuotaNode& preemptor_queue) {
-  const Reservation& x = *a.reservation;
-  const Reservation& y = *b.reservation;
-  return std::tuple(a.queue == &preemptor_queue, x.priority, x.has_started, y.reserved_since,
-                    y.sequence) < std::tuple(b.queue == &preemptor_queue, y.priority, y.has_started,
-                                             x.reserved_since, x.sequence);
-}
-
-const QuotaNode* covering_node(QuotaNode& queue, const Usage& need) {
-  const AssumedUsage admitted(queue, need);
-  const QuotaNode* node = &queue;
-  while (node != nullptr && node->borrows_any(need)) node = node->parent;
-  return node;
-}
-
 // NOLINTNEXTLINE(bugprone-exception-escape): the accounts exist, so nothing is allocated.
 PreemptionSimulation::~PreemptionSimulation() {
-  for (const Victim& victim : taken_)
-    victim.queue->add_usage(UsageView::Projected, victim.reservation->usage);
+  for (const std::vector<Victim>* victims : {&taken_, &taken_on_demand_}) {
+    for (const Victim& victim : *victims)
+      victim.queue->add_usage(UsageView::Projected, victim.reservation->usage);
+  }
 }
 
-bool PreemptionSimulation::fits() const {
+bool PreemptionSimulation::fits() {
+  if (exceeds_own_limit()) return false;
+  while (!has_room()) {
+    const std::optional<Victim> victim = next_ ? next_() : std::nullopt;
+    if (!victim) return false;
+    free(*victim, +1);
+    taken_on_demand_.push_back(*victim);
+  }
+  return true;
+}
+
+bool PreemptionSimulation::exceeds_own_limit() const {
   const QuotaNode& queue = preemptor_.queue;
-  if (borrowing_ == Borrowing::Forbidden && queue.borrows_any(need_)) return false;
+  if (borrowing_ == Borrowing::Forbidden) return queue.borrows_any(need_);
+  return std::ranges::any_of(need_, [&](const auto& each) {
+    const auto& [key, amount] = each;
+    return amount.positive() &&
+           queue.projected(key) > queue.quota(key) + queue.borrowing_limit(key);
+  });
+}
+
+bool PreemptionSimulation::has_room() const {
+  const QuotaNode& queue = preemptor_.queue;
   const auto is_covered = [&](const auto& each) {
     return !each.second.positive() ||
            queue.available(UsageView::Projected, each.first) >= Quantity{};
@@ -40,7 +48,7 @@ bool PreemptionSimulation::fits() const {
 
 void PreemptionSimulation::free(const Victim& victim, int sign) {
   victim.queue->add_usage(UsageView::Projected, victim.reservation->usage, -sign);
-  freed_.add(victim.reservation->domain_usage, sign);
+  if (preemptor_.tas != nullptr) freed_.add(victim.reservation->domain_usage, sign);
   if (preemptor_.worker != nullptr && preemptor_.worker->running.contains(*victim.reservation->key))
     add(freed_on_worker_, victim.reservation->usage, sign);
 }
@@ -51,16 +59,25 @@ bool PreemptionSimulation::take(const Victim& victim) {
   return fits();
 }
 
-Preemption PreemptionSimulation::needed_victims() {
-  for (auto it = taken_.end(); it != taken_.begin();) {
+void PreemptionSimulation::spare_needless(std::vector<Victim>& victims) {
+  for (auto it = victims.end(); it != victims.begin();) {
     free(*--it, -1);
     if (fits()) {
-      it = taken_.erase(it);
+      it = victims.erase(it);
     } else {
       free(*it, +1);
     }
   }
-  return {taken_};
+}
+
+Preemption PreemptionSimulation::needed_victims() {
+  spare_needless(taken_);
+  // It fits without those that were never asked for, so they are the next to be spared.
+  next_ = nullptr;
+  spare_needless(taken_on_demand_);
+  Preemption preemption{taken_on_demand_};
+  preemption.victims.insert(preemption.victims.end(), taken_.begin(), taken_.end());
+  return preemption;
 }
 
 }  // namespace kferry::scheduler

@@ -264,7 +264,7 @@ TEST(Properties, NoVictimIsNeedless) {
       world.settle();
       const WorkloadInfo& info = world.scheduler.cache().workloads().at(key_of(each));
       const Admission wanted =
-          info.has_claim() ? info.queue->claim->assignment.admission : Admission{};
+          info.has_claim() ? info.queue->claim->assignment->admission : Admission{};
       std::vector<Admission> lost;
       for (const std::string& victim : world.victims()) {
         const std::string name = victim.substr(0, victim.find(':'));

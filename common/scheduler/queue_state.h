@@ -16,7 +16,7 @@ struct RootCohort;
 struct PreemptionClaim {
   const Key* preemptor = nullptr;
   const PendingQueue::EquivalenceClass* equivalence_class = nullptr;
-  Assignment assignment;
+  AssignmentPtr assignment;
   std::vector<Key> victims;
 };
 
@@ -28,12 +28,16 @@ struct ClusterQueueState {
   // These are null while there is no such ClusterQueue. Only the object's spec is kept current.
   std::shared_ptr<const ClusterQueue> object;
   QuotaNode* node = nullptr;
+  size_t layout = 0;  // See AssignmentMemo.
 
-  QueueUsage usage;            // UsageTracker
-  Reservations reservations;   // UsageTracker
-  RootCohort* root = nullptr;  // ActiveQueues
-  bool is_active = false;      // ActiveQueues
-  uint64_t changed_in = 0;     // ChangeTracker
+  QueueUsage usage;               // UsageTracker
+  Reservations reservations;      // UsageTracker
+  RootCohort* root = nullptr;     // ActiveQueues
+  bool is_active = false;         // ActiveQueues
+  bool has_inadmissible = false;  // ActiveQueues
+  bool is_requeue_due = false;    // ActiveQueues
+  size_t number = 0;              // ActiveQueues
+  uint64_t changed_in = 0;        // ChangeTracker
 };
 
 struct LocalQueueState {

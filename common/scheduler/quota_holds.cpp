@@ -77,7 +77,7 @@ Usage usage_in_first_flavors(const Demand& demand, const ClusterQueueState& queu
 
 void QuotaHolds::hold(const Entry& entry, const Listers& listers) {
   const WorkloadInfo& info = *entry.position.info;
-  const Assignment& assignment = entry.assignment;
+  const Assignment& assignment = *entry.assignment;
   const bool has_flavors = assignment.mode != Assignment::Mode::NoFit || assignment.tas_version;
   holds_[*info.key] = {&info, *entry.demand().holds_until,
                        has_flavors ? assignment.usage
@@ -99,8 +99,8 @@ bool QuotaHolds::applies(const Holder& holder, const Entry& entry, bool shares_f
     return false;
   // A queue's own quota is its own, and so is its fair share of the rest.
   if (info.queue != entry.queue) {
-    return entry.assignment.borrow_height > 0 &&
-           !share_enough(*theirs, holder.need, entry.node(), entry.assignment.usage) &&
+    return entry.assignment->borrow_height > 0 &&
+           !share_enough(*theirs, holder.need, entry.node(), entry.assignment->usage) &&
            !(shares_fairly && has_lower_share(entry.node(), *theirs));
   }
   const auto& ours = entry.demand().past_usage;
@@ -113,7 +113,7 @@ const QueuePosition* QuotaHolds::first_to_pass(const Entry& entry, const Workloa
                                                bool shares_fairly, WallTime now) const {
   std::vector<std::pair<std::string_view, BackfillWindow>> windows;  // With the holder's origin.
   for (const auto& [key, holder] : holds_) {
-    if (now >= holder.until || !uses_any(entry.assignment.usage, holder.need) ||
+    if (now >= holder.until || !uses_any(entry.assignment->usage, holder.need) ||
         !applies(holder, entry, shares_fairly))
       continue;
     const QuotaNode& queue = *holder.info->queue->node;
@@ -134,7 +134,7 @@ const QueuePosition* QuotaHolds::first_to_pass(const Entry& entry, const Workloa
     // A hub's hold is no reason for a worker's own jobs to wait, or for another hub's.
     const auto lets_it_pass = [&](const auto& each) {
       return each.first != workload.meta.label(label::kOrigin) ||
-             each.second.admits(entry.assignment.usage, workload.declared_end(now));
+             each.second.admits(entry.assignment->usage, workload.declared_end(now));
     };
     if (std::ranges::all_of(windows, lets_it_pass)) return &member;
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <memory>
 
 namespace kferry::scheduler {
 namespace {
@@ -33,13 +35,13 @@ void QuotaNode::move(UsageView view, const FlavorResource& key, Quantity delta) 
 
 void QuotaNode::add_usage(UsageView view, const Usage& usage, int sign) {
   for (const auto& [key, amount] : usage) move(view, key, sign > 0 ? amount : Quantity{} - amount);
+  if (index && view == UsageView::Projected) index->on_usage_changed(*this);
 }
 
 void QuotaNode::apply(const Reservation& reservation, int sign) {
   add_usage(UsageView::Current, reservation.usage, sign);
   if (!reservation.evicting) add_usage(UsageView::Projected, reservation.usage, sign);
-  for (QuotaNode* node = this; reservation.evicting && node != nullptr; node = node->parent)
-    node->evicting_count += sign;
+  if (index) index->apply(*this, reservation, sign);
 }
 
 Quantity QuotaNode::capacity(const FlavorResource& key) const {
@@ -88,6 +90,24 @@ const QuotaNode* QuotaNode::lender(const FlavorResource& key, Quantity more) con
   if (here.used[1] + more <= here.quota) return this;
   if (parent == nullptr) return nullptr;
   return parent->lender(key, more - at_least_zero(here.kept - here.used[1]));
+}
+
+const QuotaNode* QuotaNode::covering(const Usage& more) const {
+  const auto covers_all = [&](const QuotaNode& above) {
+    return std::ranges::all_of(more, [&](const auto& each) {
+      auto [key, amount] = each;
+      if (!amount.positive()) return true;
+      for (const QuotaNode* node = this; node != &above; node = node->parent) {
+        const Account& here = node->account(key);
+        amount = at_least_zero(amount - at_least_zero(here.kept - here.used[1]));
+      }
+      const Account& there = above.account(key);
+      return there.used[1] + amount <= there.quota;
+    });
+  };
+  const QuotaNode* node = this;
+  while (node != nullptr && !covers_all(*node)) node = node->parent;
+  return node;
 }
 
 Share QuotaNode::share() const {
@@ -150,6 +170,7 @@ CohortTree::CohortTree(const Listers& listers) {
   for (const auto& [key, cohort] : listers.cohorts.all()) {
     if (listers.has_root(key.name)) cohort_node(key.name, listers);
   }
+  std::map<const QuotaNode*, std::shared_ptr<VictimIndex>> indexes;
   for (const auto& [key, queue] : listers.cluster_queues.all()) {
     QuotaNode& node = *(queues_[key.name] = std::make_unique<QuotaNode>());
     node.name = key.name;
@@ -157,6 +178,10 @@ CohortTree::CohortTree(const Listers& listers) {
     if (queue->spec.cohort.empty() || !listers.has_root(queue->spec.cohort)) continue;
     node.parent = &cohort_node(queue->spec.cohort, listers);
     node.parent->children.push_back(&node);
+    std::shared_ptr<VictimIndex>& index = indexes[&node.root()];
+    if (!index) index = std::make_shared<VictimIndex>();
+    node.index = index;
+    node.number_in_index = index->add_queue(node);
   }
   for (const auto* nodes : {&cohorts_, &queues_}) {
     for (const auto& [name, node] : *nodes) {

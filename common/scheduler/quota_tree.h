@@ -7,9 +7,8 @@
 #include <set>
 #include <span>
 
-#include "common/fit/topology/domain_usage.h"
 #include "common/scheduler/listers.h"
-#include "common/scheduler/usage_history.h"
+#include "common/scheduler/victim_index.h"
 
 namespace kferry::scheduler {
 
@@ -18,35 +17,6 @@ namespace kferry::scheduler {
 enum class UsageView {
   Current,    // Every reservation, until it is released.
   Projected,  // As it will be: without the evicted, and with those who wait for their quota.
-};
-
-// A Workload with a reservation, as preemption sees it.
-struct Reservation {
-  const Key* key = nullptr;
-  int64_t priority = 0;
-  WallTime queued_since;
-  WallTime reserved_since;
-  uint64_t sequence = 0;  // Orders the reservations of one second.
-  Usage usage;
-  bool evicting = false;  // Evicted, or about to be.
-  // If not, it only waits for a worker or a check, and loses no work by being preempted.
-  bool has_started = false;
-  WallTime started_at;
-  // Of a copy: for how long after that its hub's other jobs may not preempt it.
-  Duration hubs_min_run_time{};
-  bool has_time_limit = false;
-  // Its worker is lost, so it can be neither stopped nor expected to release its quota.
-  bool worker_lost = false;
-  // The UIDs of the Workloads of other queues that have preempted it before.
-  std::span<const std::string> preempted_by;
-  fit::DomainUsage domain_usage;
-  std::shared_ptr<const PastUsage> past_usage;  // Its LocalQueue's, under admission fair sharing.
-};
-
-// Those of one ClusterQueue. The order within the sets means nothing.
-struct Reservations {
-  std::set<const Reservation*> active;
-  std::set<const Reservation*> evicting;
 };
 
 // How much of what can be borrowed a member of a cohort has, by its most borrowed resource.
@@ -85,6 +55,8 @@ class QuotaNode {
   bool borrows_any() const;
   // The lowest node, from this one up, whose quota would cover `more`; else null.
   const QuotaNode* lender(const FlavorResource& key, Quantity more) const;
+  // The same for all of a usage at once.
+  const QuotaNode* covering(const Usage& more) const;
   Share share() const;
 
   const QuotaNode& root() const { return parent != nullptr ? parent->root() : *this; }
@@ -95,8 +67,9 @@ class QuotaNode {
   QuotaNode* parent = nullptr;
   std::vector<QuotaNode*> children;
   int height = 0;
-  // How many Workloads at or below it are being evicted.
-  int64_t evicting_count = 0;
+  // One for the whole tree. Null for a cohort, and for a queue that is in none.
+  std::shared_ptr<VictimIndex> index;
+  size_t number_in_index = 0;
   // Null for a cohort.
   const Reservations* reservations = nullptr;
   bool orders_by_usage = false;

@@ -382,8 +382,9 @@ bool Scheduler::is_charged(const std::string& flavor) const {
                                [&](const auto& each) { return each.first.flavor() == flavor; });
   };
   return std::ranges::any_of(cache_->cluster_queues(), [&](const auto& each) {
-    const auto& [active, evicting] = each.second.reservations;
-    return std::ranges::any_of(active, is_in_flavor) || std::ranges::any_of(evicting, is_in_flavor);
+    const Reservations& all = each.second.reservations;
+    return std::ranges::any_of(all.active, is_in_flavor) ||
+           std::ranges::any_of(all.evicting, is_in_flavor);
   });
 }
 

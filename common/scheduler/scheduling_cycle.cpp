@@ -1,14 +1,21 @@
 #include "common/scheduler/scheduling_cycle.h"
 
 #include <algorithm>
+#include <memory>
+#include <span>
+#include <utility>
 
 #include "common/scheduler/entry_order.h"
 #include "common/scheduler/flavor_match.h"
+#include "common/scheduler/prefetch.h"
 
 namespace kferry::scheduler {
 namespace {
 
 using Mode = Assignment::Mode;
+
+// Fewer queues stay in the processor's cache from one cycle to the next.
+constexpr size_t kLargeCycle = 64;
 
 // Takes a queue's claim out of the projected usage while that queue's head is tried: the head is
 // the preemptor itself, or goes before it. At the end it adds the claim that the queue has by then.
@@ -16,11 +23,11 @@ class WithoutClaim {
  public:
   explicit WithoutClaim(ClusterQueueState& queue) : queue_(queue) {
     if (queue_.claim)
-      queue_.node->remove_usage(UsageView::Projected, queue_.claim->assignment.usage);
+      queue_.node->remove_usage(UsageView::Projected, queue_.claim->assignment->usage);
   }
   // NOLINTNEXTLINE(bugprone-exception-escape): the accounts exist, so nothing is allocated.
   ~WithoutClaim() {
-    if (queue_.claim) queue_.node->add_usage(UsageView::Projected, queue_.claim->assignment.usage);
+    if (queue_.claim) queue_.node->add_usage(UsageView::Projected, queue_.claim->assignment->usage);
   }
   WithoutClaim(const WithoutClaim&) = delete;
   WithoutClaim& operator=(const WithoutClaim&) = delete;
@@ -48,6 +55,7 @@ class SchedulingCycle {
 
     // 3. Each of the others is admitted, preempts, or is found inadmissible.
     while (Entry* entry = order.next()) {
+      if (entries_.size() >= kLargeCycle) prefetch_entries(order);
       if (!entry->goes_first) process(*entry);
     }
     for (const auto& [node, usage] : held_back_) node->remove_usage(UsageView::Projected, usage);
@@ -55,9 +63,10 @@ class SchedulingCycle {
     // 4. Skipped heads get another try, unless nothing has happened and it would end the same way.
     if (!progressed_) {
       for (const Entry* entry : skipped_) {
-        mark_inadmissible(*entry,
-                          {"WaitingForQuota",
-                           "the cohort's unused quota is kept for a workload that goes first"});
+        mark_inadmissible(
+            *entry,
+            Explanation{"WaitingForQuota",
+                        "the cohort's unused quota is kept for a workload that goes first"});
       }
     }
     return {entries_.size(), admitted_some_};
@@ -68,7 +77,10 @@ class SchedulingCycle {
     const size_t entries_before = entries_.size();
     const std::vector<ClusterQueueState*> queues = active_.pop(root);
     if (entries_.empty()) entries_.reserve(queues.size());
-    for (ClusterQueueState* queue : queues) {
+    for (size_t i = 0; i < queues.size(); ++i) {
+      if (queues.size() >= kLargeCycle) prefetch_queues(std::span(queues).subspan(i));
+      ClusterQueueState* queue = queues[i];
+      ActiveQueues::begin_try(*queue);
       if (listers_.awaiting_finalizers.contains(queue->key.name)) continue;
       const std::optional<PendingQueue::Handle> handle = queue->pending.next();
       if (!handle) {
@@ -82,8 +94,11 @@ class SchedulingCycle {
       entry.goes_first = entry.has_claim();
       protected_until_ = WallTime::max();
       entry.assignment = assignment_for(entry);
-      if (entry.assignment.mode < Mode::Preempt && protected_until_ != WallTime::max())
-        entry.assignment.why.message += ". It may preempt others after their minimum run time";
+      if (entry.assignment->mode < Mode::Preempt && protected_until_ != WallTime::max()) {
+        Assignment amended = *entry.assignment;
+        amended.why.message += ". It may preempt others after their minimum run time";
+        entry.assignment = std::make_shared<const SharedAssignment>(std::move(amended));
+      }
       await_minimum_run_times(entry);
       entries_.push_back(std::move(entry));
     }
@@ -96,25 +111,32 @@ class SchedulingCycle {
     if (protected_until_ != WallTime::max()) cache_.retry_at(protected_until_, *entry.queue);
   }
 
-  Assignment assignment_for(const Entry& entry) {
+  AssignmentPtr assignment_for(const Entry& entry) {
     const WithoutClaim without_claim(*entry.queue);
-    Assignment fresh = assign_flavors(entry.demand(), preemptor_of(entry), listers_);
-    if (!entry.has_claim()) return fresh;
+    const Preemptor preemptor = preemptor_of(entry);
+    const auto assign = [&] { return memo_.assign(*entry.handle, entry.queue->layout, preemptor); };
+    if (!entry.has_claim()) return assign();
     // What its victims freed may put more Pods or another flavor within reach. It takes no further
     // victims for that. Nor does it borrow, if it has been preempted for borrowing before: its
     // victim could then do the same to it, and so on for ever.
-    Assignment claimed = entry.queue->claim->assignment;
-    const bool borrows_again =
-        !entry.position.info->preempted_by.empty() && fresh.borrow_height > claimed.borrow_height;
-    if (fresh.mode == Mode::Fit && !borrows_again) return fresh;
-
+    const AssignmentPtr& claimed = entry.queue->claim->assignment;
     const QuotaNode* node = entry.queue->node;
-    const TasAssigner tas(entry.demand(), claimed.admission, listers_);
-    if (!node->will_have_room_for(claimed.usage) || !tas.fits(tas_usage_.eventually(node)))
+    // A search also finds out when minimum run times end.
+    const bool must_search = !node->index || node->index->has_protections() ||
+                             memo_.may_fit(*entry.handle, entry.queue->layout, preemptor);
+    AssignmentPtr fresh = must_search ? assign() : nullptr;
+    if (fresh && fresh->mode == Mode::Fit &&
+        (entry.position.info->preempted_by.empty() ||
+         fresh->borrow_height <= claimed->borrow_height))
       return fresh;
-    if (node->has_room_for(claimed.usage) && tas.place(claimed.admission, tas_usage_.now(node)))
-      claimed.mode = Mode::Fit;
-    return claimed;
+
+    const TasAssigner tas(entry.demand(), claimed->admission, listers_);
+    if (!node->will_have_room_for(claimed->usage) || !tas.fits(tas_usage_.eventually(node)))
+      return fresh ? fresh : assign();
+    if (!node->has_room_for(claimed->usage)) return claimed;
+    auto placed = std::make_shared<SharedAssignment>(*claimed);
+    if (tas.place(placed->admission, tas_usage_.now(node))) placed->mode = Mode::Fit;
+    return placed;
   }
 
   Preemptor preemptor_of(const Entry& entry) {
@@ -131,21 +153,21 @@ class SchedulingCycle {
             .protected_until = &protected_until_};
   }
 
-  void process(Entry& entry) {
+  void process(const Entry& entry) {
     if (!entry.handle) {
       hold_back_quota(entry);
       return;
     }
     active_.activate(*entry.queue);
     wait_for_node_events(entry);
-    const Mode mode = entry.assignment.mode;
+    const Mode mode = entry.assignment->mode;
     bool decided = true;
     if (mode == Mode::Fit) {
       decided = admit(entry);
     } else if (mode == Mode::Preempt) {
       decided = preempt(entry);
     } else {
-      mark_inadmissible(entry, entry.assignment.why);
+      mark_inadmissible(entry, entry.assignment->shared_why);
       if (mode == Mode::NoCandidates) protect_from_borrowers(entry);
     }
     if (decided) {
@@ -166,10 +188,14 @@ class SchedulingCycle {
       active_.wait_for(ClusterEvent::NodesChanged, *entry.queue);
   }
 
-  void mark_inadmissible(const Entry& entry, const Explanation& why) {
+  void mark_inadmissible(const Entry& entry, Explanation why) {
+    mark_inadmissible(entry, std::make_shared<const Explanation>(std::move(why)));
+  }
+
+  void mark_inadmissible(const Entry& entry, const std::shared_ptr<const Explanation>& why) {
     ClusterQueueState& queue = *entry.queue;
     if (const std::optional<WallTime>& until = entry.demand().holds_until) {
-      if (why.is_transient()) {
+      if (why->is_transient()) {
         cache_.holds.hold(entry, listers_);
         cache_.retry_at(*until, queue);
       } else if (cache_.holds.drop(*entry.position.key)) {
@@ -179,7 +205,7 @@ class SchedulingCycle {
     // A preemptor that is held up cannot use its claim, and others must be able to.
     if (entry.has_claim() || (entry.spec().strict_fifo && queue.claim)) cache_.drop_claim(queue);
     if (entry.spec().strict_fifo) {
-      mark_blocking(entry, why);
+      mark_blocking(entry, *why);
       return;
     }
     queue.pending.mark_inadmissible(*entry.handle, why);
@@ -204,9 +230,9 @@ class SchedulingCycle {
   void hold_back_quota(const Entry& entry) {
     QuotaNode& node = entry.node();
     Usage held;
-    for (const auto& [key, amount] : entry.assignment.usage) {
+    for (const auto& [key, amount] : entry.assignment->usage) {
       Quantity ceiling = node.quota(key);
-      if (entry.assignment.borrow_height > 0) ceiling = ceiling + node.borrowing_limit(key);
+      if (entry.assignment->borrow_height > 0) ceiling = ceiling + node.borrowing_limit(key);
       held[key] = std::clamp(ceiling - node.projected(key), Quantity{}, amount);
     }
     node.add_usage(UsageView::Projected, held);
@@ -214,14 +240,16 @@ class SchedulingCycle {
   }
 
   // This and preempt() return false if an earlier entry has taken what the assignment counted on.
-  bool admit(Entry& entry) {
+  bool admit(const Entry& entry) {
     ClusterQueueState& queue = *entry.queue;
-    Assignment& assignment = entry.assignment;
+    const Assignment& assignment = *entry.assignment;
     if (const WithoutClaim without_claim(queue); !queue.node->has_room_for(assignment.usage))
       return false;
+    Admission admission = assignment.admission;
+    admission.cluster_queue = queue.key.name;
     if (assignment.tas_version && *assignment.tas_version != tas_usage_.version()) {
-      const TasAssigner tas(entry.demand(), assignment.admission, listers_);
-      if (!tas.place(assignment.admission, tas_usage_.now(queue.node))) return false;
+      const TasAssigner tas(entry.demand(), admission, listers_);
+      if (!tas.place(admission, tas_usage_.now(queue.node))) return false;
     }
     if (config_.pods_ready.blocks_admission() && !cache_.usage().all_pods_ready()) {
       mark_blocking(entry, {"WaitingForPodsReady",
@@ -234,12 +262,13 @@ class SchedulingCycle {
       first = cache_.holds.first_to_pass(entry, cache_.workloads(), !config_.fair_sharing.empty(),
                                          cache_.now());
     if (first == nullptr) {
-      mark_inadmissible(entry, {"WaitingForQuota",
-                                "the unused quota is held for a workload that has waited long. One "
-                                "with a short enough time limit could use it meanwhile"});
+      mark_inadmissible(
+          entry, Explanation{"WaitingForQuota",
+                             "the unused quota is held for a workload that has waited long. One "
+                             "with a short enough time limit could use it meanwhile"});
       return true;
     }
-    cache_.assume(*first->info, std::move(assignment.admission));
+    cache_.assume(*first->info, std::move(admission));
     admitted_some_ = true;
     // A preemptor that it went before may need more victims now, and a blocked head may be better
     // off in another flavor.
@@ -247,8 +276,16 @@ class SchedulingCycle {
     return true;
   }
 
+  static AssignmentPtr for_its_queue(const Entry& entry) {
+    if (entry.assignment->admission.cluster_queue == entry.queue->key.name) return entry.assignment;
+    auto own = std::make_shared<SharedAssignment>(*entry.assignment);
+    own->admission.cluster_queue = entry.queue->key.name;
+    return own;
+  }
+
   bool preempt(const Entry& entry) {
-    const Assignment& assignment = entry.assignment;
+    const AssignmentPtr own = for_its_queue(entry);
+    const Assignment& assignment = *own;
     WorkloadInfo& info = *entry.position.info;
     if (!entry.has_claim() && cache_.requeue_if_no_worker(info, assignment)) return true;
 
@@ -270,16 +307,17 @@ class SchedulingCycle {
     }
     if (!entry.queue->claim && evens_out_shares(*preemption)) {
       if (const ClusterQueueState* first = preemptor_ahead_of(entry)) {
-        mark_inadmissible(entry,
-                          {"WaitingForQuota",
-                           fmt::format("{}. ClusterQueue {} has a lower share, and preempts first",
-                                       assignment.why.message, first->key.name)});
+        mark_inadmissible(
+            entry,
+            Explanation{"WaitingForQuota",
+                        fmt::format("{}. ClusterQueue {} has a lower share, and preempts first",
+                                    assignment.why.message, first->key.name)});
         return true;
       }
       if (progressed_ && next_cycle_has_head_ahead_of(entry)) return false;
     }
 
-    cache_.preempt(info, assignment, tas, *preemption);
+    cache_.preempt(info, own, tas, *preemption);
     const size_t count = std::max<size_t>(preemption->victims.size() + preemption->awaited, 1);
     mark_blocking(entry, {"WaitingForPreemptedWorkloads",
                           fmt::format("{}. Pending the preemption of {} workload(s)",
@@ -296,11 +334,11 @@ class SchedulingCycle {
   // preempt as well, it would lose what it gained to the first one's next Workload, and a victim
   // would have been stopped for nothing. The end of the claim brings another try.
   const ClusterQueueState* preemptor_ahead_of(const Entry& entry) const {
-    const AssumedUsage admitted(entry.node(), entry.assignment.usage);
+    const AssumedUsage admitted(entry.node(), entry.assignment->usage);
     for (const auto& [name, other] : cache_.cluster_queues()) {
       if (!other.claim || !may_take_from(other, entry)) continue;
-      const Usage& claimed = other.claim->assignment.usage;
-      const bool competes = uses_any(claimed, entry.assignment.lacking);
+      const Usage& claimed = other.claim->assignment->usage;
+      const bool competes = uses_any(claimed, entry.assignment->lacking);
       const AssumedUsage one_more(*other.node, claimed);
       if (competes && has_lower_share(*other.node, entry.node())) return &other;
     }
@@ -309,7 +347,7 @@ class SchedulingCycle {
 
   // The same holds for a queue that has had its one try of this cycle.
   bool next_cycle_has_head_ahead_of(const Entry& entry) const {
-    const AssumedUsage admitted(entry.node(), entry.assignment.usage);
+    const AssumedUsage admitted(entry.node(), entry.assignment->usage);
     return std::ranges::any_of(entries_, [&](const Entry& each) {
       const ClusterQueueState& other = *each.queue;
       return other.is_active && may_take_from(other, entry) && other.pending.next() &&
@@ -327,6 +365,7 @@ class SchedulingCycle {
   const Listers& listers_;
   SchedulerCache& cache_;
   ActiveQueues& active_ = cache_.active();
+  AssignmentMemo& memo_ = cache_.assignments();
   const TasUsage& tas_usage_ = cache_.usage().tas();
   std::vector<Entry> entries_;
   std::vector<const Entry*> skipped_;

@@ -2,7 +2,7 @@
 // decision until the release.
 #pragma once
 
-#include <deque>
+#include <list>
 
 #include "common/fit/topology/placement.h"
 #include "common/scheduler/demand.h"
@@ -46,8 +46,8 @@ class TasAssigner {
   Result<void> place(Admission& admission, fit::UsageOverlay overlay) const;
 
  private:
-  std::deque<fit::PodConstraints> constraints_;
-  std::deque<fit::TopologyTree> trees_;
+  std::list<fit::PodConstraints> constraints_;
+  std::list<fit::TopologyTree> trees_;
   std::vector<fit::PodSetRequest> requests_;
   std::vector<size_t> indexes_;  // For each request, its index in the admission.
 };

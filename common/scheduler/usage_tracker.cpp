@@ -39,12 +39,7 @@ void UsageTracker::apply(const WorkloadInfo& info, int sign) {
   const Reservation& reservation = *info.reservation;
   if (info.unready) unready_ += sign;
   tas_.apply(reservation, sign);
-  auto& peers = reservation.evicting ? queue.reservations.evicting : queue.reservations.active;
-  if (sign > 0) {
-    peers.insert(&reservation);
-  } else {
-    peers.erase(&reservation);
-  }
+  queue.reservations.apply(reservation, sign);
   if (queue.node != nullptr) queue.node->apply(reservation, sign);
 }
 
