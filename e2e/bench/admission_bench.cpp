@@ -1,8 +1,12 @@
 // The scheduler alone, on one core, with a large backlog. Only its own calls are timed: making the
-// next version of a Workload is the API server's work.
+// next version of a Workload is the API server's work. Times are the thread's processor time, so
+// that other load on the machine changes little.
 #include <benchmark/benchmark.h>
 
+#include <chrono>
+#include <ctime>
 #include <functional>
+#include <map>
 #include <random>
 #include <unordered_map>
 
@@ -16,6 +20,19 @@ namespace {
 using WorkloadPtr = std::shared_ptr<const Workload>;
 
 constexpr int kQueues = 2000;
+constexpr int kSmallCohort = 20;
+// With preemption: admissions a second in one cohort of all queues, over those in small cohorts.
+constexpr double kFloor = 0.3;
+constexpr double kGoal = 0.7;
+
+// Admissions a second with preemption, by the size of the cohorts.
+std::map<int64_t, double> rates_with_preemption;
+
+std::chrono::nanoseconds processor_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 Json queue_object(const std::string& name, const std::string& cohort, bool preempts) {
   Json queue = new_object(kinds::kClusterQueue, {.name = name});
@@ -104,9 +121,9 @@ class Backlog {
   }
 
   void timed(const std::function<void()>& work) {
-    const auto began = std::chrono::steady_clock::now();
+    const auto began = processor_time();
     work();
-    spent_ += std::chrono::steady_clock::now() - began;
+    spent_ += processor_time() - began;
   }
 
   Config config_;
@@ -128,6 +145,7 @@ void admissions(benchmark::State& state) {
   };
   backlog.take_seconds();
   double admitted = 0;
+  double admitting_seconds = 0;
   double all_seconds = 0;
   for ([[maybe_unused]] auto iteration : state) {
     for (const WorkloadPtr& ended : running) {
@@ -138,11 +156,25 @@ void admissions(benchmark::State& state) {
     running = backlog.admit();
     admitted += static_cast<double>(running.size());
     const double seconds = backlog.take_seconds();
+    admitting_seconds += seconds;
     all_seconds += seconds;
     state.SetIterationTime(seconds);
   }
   state.counters["admissions"] = {admitted, benchmark::Counter::kIsRate};
   state.counters["whole_lives"] = admitted / all_seconds;
+  if (state.range(2) != 0) rates_with_preemption[state.range(1)] = admitted / admitting_seconds;
+}
+
+// Only if both have run.
+void print_ratio_of_cohorts() {
+  const std::map<int64_t, double>& rates = rates_with_preemption;
+  if (!rates.contains(kSmallCohort) || !rates.contains(kQueues)) return;
+  const double ratio = rates.at(kQueues) / rates.at(kSmallCohort);
+  const auto verdict = [&](double least) { return ratio >= least ? "holds" : "is missed"; };
+  fmt::print(
+      "With preemption, one cohort of {} queues admits at {:.2f} of the rate of cohorts of {}: the "
+      "floor of {} {}, the goal of {} {}\n",
+      kQueues, ratio, kSmallCohort, kFloor, verdict(kFloor), kGoal, verdict(kGoal));
 }
 
 // One Workload arrives in a full queue and is told why it waits. Its removal is not timed.
@@ -166,10 +198,11 @@ void arrival(benchmark::State& state) {
 
 BENCHMARK(admissions)
     ->ArgNames({"pending", "cohort", "preemption"})
-    ->Args({50'000, 20, 0})
+    ->Args({50'000, kSmallCohort, 0})
     ->Args({50'000, kQueues, 0})
-    ->Args({50'000, 20, 1})
+    ->Args({50'000, kSmallCohort, 1})
     ->Args({50'000, 200, 1})
+    ->Args({50'000, kQueues, 1})
     ->UseManualTime()
     ->Iterations(5)
     ->Unit(benchmark::kMillisecond);
@@ -184,4 +217,10 @@ BENCHMARK(arrival)
 }  // namespace
 }  // namespace kferry::scheduler
 
-BENCHMARK_MAIN();
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 1;
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+  kferry::scheduler::print_ratio_of_cohorts();
+}
