@@ -1,5 +1,7 @@
 #include "common/scheduler/pending_queue.h"
 
+#include <iterator>
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -73,7 +75,12 @@ std::optional<PendingQueue::Handle> PendingQueue::next() const {
 
 void PendingQueue::set_state(Handle handle, State state) {
   EquivalenceClass& equivalents = handle->second;
-  index(state).insert(index(equivalents.state).extract(*equivalents.members.begin()));
+  // Classes are tried from the front, and a search from the root reads nodes that are not cached.
+  std::map<QueuePosition, Handle>& from = index(equivalents.state);
+  const auto place =
+      from.begin()->second == handle ? from.begin() : from.find(*equivalents.members.begin());
+  auto node = from.extract(place);
+  index(state).insert(index(state).end(), std::move(node));
   equivalents.state = state;
 }
 
@@ -117,9 +124,15 @@ void PendingQueue::explain_untried(const Explanation& why) {
 }
 
 void PendingQueue::requeue_inadmissible() {
-  for (const State state : {State::Inadmissible, State::Blocking}) {
-    for (const auto& [position, handle] : index(state)) handle->second.state = State::Active;
-    index(State::Active).merge(index(state));
+  std::map<QueuePosition, Handle>& active = index(State::Active);
+  for (const State state : {State::Blocking, State::Inadmissible}) {
+    std::map<QueuePosition, Handle>& tried = index(state);
+    // As a rule they all go before the active ones.
+    while (!tried.empty()) {
+      auto node = tried.extract(std::prev(tried.end()));
+      node.mapped()->second.state = State::Active;
+      active.insert(active.begin(), std::move(node));
+    }
   }
 }
 
