@@ -1,14 +1,19 @@
 #include "common/scheduler/pending_queue.h"
 
-#include <tuple>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <utility>
 
 #include "common/scheduler/change_tracker.h"
 
 namespace kferry::scheduler {
 
 bool QueuePosition::operator<(const QueuePosition& other) const {
-  return std::tie(other.priority, since, arrival, *key) <
-         std::tie(priority, other.since, other.arrival, *other.key);
+  if (priority != other.priority) return priority > other.priority;
+  if (since != other.since) return since < other.since;
+  if (arrival != other.arrival) return arrival < other.arrival;
+  return key != other.key && *key < *other.key;
 }
 
 PendingQueue::Handle PendingQueue::push(Demand demand, const QueuePosition& position) {
@@ -22,7 +27,7 @@ PendingQueue::Handle PendingQueue::push(Demand demand, const QueuePosition& posi
   }
   equivalents.members.insert(equivalents.members.end(), position);
   if (equivalents.state == State::Inadmissible) {
-    changes_.explain(*position.info, *equivalents.last_explanation);
+    changes_.explain(*position.info, equivalents.last_explanation);
   } else {
     equivalents.unexplained.insert(equivalents.unexplained.end(), position);
     with_unexplained_.insert(&equivalents);
@@ -70,15 +75,20 @@ std::optional<PendingQueue::Handle> PendingQueue::next() const {
 
 void PendingQueue::set_state(Handle handle, State state) {
   EquivalenceClass& equivalents = handle->second;
-  index(state).insert(index(equivalents.state).extract(*equivalents.members.begin()));
+  // Classes are tried from the front, and a search from the root reads nodes that are not cached.
+  std::map<QueuePosition, Handle>& from = index(equivalents.state);
+  const auto place =
+      from.begin()->second == handle ? from.begin() : from.find(*equivalents.members.begin());
+  auto node = from.extract(place);
+  index(state).insert(index(state).end(), std::move(node));
   equivalents.state = state;
 }
 
-void PendingQueue::mark_inadmissible(Handle handle, const Explanation& why) {
+void PendingQueue::mark_inadmissible(Handle handle, const std::shared_ptr<const Explanation>& why) {
   set_state(handle, State::Inadmissible);
   EquivalenceClass& equivalents = handle->second;
   const bool new_reason =
-      !equivalents.last_explanation || equivalents.last_explanation->reason != why.reason;
+      !equivalents.last_explanation || equivalents.last_explanation->reason != why->reason;
   size_t left = new_reason ? equivalents.members.size() : kMaxMessageUpdates;
   for (auto it = equivalents.members.begin(); it != equivalents.members.end() && left > 0;
        ++it, --left) {
@@ -114,9 +124,15 @@ void PendingQueue::explain_untried(const Explanation& why) {
 }
 
 void PendingQueue::requeue_inadmissible() {
-  for (const State state : {State::Inadmissible, State::Blocking}) {
-    for (const auto& [position, handle] : index(state)) handle->second.state = State::Active;
-    index(State::Active).merge(index(state));
+  std::map<QueuePosition, Handle>& active = index(State::Active);
+  for (const State state : {State::Blocking, State::Inadmissible}) {
+    std::map<QueuePosition, Handle>& tried = index(state);
+    // As a rule they all go before the active ones.
+    while (!tried.empty()) {
+      auto node = tried.extract(std::prev(tried.end()));
+      node.mapped()->second.state = State::Active;
+      active.insert(active.begin(), std::move(node));
+    }
   }
 }
 
