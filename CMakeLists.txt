@@ -14,6 +14,7 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR CMAKE_CXX_COMPILER_VERSION VERS
 endif()
 
 option(KFERRY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(KFERRY_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 
 # Most of a file's compile time goes to headers and templates that its neighbours use too, so a
 # folder's files are compiled as one. Their private names must therefore differ.
@@ -45,6 +46,9 @@ if(KFERRY_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
+elseif(KFERRY_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
 endif()
 
 find_package(Boost 1.81 REQUIRED CONFIG)
@@ -59,10 +63,10 @@ find_package(yaml-cpp REQUIRED)
 find_path(KFERRY_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 
 # The daemons make and drop many small objects, which jemalloc does faster than glibc. Linking it
-# replaces malloc, as AddressSanitizer must do itself.
+# replaces malloc, as a sanitizer must do itself.
 find_library(KFERRY_JEMALLOC jemalloc REQUIRED)
 add_library(allocator INTERFACE)
-if(NOT KFERRY_SANITIZE)
+if(NOT KFERRY_SANITIZE AND NOT KFERRY_SANITIZE_THREADS)
   target_link_libraries(allocator INTERFACE ${KFERRY_JEMALLOC})
 endif()
 

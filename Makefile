@@ -8,7 +8,7 @@ UNIT_DIR := $(if $(filter 1,$(SANITIZE)),build/sanitize,build)
 
 # Targets share apt's lock and the build folder, and Ninja already uses every core.
 .NOTPARALLEL:
-.PHONY: help bench build unit unit-programs simulate fuzz e2e console-test e2e-kind kind-tools kueue-crds kueue-compat upgrade-test test demo up down lint format image install package package-test clean sandbox-programs build-packages
+.PHONY: help bench build unit unit-programs thread-test thread-programs simulate fuzz e2e console-test e2e-kind kind-tools kueue-crds kueue-compat upgrade-test test demo up down lint format image install package package-test clean sandbox-programs build-packages
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
@@ -28,7 +28,7 @@ up: sandbox-programs ## Start a hub and two workers, with example queues and job
 down: ## Stop and remove that sandbox
 	@$(SANDBOX) down
 
-test: e2e console-test kueue-crds package-test simulate unit kueue-compat ## Run the end-to-end and browser tests, the simulation, the unit tests and the tests with Kueue
+test: e2e console-test kueue-crds package-test simulate unit thread-test kueue-compat ## Run the end-to-end and browser tests, the simulation, the unit tests and the tests with Kueue
 
 unit: unit-programs ## Run the unit tests (SANITIZE=1: under ASan and UBSan)
 	ctest --test-dir $(UNIT_DIR) -j $(JOBS) --output-on-failure --no-tests=error
@@ -36,6 +36,16 @@ unit: unit-programs ## Run the unit tests (SANITIZE=1: under ASan and UBSan)
 # CI begins this in the background, and may get here before that has ended.
 unit-programs: $(UNIT_DIR)/build.ninja
 	flock $(UNIT_DIR)/unit.lock cmake --build $(UNIT_DIR) -j $(JOBS) --target unit-tests
+
+# These use the I/O thread, the aggregated API's and the forecasts', and change a worker's client.
+THREADED := FederatedJob.*:PluginLogs.*:Forecast.*:TokenRotation.*:Accounting.*
+thread-test: sandbox-programs thread-programs ## Run some end-to-end tests on daemons that are built with ThreadSanitizer
+	cmake --build build -j $(JOBS) --target kferry-e2e
+	ln -sf ../../bin/kubectl-kferry build/threads/bin/
+	KFERRY_BIN_DIR='$(CURDIR)/build/threads/bin' KFERRY_E2E_LOGS=build/e2e-logs/threads e2e/suite/run '$(SHARDS)' '$(THREADED)'
+
+thread-programs: build/threads/build.ninja
+	flock build/threads/programs.lock cmake --build build/threads -j $(JOBS) --target kferry-manager kferry-worker-agent
 
 simulate: build/build.ninja ## Run the daemons through simulated faults (SEEDS=1..1000)
 	cmake --build build -j $(JOBS) --target kferry-simulation
@@ -133,3 +143,6 @@ build/build.ninja: | build-packages
 
 build/sanitize/build.ninja: | build-packages
 	cmake -S . -B build/sanitize -G Ninja -DCMAKE_BUILD_TYPE=Debug -DKFERRY_SANITIZE=ON
+
+build/threads/build.ninja: | build-packages
+	cmake -S . -B build/threads -G Ninja -DCMAKE_BUILD_TYPE=Debug -DKFERRY_SANITIZE_THREADS=ON

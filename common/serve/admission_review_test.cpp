@@ -31,6 +31,13 @@ TEST(AdmissionReview, AnythingElseIsABadRequest) {
   }
 }
 
+TEST(AdmissionReview, WithTooManyValuesIsRefusedBeforeItsEndIsRead) {
+  std::string body = "[";
+  for (int i = 0; i < 500'000; ++i) body += "0,";
+  EXPECT_EQ(answer_review({"POST", "/", body + "nonsense"}, nullptr)->body,
+            "JSON has more than 400000 values\n");
+}
+
 TEST(JsonPatch, EscapesKeysAndAddsMissingParentsWhole) {
   EXPECT_EQ(json_patch(yaml("{m: {gone: 1}}"), yaml("{m: {a/b~c: 1}, n: {x: 1}}")), yaml(R"(
 - {op: remove, path: /m/gone}

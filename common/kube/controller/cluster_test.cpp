@@ -181,5 +181,30 @@ TEST_F(ClusterTest, DestroyingAReconcilerCancelsItsPlans) {
   EXPECT_TRUE(server.writes.empty());
 }
 
+TEST_F(ClusterTest, MoreCallsAreInFlightToADistantServer) {
+  loop.run_for(0s);
+  EXPECT_EQ(cluster.max_in_flight(), Client::kCallsAtServer);
+  Client distant(loop, FakeLoop::credentials("a"));
+  for (const Duration latency : {50ms, 900ms}) {
+    server.silent = true;
+    const Handle call = distant.call({.path = "/version"}, [](const auto& /*answer*/) {});
+    loop.run_for(latency);
+    server.silent = false;
+    loop.run_for(0s);
+    // The second answer has only queued.
+    EXPECT_EQ(distant.max_in_flight(), Client::kCallsAtServer + 25);
+  }
+}
+
+TEST_F(ClusterTest, AServerWhoseQueuesAreFullIsNotLost) {
+  loop.run_for(0s);
+  server.intercept = [](const Request& request) -> Answer {
+    return request.path == "/livez" ? Answer() : std::unexpected(Error{Failure::Unavailable, ""});
+  };
+  cluster.on_state_change([] { FAIL() << "the state changed"; });
+  loop.run_for(1min);
+  EXPECT_TRUE(cluster.live());
+}
+
 }  // namespace
 }  // namespace kferry::kube

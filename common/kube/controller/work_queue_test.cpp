@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "common/kube/controller/walk.h"
 #include "common/kube/testing/fake_loop.h"
 
 namespace kferry::kube {
@@ -43,6 +44,36 @@ TEST_F(WorkQueueTest, FailuresBackOffUpToALimit) {
     EXPECT_FALSE(queue.has_ready()) << failures;
     loop.run_for(1ms);
   }
+}
+
+TEST_F(WorkQueueTest, WorkUnderWayGoesFirstButDoesNotStarveNewWork) {
+  const Key busy{.name = "busy"};
+  queue.add(key);
+  queue.add(busy);
+  queue.add(busy, true);
+  int turns = 0;
+  for (; queue.take() == busy; ++turns) {
+    queue.add(busy, true);
+    queue.succeeded(busy, {});
+  }
+  EXPECT_GT(turns, 1);
+  EXPECT_LT(turns, 20);
+  EXPECT_EQ(queue.take(), busy);
+  EXPECT_FALSE(queue.has_ready());
+}
+
+TEST(Walk, VisitsEveryKeyAfterItsLastStart) {
+  testing::FakeLoop loop;
+  std::set<Key> keys;
+  for (size_t i = 0; i < 3 * kKeysPerWalkingTurn; ++i) keys.insert({.name = std::to_string(i)});
+  std::map<Key, int> visits;
+  std::optional<Walk> walk;
+  walk.emplace(loop, keys, [&](const Key& key) {
+    if (++visits[key] == 1 && key.name == "200") walk->start();
+  });
+  walk->start();
+  loop.run_for(0s);
+  for (const Key& key : keys) EXPECT_EQ(visits[key], 2) << key;
 }
 
 }  // namespace

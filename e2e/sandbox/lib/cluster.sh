@@ -42,7 +42,7 @@ start_apiserver() {
     --service-account-key-file "$folder/service-accounts.key" \
     --service-account-signing-key-file "$folder/service-accounts.key" \
     ${KFERRY_SANDBOX_GATES:+--feature-gates "$KFERRY_SANDBOX_GATES"} \
-    --profiling=false
+    --goaway-chance "${KFERRY_SANDBOX_GOAWAY:-0}" --profiling=false
   await "$cluster-kube-apiserver" "become ready" get_as_admin "$cluster" "https://127.0.0.1:$port/readyz"
 }
 

@@ -1,0 +1,110 @@
+// Watches on a real API server whose connections break or are retired, through the I/O thread.
+#include <cstdlib>
+
+#include "common/kube/controller/cache.h"
+#include "common/kube/credentials/url.h"
+#include "e2e/harness/control.h"
+#include "e2e/harness/fixture.h"
+#include "e2e/harness/relay.h"
+
+namespace kferry::e2e {
+namespace {
+
+class ListCountingLoop final : public kube::Loop {
+ public:
+  ListCountingLoop() { start_io_thread(); }
+
+  std::unique_ptr<kube::Transport> connect(kube::Credentials credentials) override {
+    return std::make_unique<Counter>(lists, Loop::connect(std::move(credentials)));
+  }
+
+  bool comes_to(const std::function<bool()>& reached) {
+    bool is_late = false;
+    const kube::Handle limit = after(2 * kPatience, [&] { is_late = true; });
+    run_until([&] { return is_late || reached(); });
+    return !is_late;
+  }
+
+  int lists = 0;
+
+ private:
+  struct Counter final : kube::Transport {
+    Counter(int& its_count, std::unique_ptr<kube::Transport> its_inner)
+        : count(its_count), inner(std::move(its_inner)) {}
+
+    kube::Handle send(kube::Request request, kube::Receiver receiver) override {
+      count += request.path.contains("limit=") ? 1 : 0;
+      return inner->send(std::move(request), std::move(receiver));
+    }
+    void renew(kube::ConnectionPool pool) override { inner->renew(pool); }
+
+    int& count;
+    std::unique_ptr<kube::Transport> inner;
+  };
+};
+
+class Watches : public Fixture {
+ protected:
+  Watches() { add_namespace(hub); }
+
+  ListCountingLoop own;
+  const kube::Scope scope{.kind = &kConfigMap, .ns = test_namespace(), .label = "watched"};
+  const Manifest watched = namespaced(kConfigMap, "first").with("metadata: {labels: {watched: a}}");
+};
+
+TEST_F(Watches, ResumeAfterABrokenLinkWithoutAList) {
+  kube::Credentials credentials = hub.credentials();
+  Relay relay("127.0.0.1", credentials.server.substr(credentials.server.rfind(':') + 1));
+  credentials.server = fmt::format("https://127.0.0.1:{}", relay.port());
+  const Ref first = hub.create(watched);
+  kube::Cluster cluster(own, credentials, "hub", "kferry-e2e");
+  const kube::Cache<Document> cache(cluster, scope);
+  ASSERT_TRUE(own.comes_to([&] { return cluster.live(); }));
+  relay.hang_up();
+  ASSERT_TRUE(own.comes_to([&] { return !cluster.live(); }));
+  first.remove();
+  relay.heal();
+  ASSERT_TRUE(own.comes_to([&] { return cluster.live() && cache.all().empty(); }));
+  EXPECT_EQ(own.lists, 1);
+}
+
+TEST_F(Watches, ALargeListIsReadWhole) {
+  // The server compresses an answer from 128 KiB on.
+  const Ref large =
+      hub.create(Manifest(watched).with("data.text", Json(std::string(900'000, 'x'))));
+  kube::Cluster cluster(own, hub.credentials(), "hub", "kferry-e2e");
+  const kube::Cache<Document> cache(cluster, scope);
+  ASSERT_TRUE(own.comes_to([&] { return cluster.live(); }));
+  EXPECT_EQ(cache.find(large.key)->json["data"], large.now()["data"]);
+}
+
+TEST_F(Watches, LeaveAConnectionThatTheServerHasRetired) {
+  ApiServer server("worker-2");
+  server.stop();
+  setenv("KFERRY_SANDBOX_GOAWAY", "0.02", 1);
+  server.restore();
+  unsetenv("KFERRY_SANDBOX_GOAWAY");
+  {
+    kube::Client client(own, worker2.credentials());
+    bool is_open = false;
+    std::optional<Result<void>> end;
+    const kube::Handle watch = client.watch(kube::Scope{.kind = &kinds::kNamespace}.path(), 5min,
+                                            {.on_open = [&] { is_open = true; },
+                                             .on_event = [](auto /*type*/, auto /*object*/) {},
+                                             .on_end = [&](Result<void> how) { end = how; }});
+    ASSERT_TRUE(own.comes_to([&] { return is_open; }));
+    for (int i = 0; i < 2000 && !end; ++i) {
+      bool is_answered = false;
+      const kube::Handle call =
+          client.call({.path = "/version", .pool = kube::ConnectionPool::Watches},
+                      [&](const auto& /*answer*/) { is_answered = true; });
+      ASSERT_TRUE(own.comes_to([&] { return is_answered; }));
+    }
+    EXPECT_TRUE(end && *end);
+  }
+  server.stop();
+  server.restore();
+}
+
+}  // namespace
+}  // namespace kferry::e2e
