@@ -22,12 +22,13 @@ class DeletionCheck {
 
  private:
   void observe_hub(const FakeServer::Change& change);
+  void check_stop(const FakeCluster& worker, const Json& job, const Write& write);
   bool is_allowed(const FakeCluster& worker, const Json& copy) const;
 
   Timeline& timeline_;
   // By the UID of the hub's Workload: the last attempt that the hub has ceased to want.
   std::map<std::string, int64_t> revoked_;
-  // Ids of work whose job has ended on the hub, or was deleted there.
+  // By unit_of(): what has ended on the hub, or was deleted there.
   std::set<std::string> withdrawn_;
   std::set<std::string> forgotten_;
   std::set<std::string> confirmed_;

@@ -1,13 +1,18 @@
 #include "e2e/simulation/faults.h"
 
 #include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "common/api/topology.h"
 
 namespace kferry::simulation {
 namespace {
 
 bool is_about_work(const Write& write) {
   const std::string& path = write.request.path;
-  return path.contains("/workloads") || path.contains("/jobs") || path.contains("/pods");
+  return path.contains("/workloads") || path.contains("/jobs") || path.contains("/pods") ||
+         path.contains("/statefulsets");
 }
 
 }  // namespace
@@ -78,7 +83,10 @@ void Faults::trouble(FakeCluster& site, Duration time) {
 
 void Faults::strike(const Write* cause) {
   const int64_t roll = timeline_.random.between(1, 100);
-  if (roll <= 40) {
+  // Only under a topology does a daemon have to do anything about a node.
+  if (world_.setting.features.topology && timeline_.random.percent(15)) {
+    lose_node(world_.some_worker());
+  } else if (roll <= 40) {
     users_.act(lasting({40s}));
   } else if (roll <= 44) {
     users_.restore_hub_without_work(lasting({200ms, 5s}));
@@ -157,21 +165,36 @@ void Faults::hit_site(const Write* cause) {
       break;
     default:
       trouble(site, time);
-      world_.network.stall(site, random.one_of({"workloads", "jobs", "pods"}), time);
+      world_.network.stall(site, some_kind_of_work(), time);
       // What a stalled watch held back is then never seen.
       if (random.percent(30))
         timeline_.in(time / 2, [this, &site] { world_.network.expire_watches(site); });
   }
 }
 
+std::string_view Faults::some_kind_of_work() {
+  const bool is_set = world_.setting.has_sets && timeline_.random.percent(25);
+  return is_set ? "statefulsets" : timeline_.random.one_of({"workloads", "jobs", "pods"});
+}
+
 void Faults::lose_node(FakeCluster& worker) {
-  const std::vector<Json> nodes = worker.server.list(kinds::kNode);
+  const FakeServer::Objects& nodes = worker.server.objects(kinds::kNode.plural);
   if (nodes.empty()) return;
-  timeline_.note("loss of a node", worker.name);
-  worker.server.remove(kinds::kNode, key_of(nodes.front()));
-  Json replacement = nodes.front();
-  replacement.edit_at("metadata.name") = fmt::format("node-{}", version_of(replacement));
-  timeline_.in(lasting({5s, 50s}), [&worker, replacement] { worker.server.add(replacement); });
+  Key key = timeline_.random.pick(nodes).first;
+  for (const auto& [name, pod] : worker.server.objects(kinds::kPod.plural)) {
+    const Key busy{.name = pod->json["spec"]["nodeName"].str()};
+    if (nodes.contains(busy) && timeline_.random.percent(50)) key = busy;
+  }
+  timeline_.note("loss of a node", fmt::format("{} on {}", key.name, worker.name));
+  Json replacement = worker.server.get(kinds::kNode, key);
+  worker.server.remove(kinds::kNode, key);
+  if (timeline_.random.percent(70)) {
+    const std::string name = fmt::format("{}-{}", key.name, version_of(replacement));
+    replacement.edit_at("metadata.name") = name;
+    replacement.edit_at("metadata.labels").edit(kHostnameLabel) = name;
+  }
+  // Longer than the kubelet's lag, so that no Pod outlives its node by having the name back.
+  timeline_.in(lasting({8s, 50s}), [&worker, replacement] { worker.server.add(replacement); });
 }
 
 }  // namespace kferry::simulation

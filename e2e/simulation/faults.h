@@ -22,6 +22,7 @@ class Faults {
   void hit_daemon(const Write* cause);
   void hit_site(const Write* cause);
   void partition(FakeCluster& worker);
+  std::string_view some_kind_of_work();
   void lose_node(FakeCluster& worker);
   Duration lasting(std::initializer_list<Duration> limits);
   void trouble(FakeCluster& site, Duration time);

@@ -1,30 +1,16 @@
 #include "e2e/simulation/invariant_checker.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "common/api/names.h"
 #include "e2e/simulation/objects.h"
+#include "e2e/simulation/outcomes.h"
 
 namespace kferry::simulation {
 namespace {
 
 using Change = FakeServer::Change;
-
-const Json& condition_of(const Json& object, std::string_view type) {
-  return find_condition(object["status"]["conditions"], type);
-}
-
-bool holds_quota(const Json& workload) {
-  return workload["status"]["admission"].is_object() &&
-         !has_condition(workload, condition::kFinished);
-}
-
-int64_t cpus_held_by(const Json& workload) {
-  const Json& pod_set = workload.at("spec.podSets").item(0);
-  const Json& cpu = pod_set.at("template.spec.containers").item(0).at("resources.requests.cpu");
-  const int64_t spare = workload.at("status.reclaimablePods").item(0)["count"].integer();
-  return parse_integer(cpu.str()).value_or(0) * (pod_set["count"].integer() - spare);
-}
 
 bool is_held(const Json& job) {
   return job["spec"]["suspend"].flag() || !job["spec"]["schedulingGates"].empty();
@@ -32,11 +18,7 @@ bool is_held(const Json& job) {
 
 // A Job's Pod keeps this label even when it is orphaned.
 bool is_bare(const Json& pod) {
-  return label_of(pod, "batch.kubernetes.io/controller-uid").empty();
-}
-
-std::string name_of(const FakeCluster& site, const Json& object) {
-  return fmt::format("{} {} on {}", object["kind"].str(), key_of(object).name, site.name);
+  return label_of(pod, "batch.kubernetes.io/controller-uid").empty() && !is_replica(pod);
 }
 
 }  // namespace
@@ -55,10 +37,14 @@ void InvariantChecker::check(const FakeCluster& site, const Change& change, cons
   const std::string& kind = change.collection;
   if (kind == kinds::kLease.plural || kind == kinds::kEvent.plural) return;
   if (write != nullptr) check_ownership(site, change, *write);
+  if (!is_about_work(change)) return;
   deletions.check(site, change, write);
   if (change.after.is_null()) return;
   if (kind == kinds::kWorkload.plural) check_workload(site, change, write);
-  if (kind == kinds::kJob.plural || kind == kinds::kPod.plural) check_job(site, change);
+  if (is_held(change.before) && !is_held(change.after))
+    quotas_.job_started(site, work_of(change.after));
+  if (kind == kinds::kJob.plural) check_job(site, change);
+  if (kind == kinds::kPod.plural) check_pod(site, change, write);
 }
 
 void InvariantChecker::check_ownership(const FakeCluster& site, const Change& change,
@@ -77,15 +63,7 @@ void InvariantChecker::check_ownership(const FakeCluster& site, const Change& ch
 
 void InvariantChecker::check_workload(const FakeCluster& site, const Change& change,
                                       const Write* write) {
-  if (!holds_quota(change.after)) {
-    admitted_late_.erase({site.name, uid_of(change.after)});
-  } else if (!holds_quota(change.before)) {
-    if (write != nullptr && write->sent < site.term_began) {
-      timeline_.note("admission by an earlier leader", name_of(site, change.after));
-      admitted_late_.emplace(site.name, uid_of(change.after));
-    }
-    check_quota(site, change.after);
-  }
+  quotas_.check(site, change, write);
   const Json& before = change.before["status"]["clusterName"];
   const Json& after = change.after["status"]["clusterName"];
   if (!after.empty() && ((!before.empty() && before != after) ||
@@ -93,28 +71,10 @@ void InvariantChecker::check_workload(const FakeCluster& site, const Change& cha
     timeline_.violate("valid",
                       "the CRD refuses this clusterName of " + name_of(site, change.after));
   }
-  if (before.empty() && !after.empty()) check_start(site, change.after);
   if (site.is_hub() && write != nullptr) check_loss(site, change, *write);
   if (site.is_hub() && write != nullptr) check_hold(site, change);
-  note_outcomes(site, change);
-}
-
-void InvariantChecker::check_quota(const FakeCluster& site, const Json& admitted) {
-  const std::string& queue = admitted.at("status.admission.clusterQueue").str();
-  int64_t held = 0;
-  for (const auto& [key, each] : site.server.objects(kinds::kWorkload.plural)) {
-    const Json& workload = each->json;
-    if (admitted_late_.contains({site.name, uid_of(workload)})) continue;
-    if (holds_quota(workload) && workload.at("status.admission.clusterQueue").str() == queue) {
-      held += cpus_held_by(workload);
-    }
-  }
-  const int64_t quota = !site.is_hub()     ? kWorkerQuota
-                        : queue == "local" ? kLocalQuota
-                                           : kFederatedQuota;
-  if (held <= quota) return;
-  timeline_.violate("quota", fmt::format("with {}, queue {} holds {} of {} CPUs",
-                                         name_of(site, admitted), queue, held, quota));
+  if (site.is_hub()) check_group_end(site, change);
+  note_outcomes(timeline_, setting_, site, change);
 }
 
 // A worker holds quota only for a copy that waits, and no copy is left over.
@@ -130,8 +90,22 @@ void InvariantChecker::check_hold(const FakeCluster& site, const Change& change)
     timeline_.violate("holds", name_of(site, workload) + " no longer waits, and keeps its hold");
 }
 
-void InvariantChecker::check_start(const FakeCluster& site, const Json& workload) {
-  if (admitted_late_.erase({site.name, uid_of(workload)}) > 0) check_quota(site, workload);
+void InvariantChecker::check_group_end(const FakeCluster& hub, const Change& change) {
+  const Json& workload = change.after;
+  if (workload["metadata"]["annotations"][annotation::kIsGroupWorkload].is_null() ||
+      !has_condition(workload, condition::kFinished) ||
+      has_condition(change.before, condition::kFinished))
+    return;
+  Life& life = lives_[work_of(workload)];
+  life.finished_on = hub.name;
+  if (condition_of(workload, condition::kFinished)["reason"].str() != "Succeeded") return;
+  timeline_.note("group that succeeded", key_of(workload).name);
+  int64_t size = 0;
+  for (const Json& pod_set : workload["spec"]["podSets"].items())
+    size += pod_set["count"].integer();
+  if (life.successes >= size) return;
+  timeline_.violate("progress", fmt::format("{} succeeds with {} of its {} Pods",
+                                            name_of(hub, workload), life.successes, size));
 }
 
 // Only this excuses a second run, so it is held against the network's own account.
@@ -144,7 +118,7 @@ void InvariantChecker::check_loss(const FakeCluster& hub, const Change& change,
     return gap.first + setting_.worker_lost_timeout <= write.sent + 1s &&
            gap.second >= write.sent - 1s;
   };
-  Life& life = lives_[work_of(change.after.at("spec.podSets").item(0))];
+  Life& life = lives_[work_of(change.after)];
   life.given_up.insert(worker);
   life.may_have_lost_progress = true;
   if (life.abandoned.contains(worker)) {
@@ -160,22 +134,27 @@ void InvariantChecker::check_loss(const FakeCluster& hub, const Change& change,
 }
 
 void InvariantChecker::abandoned(const Json& workload) {
-  lives_[work_of(workload.at("spec.podSets").item(0))].abandoned.insert(recorded_worker(workload));
+  lives_[work_of(workload)].abandoned.insert(recorded_worker(workload));
+}
+
+void InvariantChecker::check_pod(const FakeCluster& site, const Change& change,
+                                 const Write* write) {
+  const Json& pod = change.after;
+  const std::string& reason = condition_of(pod, "PodScheduled")["reason"].str();
+  if (site.is_hub() && (is_held(pod) ? reason != "SchedulingGated" : reason == "Unschedulable")) {
+    timeline_.violate("unschedulable",
+                      fmt::format("{} has PodScheduled with \"{}\"", name_of(site, pod), reason));
+  }
+  if (is_bare(pod)) {
+    check_job(site, change);
+  } else if (write != nullptr && !is_held(pod) && has_ended(pod) && !has_ended(change.before)) {
+    // A daemon fails a Pod that waits for a node which was replaced, and its Job counts that.
+    pod_ended(pod, false);
+  }
 }
 
 void InvariantChecker::check_job(const FakeCluster& site, const Change& change) {
   const Json& job = change.after;
-  const bool is_pod = change.collection == kinds::kPod.plural;
-  if (is_pod && site.is_hub() &&
-      condition_of(job, "PodScheduled")["reason"].str() == "Unschedulable") {
-    timeline_.violate("unschedulable", name_of(site, job) + " is Unschedulable");
-  }
-  if (is_pod && !is_bare(job)) return;
-  if (is_held(change.before) && !is_held(job)) {
-    for (const auto& [key, workload] : site.server.objects(kinds::kWorkload.plural)) {
-      if (owner_of(workload->json) == uid_of(job)) check_start(site, workload->json);
-    }
-  }
   for (const std::string_view counter : {"succeeded", "failed"}) {
     if (job["status"][counter].integer() >= change.before["status"][counter].integer()) continue;
     timeline_.violate("valid", fmt::format("{} of {} falls", counter, name_of(site, job)));
@@ -184,8 +163,12 @@ void InvariantChecker::check_job(const FakeCluster& site, const Change& change) 
       (!has_ended(job) || has_succeeded(job) != has_succeeded(change.before))) {
     timeline_.violate("finished", "the end of " + name_of(site, job) + " is taken back");
   }
-  if (has_ended(change.before) || !has_ended(job)) return;
-  Life& life = lives_[work_of(job)];
+  if (!has_ended(change.before) && has_ended(job)) check_end(site, job);
+}
+
+void InvariantChecker::check_end(const FakeCluster& site, const Json& job) {
+  const bool is_pod = job["kind"].str() == kinds::kPod.name;
+  Life& life = lives_[unit_of(job)];
   // An end that comes after a deletion may have been caused by it.
   if (!is_deleting(job) && life.finished_on.empty()) life.finished_on = site.name;
   if (!site.is_hub()) return;
@@ -199,24 +182,6 @@ void InvariantChecker::check_job(const FakeCluster& site, const Change& change) 
     timeline_.violate("progress",
                       fmt::format("{} ends with other counts than {} successes and {} failures",
                                   name_of(site, job), life.successes, life.failures));
-  }
-}
-
-void InvariantChecker::note_outcomes(const FakeCluster& site, const Change& change) {
-  const auto turns = [&](std::string_view type, std::string_view reason) {
-    return condition_of(change.after, type)["reason"].str() == reason &&
-           condition_of(change.before, type)["reason"].str() != reason;
-  };
-  const std::string& name = change.after["metadata"]["name"].str();
-  if (turns(condition::kEvicted, "Preempted")) {
-    timeline_.note(site.is_hub() ? "preemption on the hub" : "preemption on a worker", name);
-  }
-  if (turns(condition::kEvicted, "PodsReadyTimeout")) timeline_.note("readiness timeout", name);
-  if (turns(condition::kEvicted, "HubLeaseLapsed")) timeline_.note("fenced", name);
-  if (turns(condition::kDispatched, "Rejected")) timeline_.note("rejection by all", name);
-  if (turns(condition::kDispatched, "OnHub")) timeline_.note("fallback", name);
-  if (turns(condition::kDispatched, "WorkerLost") && setting_.waits_for_lost_workers()) {
-    timeline_.note("waiting for a lost worker", name);
   }
 }
 
@@ -234,9 +199,13 @@ void InvariantChecker::pod_started(const FakeCluster& site, const Json& pod) {
   const Run run{&site, work_of(pod), owner_of(pod)};
   Life& life = lives_[run.work];
   const std::string name = name_of(site, pod);
-  if (++life.starts > 1 && is_bare(pod))
+  quotas_.pod_started(site, pod);
+  note_start(timeline_, site, pod);
+  const bool is_member = unit_of(pod) != run.work;
+  ++life.starts;
+  if ((is_member ? ++lives_[unit_of(pod)].starts : life.starts) > 1 && is_bare(pod))
     timeline_.violate("finished", name + " runs a second time");
-  if (!is_bare(pod) && !life.finished_on.empty() && life.given_up.empty()) {
+  if ((is_member || !is_bare(pod)) && !life.finished_on.empty() && life.given_up.empty()) {
     timeline_.violate("finished",
                       fmt::format("{} starts, though its job ended on {}", name, life.finished_on));
   }
@@ -249,17 +218,36 @@ void InvariantChecker::pod_started(const FakeCluster& site, const Json& pod) {
   }
   if (life.starts == 1) life.first_job = run.job;
   if (life.first_job != run.job) timeline_.note("run by a later attempt", name);
+  check_overlap(run, pod);
+  running_[{site.name, uid_of(pod)}] = run;
+}
+
+void InvariantChecker::check_overlap(const Run& run, const Json& pod) {
+  const FakeCluster& site = *run.site;
+  const Life& life = lives_[run.work];
+  const std::optional<int64_t> group_size =
+      parse_integer(pod["metadata"]["annotations"][annotation::kGroupSize].str());
+  int64_t together = 1;
   for (const auto& [key, other] : running_) {
-    const bool same_job = other.job == run.job || run.job.empty();
-    if (other.work != run.work || (other.site == &site && same_job)) continue;
-    if (may_overlap(life, *other.site) || may_overlap(life, site)) {
-      timeline_.note("second run that the policy allows", name);
+    if (other.work != run.work) continue;
+    if (other.site == &site && (other.job == run.job || run.job.empty())) {
+      ++together;
+    } else if (may_overlap(life, *other.site) || may_overlap(life, site)) {
+      timeline_.note("second run that the policy allows", name_of(site, pod));
     } else {
-      timeline_.violate("once",
-                        fmt::format("{} starts while it runs on {}", name, other.site->name));
+      timeline_.violate("once", fmt::format("{} starts while it runs on {}", name_of(site, pod),
+                                            other.site->name));
     }
   }
-  running_[{site.name, uid_of(pod)}] = run;
+  if (group_size && together > *group_size) {
+    timeline_.violate("quota", fmt::format("with {}, a group of {} runs {} Pods",
+                                           name_of(site, pod), *group_size, together));
+  }
+}
+
+int64_t InvariantChecker::pods_running(const std::string& work) const {
+  return std::ranges::count_if(running_,
+                               [&](const auto& each) { return each.second.work == work; });
 }
 
 void InvariantChecker::pod_stopped(const FakeCluster& site, const std::string& uid) {
@@ -271,34 +259,8 @@ void InvariantChecker::pod_ended(const Json& pod, bool success) {
   if (is_deleting(pod) && !is_bare(pod)) return;
   Life& life = lives_[work_of(pod)];
   ++(success ? life.successes : life.failures);
+  if (success && unit_of(pod) != work_of(pod)) ++lives_[unit_of(pod)].successes;
   if (const auto index = index_of(pod); index && success) life.completed_indexes.insert(*index);
-}
-
-std::string leftover_in(const FakeCluster& site) {
-  for (const Kind* kind : {&kinds::kJob, &kinds::kPod, &kinds::kWorkload}) {
-    for (const auto& [key, each] : site.server.objects(kind->plural)) {
-      const Json& object = each->json;
-      if (!label_of(object, kStrangerLabel).empty()) continue;
-      const bool ended = has_ended(object) || has_condition(object, condition::kFinished);
-      if (ended && !is_deleting(object) && !has_condition(object, condition::kHold) &&
-          object["metadata"]["finalizers"].empty() && label_of(object, label::kOrigin).empty()) {
-        continue;
-      }
-      return fmt::format("{} is left: {}", name_of(site, object), summary_of(object));
-    }
-  }
-  for (const auto& [key, record] : site.server.objects(kinds::kConfigMap.plural)) {
-    if (!key.name.starts_with("kferry-usage")) return name_of(site, record->json) + " is left";
-  }
-  for (const auto& [key, queue] : site.server.objects(kinds::kClusterQueue.plural)) {
-    const Json& status = queue->json["status"];
-    const Json& reserved = status["flavorsReservation"].item(0)["resources"].item(0)["total"];
-    if (status["reservingWorkloads"].integer() + status["pendingWorkloads"].integer() > 0 ||
-        reserved.str() != "0") {
-      return fmt::format("{} is not empty: {}", name_of(site, queue->json), status.dump());
-    }
-  }
-  return "";
 }
 
 }  // namespace kferry::simulation

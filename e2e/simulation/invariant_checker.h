@@ -2,18 +2,22 @@
 // itself, and shares no logic with what it judges.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <set>
+#include <string>
+#include <utility>
 
 #include "e2e/simulation/deletion_check.h"
 #include "e2e/simulation/objects.h"
-#include "e2e/simulation/setting.h"
+#include "e2e/simulation/quota_check.h"
 
 namespace kferry::simulation {
 
 class InvariantChecker {
  public:
   InvariantChecker(Timeline& timeline, const Setting& setting)
-      : deletions(timeline), timeline_(timeline), setting_(setting) {}
+      : deletions(timeline), timeline_(timeline), setting_(setting), quotas_(timeline, setting) {}
 
   // `write` is null unless a daemon made the change.
   void check(const FakeCluster& site, const FakeServer::Change& change, const Write* write);
@@ -22,6 +26,8 @@ class InvariantChecker {
   void pod_started(const FakeCluster& site, const Json& pod);
   void pod_stopped(const FakeCluster& site, const std::string& uid);
   void pod_ended(const Json& pod, bool success);
+
+  int64_t pods_running(const std::string& work) const;
 
   // An operator has said that the worker of this Workload of the hub's is dead.
   void abandoned(const Json& workload);
@@ -37,7 +43,7 @@ class InvariantChecker {
   struct Run {
     const FakeCluster* site = nullptr;
     std::string work;
-    std::string job;  // The UID of the Pod's Job.
+    std::string job;  // The UID of the Pod's Job or StatefulSet.
   };
   struct Life {
     int64_t starts = 0;
@@ -57,24 +63,21 @@ class InvariantChecker {
                        const Write& write);
   void check_workload(const FakeCluster& site, const FakeServer::Change& change,
                       const Write* write);
-  void check_quota(const FakeCluster& site, const Json& admitted);
   void check_hold(const FakeCluster& site, const FakeServer::Change& change);
-  void check_start(const FakeCluster& site, const Json& workload);
+  void check_group_end(const FakeCluster& hub, const FakeServer::Change& change);
   void check_loss(const FakeCluster& hub, const FakeServer::Change& change, const Write& write);
   void check_job(const FakeCluster& site, const FakeServer::Change& change);
-  void note_outcomes(const FakeCluster& site, const FakeServer::Change& change);
+  void check_end(const FakeCluster& site, const Json& job);
+  void check_pod(const FakeCluster& site, const FakeServer::Change& change, const Write* write);
+  void check_overlap(const Run& run, const Json& pod);
   bool may_overlap(const Life& life, const FakeCluster& site) const;
 
   Timeline& timeline_;
   const Setting& setting_;
-  // By site and UID: Workloads whose admission an earlier leader sent, and whose job has not
-  // started. These alone may overdraw a queue, since nobody can keep such a write from landing.
-  std::set<std::pair<std::string, std::string>> admitted_late_;
+  QuotaCheck quotas_;
+  // By the id of the work, and for the Pods of a group also by unit_of().
   std::map<std::string, Life> lives_;
   std::map<std::pair<std::string, std::string>, Run> running_;  // By site and UID.
 };
-
-// What is left over in this cluster, if all its work has ended. Empty for nothing.
-std::string leftover_in(const FakeCluster& site);
 
 }  // namespace kferry::simulation

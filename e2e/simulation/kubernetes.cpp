@@ -3,16 +3,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
+#include <optional>
 #include <ranges>
 
+#include "common/kube/client/client.h"
 #include "e2e/simulation/invariant_checker.h"
 #include "e2e/simulation/objects.h"
 
 namespace kferry::simulation {
 namespace {
-
-constexpr std::array kCollected{&kinds::kJob, &kinds::kPod, &kinds::kWorkload};
 
 void set_condition(Json& status, std::string_view type, bool value, std::string_view reason = "") {
   Json condition = Json::object({{"status", value ? "True" : "False"}, {"type", type}});
@@ -21,10 +20,6 @@ void set_condition(Json& status, std::string_view type, bool value, std::string_
   const auto found =
       std::ranges::find_if(all, [&](const Json& each) { return each["type"].str() == type; });
   (found != all.end() ? *found : all.emplace_back()) = std::move(condition);
-}
-
-bool has_finalizer(const Json& object, std::string_view name) {
-  return std::ranges::count(object["metadata"]["finalizers"].items(), Json(name)) > 0;
 }
 
 // From such as "0-2,5".
@@ -39,9 +34,23 @@ std::set<int64_t> completed_indexes_in(const Json& status) {
   return indexes;
 }
 
-Json propagation(std::string_view policy) { return Json::object({{"propagationPolicy", policy}}); }
+// What other Pods use is left to the invariants, which must not rest on a scheduler's refusal.
+bool could_hold(const Json& node, const Json& pod) {
+  return parse_integer(node["status"]["allocatable"]["cpu"].str()) >= cpu_of(pod) &&
+         std::ranges::all_of(pod["spec"]["nodeSelector"].members(), [&](const Json::Member& each) {
+           return label_of(node, each.first) == each.second.str();
+         });
+}
 
 }  // namespace
+
+Duration controller_lag(Random& random) {
+  return random.between(1ms, random.percent(10) ? 1500ms : 40ms);
+}
+
+bool create_through_webhook(FakeServer& server, const Kind& kind, Json object) {
+  return server.handle(kube::request_for(create(kind, std::move(object), "")))->status == 201;
+}
 
 void Kubernetes::set_defaults(Json& object) {
   if (object["kind"].str() == kinds::kPod.name) {
@@ -59,48 +68,38 @@ void Kubernetes::set_defaults(Json& object) {
 }
 
 void Kubernetes::notice(const FakeServer::Change& change) {
+  if (change.collection == kinds::kNode.plural) notice_node(change);
+  if (!is_about_work(change)) return;
   const Json& object = change.after.is_null() ? change.before : change.after;
-  if (change.collection == kinds::kNode.plural) {
-    for (const auto& [key, pod] : server_.objects(kinds::kPod.plural)) {
-      // A node that is gone takes its Pods with it, whatever their status says.
-      if (change.after.is_null()) referee_.pod_stopped(site_, uid_of(pod->json));
-      soon("kubelet", &Kubernetes::sync_pod, key);
-    }
-    return;
-  }
-  if (change.collection == kinds::kJob.plural) {
-    soon("job", &Kubernetes::sync_job, key_of(object));
-  } else if (change.collection == kinds::kPod.plural) {
-    soon("kubelet", &Kubernetes::sync_pod, key_of(object));
-    const Json& owner = object["metadata"]["ownerReferences"].item(0);
-    if (!owner.is_null()) soon("job", &Kubernetes::sync_job, in_team(owner["name"].str()));
-  } else if (change.collection != kinds::kWorkload.plural) {
-    return;
-  }
+  const bool is_pod = change.collection == kinds::kPod.plural;
+  if (is_pod) soon("kubelet", &Kubernetes::sync_pod, key_of(object));
+  const Json& owner = object["metadata"]["ownerReferences"].item(0);
+  const std::string& kind = (is_pod ? owner : object)["kind"].str();
+  const std::string& name = (is_pod ? owner : object["metadata"])["name"].str();
+  if (kind == kinds::kJob.name) soon("job", &Kubernetes::sync_job, in_team(name));
+  if (kind == kinds::kStatefulSet.name) soon("set", &Kubernetes::sync_set, in_team(name));
   if (change.after.is_null() || is_deleting(object) ||
-      owner_of(change.before) != owner_of(change.after)) {
+      owners_of(change.before) != owners_of(change.after)) {
     soon("collector", &Kubernetes::collect, {});
   }
 }
 
-void Kubernetes::soon(std::string_view controller, Step step, const Key& key) {
+void Kubernetes::notice_node(const FakeServer::Change& change) {
+  for (const auto& [key, pod] : server_.objects(kinds::kPod.plural)) {
+    // A node that is gone takes its Pods with it, whatever their status says.
+    if (change.after.is_null() &&
+        pod->json["spec"]["nodeName"] == change.before["metadata"]["name"])
+      referee_.pod_stopped(site_, uid_of(pod->json));
+    soon("kubelet", &Kubernetes::sync_pod, key);
+  }
+}
+
+void Kubernetes::soon(std::string_view controller, Step step, const Key& key, Duration at_least) {
   if (!queued_.emplace(controller, key).second) return;
-  const Duration lag = timeline_.random.between(1ms, timeline_.random.percent(10) ? 1500ms : 40ms);
-  timeline_.in(lag, [this, controller, step, key] {
+  timeline_.in(at_least + controller_lag(timeline_.random), [this, controller, step, key] {
     queued_.erase({controller, key});
     (this->*step)(key);
   });
-}
-
-std::vector<std::pair<const Kind*, const Json*>> Kubernetes::dependents_of(
-    const Json& owner) const {
-  std::vector<std::pair<const Kind*, const Json*>> found;
-  for (const Kind* kind : kCollected) {
-    for (const auto& [key, each] : server_.objects(kind->plural)) {
-      if (owner_of(each->json) == uid_of(owner)) found.emplace_back(kind, &each->json);
-    }
-  }
-  return found;
 }
 
 void Kubernetes::sync_job(const Key& key) {
@@ -169,48 +168,6 @@ void Kubernetes::create_pod(const Json& job, int64_t index) {
   server_.add(std::move(pod));
 }
 
-// One write at a time, so that others get in between.
-void Kubernetes::collect(const Key& /*unused*/) {
-  std::vector<std::pair<const Kind*, const Json*>> all;
-  for (const Kind* kind : kCollected) {
-    for (const auto& [key, each] : server_.objects(kind->plural)) {
-      all.emplace_back(kind, &each->json);
-    }
-  }
-  if (timeline_.random.percent(50)) std::ranges::reverse(all);
-  for (const auto& [kind, object] : all) {
-    if (!collect_one(*kind, *object)) continue;
-    soon("collector", &Kubernetes::collect, {});
-    return;
-  }
-}
-
-bool Kubernetes::collect_one(const Kind& kind, const Json& object) {
-  for (const std::string_view name : {"foregroundDeletion", "orphan"}) {
-    if (!is_deleting(object) || !has_finalizer(object, name) || !dependents_of(object).empty()) {
-      continue;
-    }
-    server_.edit(kind.plural, key_of(object), [&](Json& freed) {
-      std::erase(freed.edit_at("metadata.finalizers").edit_items(), Json(name));
-    });
-    return true;
-  }
-  const Json& reference = object["metadata"]["ownerReferences"].item(0);
-  if (reference.is_null()) return false;
-  const Kind& owner_kind = reference["kind"].str() == kinds::kJob.name ? kinds::kJob : kinds::kPod;
-  const Json& owner = server_.find(owner_kind.plural, in_team(reference["name"].str()));
-  const bool absent = uid_of(owner) != owner_of(object);
-  if (!absent && has_finalizer(owner, "orphan")) {
-    server_.edit(kind.plural, key_of(object),
-                 [](Json& orphan) { orphan.edit("metadata").erase("ownerReferences"); });
-    return true;
-  }
-  if (is_deleting(object) || !(absent || has_finalizer(owner, "foregroundDeletion"))) return false;
-  const bool waits = !absent && !dependents_of(object).empty();
-  server_.remove(kind, key_of(object), propagation(waits ? "Foreground" : "Background"));
-  return true;
-}
-
 void Kubernetes::sync_pod(const Key& key) {
   const Json& pod = server_.find(kinds::kPod.plural, key);
   if (pod.is_null()) return;
@@ -233,26 +190,29 @@ void Kubernetes::sync_pod(const Key& key) {
   }
 }
 
-// The node always has room: quota is what is scarce in a story.
 void Kubernetes::schedule_pod(const Key& key, const Json& pod) {
   if (!pod["spec"]["schedulingGates"].empty()) return;
   const FakeServer::Objects& nodes = server_.objects(kinds::kNode.plural);
+  const auto node = std::ranges::find_if(
+      nodes, [&](const auto& each) { return could_hold(each.second->json, pod); });
+  const bool fits = node != nodes.end();
   server_.edit(kinds::kPod.plural, key, [&](Json& object) {
-    set_condition(object.edit("status"), "PodScheduled", !nodes.empty(),
-                  nodes.empty() ? "Unschedulable" : "");
-    if (!nodes.empty()) object.edit_at("spec.nodeName") = nodes.begin()->first.name;
+    set_condition(object.edit("status"), "PodScheduled", fits, fits ? "" : "Unschedulable");
+    if (fits) object.edit_at("spec.nodeName") = node->first.name;
   });
 }
 
 void Kubernetes::start_pod(const Key& key, const Json& pod) {
   referee_.pod_started(site_, pod);
   const Json& script = pod["metadata"]["annotations"];
-  // The Pods of one Job do not end together.
-  const Duration time(parse_integer(script["runs-for"].str()).value_or(0));
-  timeline_.in(timeline_.random.between(time / 2, time),
-               [this, key, uid = uid_of(pod), success = script["fails"].str() != "true"] {
-                 end_pod(key, uid, success);
-               });
+  // The Pods of one Job do not end together, and those of a StatefulSet not at all.
+  if (const std::optional<int64_t> longest = parse_integer(script["runs-for"].str())) {
+    const Duration time(*longest);
+    timeline_.in(timeline_.random.between(time / 2, time),
+                 [this, key, uid = uid_of(pod), success = script["fails"].str() != "true"] {
+                   end_pod(key, uid, success);
+                 });
+  }
   server_.edit(kinds::kPod.plural, key, [](Json& object) {
     object.edit_at("status.phase") = "Running";
     set_condition(object.edit("status"), "Ready", true);

@@ -263,7 +263,8 @@ void Network::stall(const FakeCluster& site, std::string_view collection, Durati
 void Network::expire_watches(FakeCluster& site) {
   site.server.compact();
   for (const auto& [collection, watches] : watches_) {
-    const bool busy = collection == "workloads" || collection == "jobs" || collection == "pods";
+    const bool busy = collection == "workloads" || collection == "jobs" || collection == "pods" ||
+                      collection == "statefulsets";
     for (const ExchangePtr& watch : watches) {
       if (watch->closed || &watch->line->site != &site) continue;
       if (!timeline_.random.percent(busy ? 70 : 10)) continue;

@@ -1,5 +1,7 @@
 #include "e2e/simulation/objects.h"
 
+#include <algorithm>
+
 #include "common/api/names.h"
 #include "common/api/testing/objects.h"
 #include "common/base/text.h"
@@ -22,49 +24,6 @@ Json object_of(const Kind& kind, const Key& key, std::string_view fields) {
   return object;
 }
 
-Json manifest_of(const Work& work) {
-  Json pod = Json::parse_own(fmt::format(
-      R"({{"metadata":{{"annotations":{{"fails":"{}","runs-for":"{}"}},"labels":{{"{}":"{}"}}}},
-      "spec":{{"containers":[{{"name":"c","resources":{{"requests":{{"cpu":"{}"}}}}}}],
-      "restartPolicy":"Never","terminationGracePeriodSeconds":{}}}}})",
-      work.fails, work.runs_for.count(), kWorkLabel, work.id, work.cpu, kGracePeriod / 1s));
-  Json object = new_object(*work.kind, in_team(work.name));
-  if (work.kind == &kinds::kPod) {
-    merge_patch(object, pod);
-  } else {
-    object.edit("spec") = Json::object({{"backoffLimit", 1},
-                                        {"completions", work.pods},
-                                        {"parallelism", work.pods},
-                                        {"template", std::move(pod)}});
-  }
-  if (work.indexes > 0) {
-    object.edit_at("spec.completionMode") = "Indexed";
-    object.edit_at("spec.completions") = work.indexes;
-  }
-  Json& labels = object.edit_at("metadata.labels").set_nonempty(label::kQueueName, work.queue);
-  if (work.urgent) labels.edit(label::kPriorityClass) = "urgent";
-  if (!work.clusters.empty()) {
-    object.edit_at("metadata.annotations").edit(annotation::kClusters) = work.clusters;
-  }
-  return object;
-}
-
-Json node_with(int64_t cpu) {
-  return object_of(kinds::kNode, {.name = "node"},
-                   fmt::format(R"({{"status":{{"allocatable":{{"cpu":"{}","pods":"110"}},
-                   "conditions":[{{"status":"True","type":"Ready"}}]}}}})",
-                               cpu));
-}
-
-Json cluster_queue_with(const std::string& name, int64_t cpu) {
-  return object_of(kinds::kClusterQueue, {.name = name},
-                   fmt::format(R"({{"spec":{{"namespaceSelector":{{}},
-                   "preemption":{{"withinClusterQueue":"LowerPriority"}},
-                   "resourceGroups":[{{"coveredResources":["cpu"],"flavors":[{{"name":"default",
-                   "resources":[{{"name":"cpu","nominalQuota":"{}"}}]}}]}}]}}}})",
-                               cpu));
-}
-
 Json kubeconfig_secret(const std::string& worker) {
   Json secret = new_object(kinds::kSecret, {"kueue-system", worker});
   secret.edit_at("data.kubeconfig") = base64_encode(
@@ -77,6 +36,17 @@ Json kubeconfig_secret(const std::string& worker) {
 
 const std::string& uid_of(const Json& object) { return object["metadata"]["uid"].str(); }
 
+const Json::Array& owners_of(const Json& object) {
+  return object["metadata"]["ownerReferences"].items();
+}
+
+const Json& referent_of(const Json& reference, const FakeServer& server) {
+  static const Json kGone;
+  const Kind* kind = *std::ranges::find(kKindsOfWork, reference["kind"].str(), &Kind::name);
+  const Json& owner = server.find(kind->plural, in_team(reference["name"].str()));
+  return uid_of(owner) == reference["uid"].str() ? owner : kGone;
+}
+
 const std::string& owner_of(const Json& object) {
   return object["metadata"]["ownerReferences"].item(0)["uid"].str();
 }
@@ -85,16 +55,37 @@ const std::string& label_of(const Json& object, std::string_view name) {
   return object["metadata"]["labels"][name].str();
 }
 
-const std::string& work_of(const Json& object) {
-  const Json& pod = object["template"].is_null() ? object["spec"]["template"] : object["template"];
-  return label_of(pod.is_null() ? object : pod, kWorkLabel);
+bool is_about_work(const FakeServer::Change& change) {
+  return std::ranges::count(kKindsOfWork, change.collection, &Kind::plural) > 0;
 }
+
+const std::string& work_of(const Json& object) {
+  const Json& spec = object["spec"];
+  const Json& pod = (spec["podSets"].is_array() ? spec["podSets"].item(0) : spec)["template"];
+  return (pod.is_null() ? spec : pod["spec"])["containers"].item(0)["image"].str();
+}
+
+const std::string& unit_of(const Json& object) {
+  const std::string& member = label_of(object, kMemberLabel);
+  return member.empty() ? work_of(object) : member;
+}
+
+int64_t cpu_of(const Json& pod) {
+  const Json& requests = pod["spec"]["containers"].item(0)["resources"]["requests"];
+  return parse_integer(requests["cpu"].str()).value_or(0);
+}
+
+bool is_replica(const Json& pod) { return !label_of(pod, kOrdinalLabel).empty(); }
 
 std::optional<int64_t> index_of(const Json& pod) {
   return parse_integer(label_of(pod, kIndexLabel));
 }
 
 bool is_deleting(const Json& object) { return object["metadata"]["deletionTimestamp"].is_string(); }
+
+const Json& condition_of(const Json& object, std::string_view type) {
+  return find_condition(object["status"]["conditions"], type);
+}
 
 bool has_condition(const Json& object, std::string_view type) {
   return condition_is_true(object["status"]["conditions"], type);
@@ -109,6 +100,11 @@ bool has_ended(const Json& object) {
          has_condition(object, "Failed");
 }
 
+bool holds_quota(const Json& workload) {
+  return workload["status"]["admission"].is_object() &&
+         !has_condition(workload, condition::kFinished);
+}
+
 std::string recorded_worker(const Json& workload) {
   return stored_state_of(workload)["cluster"].str();
 }
@@ -117,19 +113,28 @@ int64_t recorded_attempt(const Json& workload) {
   return stored_state_of(workload)["attempt"].integer();
 }
 
+std::string name_of(const FakeCluster& site, const Json& object) {
+  return fmt::format("{} {} on {}", object["kind"].str(), key_of(object).name, site.name);
+}
+
 std::string summary_of(const Json& object) {
   if (object.is_null()) return "gone";
   std::string text = is_deleting(object) ? "deleting " : "";
   for (const std::string_view path :
        {"metadata.finalizers", "spec.active", "spec.queueName", "spec.suspend", "spec.nodeName",
-        "spec.preemptionGates", "status.phase", "status.active", "status.succeeded",
-        "status.failed", "status.completedIndexes", "status.nominatedClusterNames",
-        "status.reclaimablePods"}) {
+        "spec.nodeSelector", "spec.replicas", "spec.preemptionGates", "status.unhealthyNodes",
+        "status.phase", "status.active", "status.succeeded", "status.failed",
+        "status.completedIndexes", "status.nominatedClusterNames", "status.reclaimablePods"}) {
     if (object.at(path).empty()) continue;
     text += fmt::format("{}={} ", path.substr(path.find('.') + 1), object.at(path).dump());
   }
   if (!object.at("spec.schedulingGates").empty()) text += "gated ";
-  if (!owner_of(object).empty()) text += "owned ";
+  for (const Json& owner : owners_of(object)) text += fmt::format("of {} ", owner["name"].str());
+  for (const Json& each : object.at("status.admission.podSetAssignments").items()) {
+    text += fmt::format("{}x{} ", each["count"].integer(), each.at("flavors.cpu").str());
+    for (const Json& slice : each.at("topologyAssignment.slices").items())
+      text += slice["valuesPerLevel"].dump() + " ";
+  }
   for (const Json& each : object.at("status.conditions").items()) {
     const std::string& type = each["type"].str();
     const bool is_true = each["status"].str() == "True";

@@ -5,19 +5,13 @@
 namespace kferry::simulation {
 namespace {
 
-void add_queue(FakeServer& server, const std::string& name, Json cluster_queue) {
-  server.add(std::move(cluster_queue));
-  server.add(object_of(kinds::kLocalQueue, in_team(name),
-                       fmt::format(R"({{"spec":{{"clusterQueue":"{}"}}}})", name)));
-}
-
 Json policy_of(const Setting& setting) {
   Json policy = new_object(kinds::kDispatchPolicy, {.name = "workers"});
   Json& spec = policy.edit("spec");
   spec.edit("dispatcher") = setting.dispatcher;
   spec.set_nonempty("onWorkerLost", setting.on_worker_lost);
   if (!setting.retains_finished) spec.edit("retainFinished") = "0s";
-  if (setting.falls_back) spec.edit_at("fallback.localQueue") = "local";
+  if (setting.falls_back) spec.edit_at("fallback.localQueue") = kHubsOwnQueue;
   if (setting.falls_back_when_slow) spec.edit_at("fallback.after") = "10s";
   if (setting.holds_soon)
     merge_patch(spec, Json::parse_own(R"({"reserveAfter":"3s","maxHold":"40s"})"));
@@ -29,15 +23,21 @@ Json policy_of(const Setting& setting) {
 }  // namespace
 
 Setting Setting::draw(Random& random) {
-  Setting setting{.workers = {"w1", "w2"}};
-  if (random.percent(25)) setting.workers.emplace_back("w3");
+  Setting setting;
+  setting.features = {random.percent(25), random.percent(30), random.percent(25)};
+  setting.has_sets = random.percent(20);
+  setting.layouts["hub"] = Layout::draw_hub(random, setting.features);
+  const int workers = random.percent(60) ? 2 : random.one_of({1, 1, 3, 3, 3, 4});
+  for (int i = 1; i <= workers; ++i) {
+    const std::string& name = setting.workers.emplace_back(fmt::format("w{}", i));
+    setting.layouts[name] = Layout::draw_worker(random, setting.features);
+  }
   setting.managers = random.percent(30) ? 2 : 1;
   setting.agents_elect = random.percent(30);
   setting.has_policy = random.percent(80);
   setting.dispatcher = random.percent(70) ? "AllAtOnce" : "Incremental";
   setting.worker_lost_timeout = random.one_of<Duration>({12s, 20s, 40s});
   setting.times_readiness = random.percent(40);
-  setting.has_small_node = random.percent(20);
   if (!setting.has_policy) return setting;
   if (random.percent(50)) setting.dispatcher = "BestFit";
   setting.on_worker_lost =
@@ -63,6 +63,7 @@ std::string Setting::text() const {
 
 Config Setting::config_for(const FakeCluster& site) const {
   Config config{.own_namespace = "kueue-system", .frameworks = {"batch/job", "pod"}};
+  if (has_sets) config.frameworks.emplace_back("statefulset");
   // Renewals are most of an idle story's work.
   config.election = {.enabled = site.is_hub() || agents_elect,
                      .lease_duration = 30s,
@@ -83,18 +84,9 @@ void Setting::furnish(FakeCluster& site) const {
   for (const std::string& name : {in_team("").ns, std::string("kube-system")}) {
     server.add(new_object(kinds::kNamespace, {.name = name}));
   }
-  server.add(new_object(kinds::kResourceFlavor, {.name = "default"}));
   server.add(object_of(kinds::kWorkloadPriorityClass, {.name = "urgent"}, R"({"value":100})"));
-  server.add(node_with(has_small_node && site.name == "w1" ? 1 : kNodeSize));
-  if (!site.is_hub()) {
-    add_queue(server, "federated", cluster_queue_with("federated", kWorkerQuota));
-    return;
-  }
-  Json federated = cluster_queue_with("federated", kFederatedQuota);
-  federated.edit_at("spec.admissionChecksStrategy.admissionChecks")
-      .push(Json::object({{"name", "multikueue"}}));
-  add_queue(server, "federated", std::move(federated));
-  add_queue(server, "local", cluster_queue_with("local", kLocalQuota));
+  layout(site.name).furnish(site);
+  if (!site.is_hub()) return;
   server.add(object_of(kinds::kAdmissionCheck, {.name = "multikueue"}, R"({"spec":{
       "controllerName":"kueue.x-k8s.io/multikueue",
       "parameters":{"apiGroup":"kueue.x-k8s.io","kind":"MultiKueueConfig","name":"workers"}}})"));

@@ -1,25 +1,24 @@
 // The clusters and the policy of a story, drawn from its seed.
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "common/config/config.h"
-#include "e2e/simulation/network.h"
+#include "e2e/simulation/layout.h"
 
 namespace kferry::simulation {
-
-// In CPUs.
-constexpr int64_t kWorkerQuota = 4;
-constexpr int64_t kLocalQuota = 6;
-constexpr int64_t kFederatedQuota = 10;
-constexpr int64_t kNodeSize = 64;
-
-// Whatever is wrong with the others for good, this one can run all that fits a worker's quota.
-constexpr std::string_view kSoundWorker = "w2";
 
 struct Setting {
   static Setting draw(Random& random);
 
   std::string text() const;
   bool waits_for_lost_workers() const { return on_worker_lost.empty() || on_worker_lost == "Wait"; }
+  const Layout& layout(std::string_view site) const { return layouts.find(site)->second; }
   Config config_for(const FakeCluster& site) const;
   // The queues, and on the hub all that makes it one.
   void furnish(FakeCluster& site) const;
@@ -37,7 +36,9 @@ struct Setting {
   bool times_readiness = false;
   bool holds_soon = false;
   bool has_tiers = false;
-  bool has_small_node = false;  // On w1.
+  bool has_sets = false;
+  Features features;
+  std::map<std::string, Layout, std::less<>> layouts;  // By site.
 };
 
 }  // namespace kferry::simulation

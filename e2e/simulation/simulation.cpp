@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "e2e/simulation/faults.h"
+#include "e2e/simulation/leftovers.h"
 #include "e2e/simulation/tries.h"
 
 namespace kferry::simulation {

@@ -16,33 +16,78 @@ const Process* speaker = nullptr;
 
 }  // namespace
 
-struct Timeline::Task {
-  std::function<void()> callback;
-  Process* process = nullptr;
-};
-
 class Timeline::Ticket final : public kube::Pending {
  public:
-  explicit Ticket(std::shared_ptr<Task> task) : task_(std::move(task)) {}
-  ~Ticket() override { task_->callback = nullptr; }
+  Ticket(Timeline& timeline, const Entry& entry)
+      : timeline_(timeline), task_(entry.task), id_(entry.id) {}
+  // NOLINTNEXTLINE(bugprone-exception-escape): only a lack of memory throws.
+  ~Ticket() override {
+    if (timeline_.tasks_[task_].id == id_) timeline_.release(task_);
+  }
   Ticket(const Ticket&) = delete;
   Ticket& operator=(const Ticket&) = delete;
 
  private:
-  std::shared_ptr<Task> task_;
+  Timeline& timeline_;
+  size_t task_;
+  uint64_t id_;
 };
 
 Timeline::Timeline(uint64_t seed, bool aloud) : random(seed), aloud_(aloud) {
   narrator = aloud ? this : nullptr;
 }
 
-Timeline::~Timeline() { narrator = nullptr; }
+Timeline::~Timeline() {
+  narrator = nullptr;
+  // A callback may own the ticket of another.
+  for (Task& task : tasks_) task.id = 0;
+  for (Task& task : tasks_) task.callback = nullptr;
+}
 
 Now Timeline::now() const { return {testing::kEpoch + elapsed(), SteadyTime(1h + elapsed())}; }
 
-void Timeline::enqueue(Duration due, std::shared_ptr<Task> task) {
-  heap_.push_back({std::max(due, elapsed()), ++enqueued_, std::move(task)});
-  std::ranges::push_heap(heap_, std::greater());
+Timeline::Entry Timeline::add(Duration delay, Process* process, std::function<void()> callback) {
+  if (free_tasks_.empty()) {
+    free_tasks_.push_back(tasks_.size());
+    tasks_.emplace_back();
+  }
+  const Entry entry{elapsed() + std::max(delay, Duration{}), 0, ++enqueued_, free_tasks_.back()};
+  free_tasks_.pop_back();
+  tasks_[entry.task] = {std::move(callback), process, entry.id};
+  enqueue(entry);
+  return entry;
+}
+
+std::function<void()> Timeline::release(size_t task) {
+  tasks_[task].id = 0;
+  free_tasks_.push_back(task);
+  return std::exchange(tasks_[task].callback, nullptr);
+}
+
+void Timeline::enqueue(Entry entry) {
+  entry.order = ++enqueued_;
+  if (entry.due == elapsed()) {
+    immediate_.push_back(entry);
+    return;
+  }
+  std::vector<Entry>& heap = entry.due < elapsed() + 1s ? near_ : far_;
+  heap.push_back(entry);
+  std::ranges::push_heap(heap, std::greater());
+}
+
+std::optional<Timeline::Entry> Timeline::take_next(Duration end) {
+  const bool is_near = far_.empty() || (!near_.empty() && far_.front() > near_.front());
+  std::vector<Entry>& heap = is_near ? near_ : far_;
+  if (!immediate_.empty() && (heap.empty() || heap.front() > immediate_.front())) {
+    const Entry next = immediate_.front();
+    immediate_.pop_front();
+    return next;
+  }
+  if (heap.empty() || heap.front().due > end) return {};
+  std::ranges::pop_heap(heap, std::greater());
+  const Entry next = heap.back();
+  heap.pop_back();
+  return next;
 }
 
 kube::Handle Timeline::after(Duration delay, std::function<void()> callback) {
@@ -50,32 +95,30 @@ kube::Handle Timeline::after(Duration delay, std::function<void()> callback) {
 }
 
 kube::Handle Timeline::after(Duration delay, Process* process, std::function<void()> callback) {
-  auto task = std::make_shared<Task>(std::move(callback), process);
-  enqueue(elapsed() + delay, task);
-  return std::make_unique<Ticket>(std::move(task));
+  return std::make_unique<Ticket>(*this, add(delay, process, std::move(callback)));
 }
 
 void Timeline::in(Duration delay, std::function<void()> callback) {
-  enqueue(elapsed() + delay, std::make_shared<Task>(std::move(callback)));
+  add(delay, nullptr, std::move(callback));
 }
 
 void Timeline::run_for(Duration time) {
   constexpr int kMostSteps = 200'000;
   const Duration end = elapsed() + time;
-  for (int steps = 0; !report.violation && !heap_.empty() && heap_.front().due <= end; ++steps) {
+  for (int steps = 0; !report.violation; ++steps) {
+    std::optional<Entry> next = take_next(end);
+    if (!next) break;
     if (steps == kMostSteps) violate("settles", "some loop never comes to rest");
-    std::ranges::pop_heap(heap_, std::greater());
-    Entry next = std::move(heap_.back());
-    heap_.pop_back();
-    if (!next.task->callback) continue;
-    report.length = next.due;
-    Process* process = next.task->process;
+    if (tasks_[next->task].id != next->id) continue;
+    report.length = next->due;
+    Process* process = tasks_[next->task].process;
     if (process == nullptr) {
-      std::exchange(next.task->callback, nullptr)();
+      release(next->task)();
     } else if (process->frozen_until > elapsed()) {
-      enqueue(process->frozen_until, std::move(next.task));
+      next->due = process->frozen_until;
+      enqueue(*next);
     } else {
-      process->enter(std::exchange(next.task->callback, nullptr));
+      process->enter(release(next->task));
     }
   }
   if (!report.violation) report.length = end;
@@ -95,9 +138,9 @@ void Timeline::violate(std::string_view invariant, std::string detail) {
   if (!report.violation) report.violation = {std::string(invariant), std::move(detail)};
 }
 
-void Process::enter(std::function<void()> callback) {
-  const kube::Handle turn = Loop::after({}, std::move(callback));
+void Process::enter(const std::function<void()>& callback) {
   speaker = this;
+  callback();
   poll();
   speaker = nullptr;
 }

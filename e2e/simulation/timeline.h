@@ -1,6 +1,10 @@
 // What all parts of one run share: its chance, its time, and the account of what happened.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <random>
@@ -83,23 +87,39 @@ class Timeline final : public kube::Clock {
   Report report;
 
  private:
-  struct Task;
   class Ticket;
+  struct Task {
+    std::function<void()> callback;
+    Process* process = nullptr;
+    // Never used again, unlike its place in `tasks_`. 0 once it has run or is cancelled.
+    uint64_t id = 0;
+  };
   struct Entry {
     Duration due;
     uint64_t order = 0;
-    std::shared_ptr<Task> task;
+    uint64_t id = 0;
+    size_t task = 0;
 
     bool operator>(const Entry& other) const {
       return due != other.due ? due > other.due : order > other.order;
     }
   };
 
-  void enqueue(Duration due, std::shared_ptr<Task> task);
+  Entry add(Duration delay, Process* process, std::function<void()> callback);
+  void enqueue(Entry entry);
+  // Takes out the next entry, unless it is due after `end`.
+  std::optional<Entry> take_next(Duration end);
+  std::function<void()> release(size_t task);
   void print(std::string_view line) const;
 
   bool aloud_;
-  std::vector<Entry> heap_;
+  std::vector<Task> tasks_;
+  std::vector<size_t> free_tasks_;
+  // Many tasks have no delay, and most with a long one are deadlines that get cancelled.
+  // Kept apart, neither slows down the others.
+  std::deque<Entry> immediate_;
+  std::vector<Entry> near_;
+  std::vector<Entry> far_;
   uint64_t enqueued_ = 0;
 };
 
@@ -118,8 +138,8 @@ class Process final : public kube::Loop {
   std::unique_ptr<kube::Transport> connect(kube::Credentials credentials) override {
     return dial_(*this, credentials.server);
   }
-  // Runs it inside Asio's loop, as the shipped code is.
-  void enter(std::function<void()> callback);
+  // Runs it, and whatever it has posted to Asio's loop.
+  void enter(const std::function<void()>& callback);
 
   const std::string name;
   // It gets no processor time before this.

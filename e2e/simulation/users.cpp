@@ -1,54 +1,41 @@
 #include "e2e/simulation/users.h"
 
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
 #include "common/api/names.h"
-#include "common/kube/client/client.h"
 
 namespace kferry::simulation {
-namespace {
-
-bool shows_a_reason(const Json& workload) {
-  const Json& conditions = workload.at("status.conditions");
-  const Json& reserved = find_condition(conditions, condition::kQuotaReserved);
-  const Json& dispatched = find_condition(conditions, condition::kDispatched);
-  return (reserved["status"].str() == "False" && !reserved["message"].empty()) ||
-         (dispatched["status"].str() == "False" && dispatched["message"].str().contains(": "));
-}
-
-}  // namespace
 
 Users::Users(World& world) : world_(world), timeline_(world.timeline) {
   Random& random = timeline_.random;
   const Duration spread = random.one_of<Duration>({50ms, 5s, 30s});
   for (int i = random.one_of({1, 2, 2, 3, 3, 4}); i > 0; --i) {
     const Duration delay = random.between(0ms, spread);
-    submit_in(delay, draw_work(fmt::format("j{}", i)));
+    Work work = draw_work(random, world_.setting);
+    work.name = fmt::format("j{}", i);
+    submit_in(delay, std::move(work));
   }
   if (random.percent(25)) add_strangers(works_.front());
-}
-
-Work Users::draw_work(std::string name) {
-  Random& random = timeline_.random;
-  Work work{.name = std::move(name)};
-  if (random.percent(35)) work.kind = &kinds::kPod;
-  work.cpu = random.one_of<int64_t>({1, 1, 2, 2, 2, 3, 3, 3, 4, 4});
-  // Some are too large for the workers, and a few for the hub as well.
-  if (random.percent(world_.setting.falls_back ? 25 : 5)) work.cpu = random.one_of({5, 5, 5, 5, 7});
-  if (work.kind == &kinds::kJob && work.cpu <= 2 && random.percent(40)) work.pods = 2;
-  if (work.kind == &kinds::kJob && random.percent(45))
-    work.indexes = work.pods + random.between(1, 3);
-  work.urgent = random.percent(20);
-  work.runs_for = random.one_of<Duration>({200ms, 4s, 15s, 40s, 150s});
-  if (work.indexes > 0) work.runs_for = random.one_of<Duration>({50ms, 1s, 4s, 15s});
-  work.fails = random.percent(8);
-  if (random.percent(10)) work.clusters = fmt::format("{},hub", kSoundWorker);
-  return work;
+  // A worker's other tenant takes back the quota that it has lent.
+  for (const std::string& worker : world_.setting.workers) {
+    const QuotaHolder* queue = world_.setting.layout(worker).behind(kSecondQueue);
+    if (queue == nullptr || queue->parent.empty() || random.percent(50)) continue;
+    submit_own_in(random.between(spread / 2, spread + 3s),
+                  work_that_fills(world_.setting, worker, kSecondQueue));
+  }
 }
 
 // A finished job that has the name of one of ours, and what another hub has sent.
 void Users::add_strangers(const Work& namesake) {
   FakeServer& server = world_.site("w1").server;
+  strangers_name_ = namesake.name;
+  const std::string name =
+      namesake.is_group ? key_of(member_of(namesake, 1, 0)).name : namesake.name;
   Json job =
-      manifest_of({.id = "stranger", .name = namesake.name, .kind = namesake.kind, .queue = ""});
+      manifest_of({.id = "stranger", .name = name, .kind = namesake.kind, .queue = "", .pods = 0});
   job.edit("status") = Json::parse_own(
       R"({"conditions":[{"status":"True","type":"Complete"}],"phase":"Succeeded","succeeded":2})");
   Json workload = object_of(kinds::kWorkload, in_team("theirs"), R"({"spec":{"queueName":"theirs",
@@ -69,40 +56,78 @@ void Users::submit_in(Duration delay, Work work) {
   timeline_.in(delay, [this, &added = works_.emplace_back(std::move(work))] { submit(added); });
 }
 
-void Users::submit(const Work& work) {
-  FakeServer& server = world_.site(work.site).server;
-  const Json& namesake = server.find(work.kind->plural, in_team(work.name));
-  // The webhook may be away, or the last bearer of the name not gone yet.
-  if (!namesake.is_null() ||
-      server.handle(kube::request_for(create(*work.kind, manifest_of(work), "")))->status != 201) {
-    timeline_.in(namesake.is_null() || is_deleting(namesake) ? 1s : 5s,
-                 [this, &work] { submit(work); });
-    return;
-  }
-  --unsubmitted_;
-  timeline_.say("* {} is {} x {} CPUs for {}{}", work.name, work.pods, work.cpu,
-                format_duration(work.runs_for), work.urgent ? ", urgent" : "");
+void Users::submit_own_in(Duration delay, Work work) {
+  work.name = fmt::format("own{}", works_.size());
+  work.runs_for = timeline_.random.one_of<Duration>({1s, 20s});
+  submit_in(delay, std::move(work));
 }
 
-const Json& Users::object_for(const Work& work) {
-  static const Json kGone;
+bool Users::is_name_free(const Work& work) {
+  const FakeServer& server = world_.site(work.site).server;
+  if (!work.is_group) return server.find(work.kind->plural, in_team(work.name)).is_null();
+  // Until then, new Pods would be replacements in the old group.
+  return server.find(kinds::kWorkload.plural, in_team(work.name)).is_null() &&
+         std::ranges::none_of(server.objects(kinds::kPod.plural), [&](const auto& pod) {
+           return label_of(pod.second->json, annotation::kPodGroup) == work.name;
+         });
+}
+
+void Users::submit(const Work& work) {
+  FakeServer& server = world_.site(work.site).server;
+  // The webhook may be away, or the last bearer of the name not gone yet.
+  if (!is_name_free(work) ||
+      (!work.is_group && !create_through_webhook(server, *work.kind, manifest_of(work)))) {
+    timeline_.in(1s, [this, &work] { submit(work); });
+    return;
+  }
+  if (work.is_group) world_.group_owners.try_emplace(work.id, timeline_, server, work);
+  --unsubmitted_;
+  timeline_.say("* {} is {} x {} CPUs for {} in {}{} {} {} {} {}", work.name, work.pods, work.cpu,
+                format_duration(work.runs_for), work.queue, work.urgent ? ", urgent" : "",
+                work.only_worker, work.pool, work.topology, work.level);
+}
+
+std::vector<const Json*> Users::pods_for(const Work& work) {
+  std::vector<const Json*> pods;
+  for (const auto& [key, each] : world_.site(work.site).server.objects(kinds::kPod.plural)) {
+    if (work_of(each->json) == work.id) pods.push_back(&each->json);
+  }
+  return pods;
+}
+
+std::vector<const Json*> Users::objects_for(const Work& work) {
+  if (work.is_group) return pods_for(work);
   const Json& object = world_.site(work.site).server.find(work.kind->plural, in_team(work.name));
-  return work_of(object) == work.id ? object : kGone;
+  if (work_of(object) != work.id) return {};
+  return {&object};
 }
 
 const Json& Users::workload_for(const Work& work) {
   static const Json kNone;
-  const std::string& uid = uid_of(object_for(work));
+  if (objects_for(work).empty()) return kNone;
   for (const auto& [key, each] : world_.site(work.site).server.objects(kinds::kWorkload.plural)) {
-    if (!uid.empty() && owner_of(each->json) == uid) return each->json;
+    if (work_of(each->json) == work.id && !owner_of(each->json).empty()) return each->json;
   }
   return kNone;
+}
+
+GroupOwner* Users::owner_for(const Work& work) {
+  const auto found = world_.group_owners.find(work.id);
+  return found != world_.group_owners.end() ? &found->second : nullptr;
 }
 
 void Users::act(Duration at_most) {
   Random& random = timeline_.random;
   const Work& work = random.pick(works_);
   const Duration time = std::min(random.between(10ms, random.one_of<Duration>({1s, 40s})), at_most);
+  if (work.is_set() && random.percent(20)) {
+    scale_to_zero(work, time);
+    return;
+  }
+  if ((work.is_group || work.is_set()) && random.percent(20)) {
+    remove_one_pod(work);
+    return;
+  }
   switch (random.between(0, 9)) {
     case 0:
     case 1:
@@ -129,18 +154,46 @@ void Users::act(Duration at_most) {
   }
 }
 
+void Users::withdraw(const Work& work, const Json& options) {
+  if (GroupOwner* owner = owner_for(work)) owner->stop();
+  for (const Json* object : objects_for(work)) {
+    if (!is_deleting(*object))
+      world_.site(work.site).server.remove(*work.kind, key_of(*object), options);
+  }
+}
+
 void Users::remove(const Work& work) {
-  if (object_for(work).is_null() || is_deleting(object_for(work))) return;
+  if (std::ranges::all_of(objects_for(work), [](const Json* each) { return is_deleting(*each); }))
+    return;
   const auto [policy, kind] = timeline_.random.one_of<std::pair<const char*, const char*>>(
       {{"Background", "deletion"},
        {"Foreground", "deletion in the foreground"},
        {"Orphan", "deletion that orphans"}});
   timeline_.note(kind, work.name);
-  world_.site(work.site).server.remove(*work.kind, in_team(work.name),
-                                       Json::object({{"propagationPolicy", policy}}));
+  withdraw(work, Json::object({{"propagationPolicy", policy}}));
   if (work.site != "hub" || timeline_.random.percent(60)) return;
   timeline_.note("name used again", work.name);
   submit_in(timeline_.random.between(1ms, 2s), work);
+}
+
+void Users::remove_one_pod(const Work& work) {
+  const std::vector<const Json*> pods = pods_for(work);
+  if (pods.empty()) return;
+  const Key pod = key_of(*timeline_.random.pick(pods));
+  timeline_.note("deletion of one Pod", pod.name);
+  world_.hub().server.remove(kinds::kPod, pod);
+}
+
+void Users::scale_to_zero(const Work& set, Duration time) {
+  if (objects_for(set).empty()) return;
+  const auto scale = [this, &set](int64_t replicas) {
+    if (objects_for(set).empty()) return;
+    world_.hub().server.edit(set.kind->plural, in_team(set.name),
+                             [&](Json& object) { object.edit_at("spec.replicas") = replicas; });
+  };
+  timeline_.note("StatefulSet scaled to 0", set.name);
+  scale(0);
+  timeline_.in(time, [scale, &set] { scale(set.pods); });
 }
 
 void Users::deactivate(const Work& work, Duration time) {
@@ -158,7 +211,10 @@ void Users::deactivate(const Work& work, Duration time) {
 // By a worker's operator. In the background it would leave Pods that the hub cannot know of, and
 // of a copy that has ended, the only record of that end.
 void Users::remove_copy() {
-  const Kind& kind = *timeline_.random.one_of({&kinds::kJob, &kinds::kPod, &kinds::kWorkload});
+  const bool is_set = world_.setting.has_sets && timeline_.random.percent(25);
+  const Kind& kind =
+      is_set ? kinds::kStatefulSet
+             : *timeline_.random.one_of({&kinds::kJob, &kinds::kPod, &kinds::kWorkload});
   for (FakeCluster& site : world_.sites) {
     for (const auto& [key, copy] : site.server.objects(kind.plural)) {
       if (label_of(copy->json, label::kOrigin) != kOurOrigin || has_ended(copy->json)) continue;
@@ -203,11 +259,14 @@ void Users::restore_hub_without_work(Duration down_for) {
     if (daemon.machine.home.is_hub()) daemon.kill(down_for);
   }
   FakeServer& server = world_.hub().server;
-  for (const auto& [kind, key] :
-       {std::pair{&kinds::kWorkload, key_of(workload)}, {work.kind, in_team(work.name)}}) {
-    server.edit(kind->plural, key,
-                [](Json& object) { object.edit("metadata").erase("finalizers"); });
-    server.remove(*kind, key);
+  if (GroupOwner* owner = owner_for(work)) owner->stop();
+  for (const Kind* kind : kKindsOfWork) {
+    for (const Json& object : server.list(*kind)) {
+      if (work_of(object) != work.id) continue;
+      server.edit(kind->plural, key_of(object),
+                  [](Json& freed) { freed.edit("metadata").erase("finalizers"); });
+      server.remove(*kind, key_of(object));
+    }
   }
 }
 
@@ -229,12 +288,10 @@ void Users::confirm_sweeps() {
 }
 
 void Users::crowd_out(const FakeCluster& site) {
-  submit_in({}, {.name = fmt::format("own{}", works_.size()),
-                 .site = site.name,
-                 .queue = site.is_hub() ? "local" : "federated",
-                 .cpu = kWorkerQuota,
-                 .urgent = true,
-                 .runs_for = timeline_.random.one_of<Duration>({1s, 20s})});
+  Work work =
+      work_that_fills(world_.setting, site.name, site.is_hub() ? kHubsOwnQueue : kFirstQueue);
+  work.urgent = true;
+  submit_own_in({}, std::move(work));
 }
 
 void Users::annotate_worker(std::string_view annotation, Duration time) {
@@ -247,31 +304,6 @@ void Users::annotate_worker(std::string_view annotation, Duration time) {
   timeline_.note(annotation == annotation::kDrain ? "drain" : "cordon", worker);
   set(annotation == annotation::kDrain && timeline_.random.percent(50) ? "force" : "true");
   timeline_.in(time, [set] { set("false"); });
-}
-
-bool Users::can_never_run(const Work& work) {
-  const Json& workload = workload_for(work);
-  if (!workload.at("spec.active").flag(true)) return true;
-  return work.cpu > (world_.setting.falls_back ? kLocalQuota : kWorkerQuota);
-}
-
-std::string Users::tidy_up() {
-  confirm_sweeps();
-  std::string awaited = unsubmitted_ > 0 ? "some work cannot be submitted" : "";
-  for (const Work& work : works_) {
-    const Json& object = object_for(work);
-    // Its copy stays until then.
-    if (has_ended(object) && world_.setting.retains_finished && !is_deleting(object))
-      world_.site(work.site).server.remove(*work.kind, in_team(work.name));
-    if (object.is_null() || has_ended(object)) continue;
-    if (!is_deleting(object) && can_never_run(work) && shows_a_reason(workload_for(work))) {
-      timeline_.note("reason for not running", work.name);
-      world_.site(work.site).server.remove(*work.kind, in_team(work.name));
-    }
-    awaited = fmt::format("{} on {} does not end: {}; its Workload: {}", work.name, work.site,
-                          summary_of(object), summary_of(workload_for(work)));
-  }
-  return awaited;
 }
 
 }  // namespace kferry::simulation

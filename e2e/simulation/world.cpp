@@ -29,6 +29,7 @@ FakeCluster& World::site(std::string_view name) {
 void World::add_site(const std::string& name) {
   FakeCluster& added = sites.emplace_back(timeline, name);
   Kubernetes& kubernetes = controllers.emplace_back(timeline, added, invariants);
+  if (timeline.is_aloud()) timeline.say("{}: {}", name, setting.layout(name).text());
   setting.furnish(added);
   added.server.has_controllers = true;
   added.server.admit = [this, &added](Json& object) { return admit(added, object); };
@@ -37,6 +38,8 @@ void World::add_site(const std::string& name) {
     invariants.check(added, change, network.landing());
     network.publish(added, change);
     kubernetes.notice(change);
+    if (!added.is_hub() || !is_about_work(change)) return;
+    for (auto& [id, owner] : group_owners) owner.notice(change);
   };
   for (int64_t i = 1; i <= (added.is_hub() ? setting.managers : 1); ++i) {
     daemons.emplace_back(timeline, network, added,
@@ -47,7 +50,8 @@ void World::add_site(const std::string& name) {
 
 std::optional<kube::Response> World::admit(FakeCluster& site, Json& object) {
   const std::string kind = object["kind"].str();
-  if (kind != kinds::kJob.name && kind != kinds::kPod.name) return {};
+  if (kind != kinds::kJob.name && kind != kinds::kPod.name && kind != kinds::kStatefulSet.name)
+    return {};
   if (network.landing() != nullptr && forbidding_until[site.name] > timeline.elapsed()) {
     timeline.note("refusal by an API server", site.name);
     return testing::refusal(403, "a policy forbids it", "Forbidden");
@@ -72,8 +76,7 @@ void World::record(const FakeCluster& site, const FakeServer::Change& change) {
   size_t& digest = timeline.report.digest;
   digest = digest * 31 + std::hash<std::string_view>()(change.text) +
            static_cast<size_t>(timeline.elapsed().count());
-  const std::string& kind = change.collection;
-  if (!timeline.is_aloud() || (kind != "workloads" && kind != "jobs" && kind != "pods")) return;
+  if (!timeline.is_aloud() || !is_about_work(change)) return;
   const Json& object = change.after.is_null() ? change.before : change.after;
   const Write* write = network.landing();
   timeline.say("{} {} {}{}: {}", site.name, object["kind"].str(), key_of(object).name,

@@ -1,7 +1,13 @@
 // The clusters of one story, with their daemons and Kubernetes' controllers, wired together.
 #pragma once
 
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+
 #include "e2e/simulation/daemon.h"
+#include "e2e/simulation/group_owner.h"
 #include "e2e/simulation/invariant_checker.h"
 #include "e2e/simulation/kubernetes.h"
 
@@ -21,7 +27,8 @@ struct World {
   InvariantChecker invariants;
   std::deque<Kubernetes> controllers;
   std::deque<Daemon> daemons;
-  // Until when a site's API server refuses new Jobs and Pods from the hub, as a policy might.
+  std::map<std::string, GroupOwner> group_owners;  // By the id of their work.
+  // Until when a site's API server refuses new jobs from the hub, as a policy might.
   std::map<std::string, Duration> forbidding_until;
 
  private:
