@@ -48,6 +48,9 @@ Faults::Faults(World& world, Users& users)
                    [this] { strike(nullptr); });
     }
   }
+  // Only under a topology does a daemon have to do anything about a node.
+  for (int64_t i = world_.setting.features.topology ? random.between(0, 2) : 0; i > 0; --i)
+    timeline_.in(random.between(0ms, 10s), [this] { lose_busy_node(); });
   if (random.percent(40)) sends_until_crash_ = random.between(1, writes);
   world_.network.delay_of = [this](const Write& write) { return outlive_sender(write); };
   world_.network.on_landed = [this](const Write& write) {
@@ -83,10 +86,7 @@ void Faults::trouble(FakeCluster& site, Duration time) {
 
 void Faults::strike(const Write* cause) {
   const int64_t roll = timeline_.random.between(1, 100);
-  // Only under a topology does a daemon have to do anything about a node.
-  if (world_.setting.features.topology && timeline_.random.percent(15)) {
-    lose_node(world_.some_worker());
-  } else if (roll <= 40) {
+  if (roll <= 40) {
     users_.act(lasting({40s}));
   } else if (roll <= 44) {
     users_.restore_hub_without_work(lasting({200ms, 5s}));
@@ -175,6 +175,17 @@ void Faults::hit_site(const Write* cause) {
 std::string_view Faults::some_kind_of_work() {
   const bool is_set = world_.setting.has_sets && timeline_.random.percent(25);
   return is_set ? "statefulsets" : timeline_.random.one_of({"workloads", "jobs", "pods"});
+}
+
+void Faults::lose_busy_node() {
+  if (timeline_.elapsed() >= kLastBegins) return;
+  FakeCluster& worker = world_.some_worker();
+  if (std::ranges::any_of(worker.server.objects(kinds::kPod.plural),
+                          [](const auto& pod) { return !has_ended(pod.second->json); })) {
+    lose_node(worker);
+  } else {
+    timeline_.in(timeline_.random.between(1ms, 2s), [this] { lose_busy_node(); });
+  }
 }
 
 void Faults::lose_node(FakeCluster& worker) {

@@ -23,6 +23,7 @@ class Faults {
   void hit_site(const Write* cause);
   void partition(FakeCluster& worker);
   std::string_view some_kind_of_work();
+  void lose_busy_node();
   void lose_node(FakeCluster& worker);
   Duration lasting(std::initializer_list<Duration> limits);
   void trouble(FakeCluster& site, Duration time);

@@ -18,13 +18,14 @@ GroupOwner::GroupOwner(Timeline& timeline, FakeServer& hub, const Work& group)
 void GroupOwner::notice(const FakeServer::Change& change) {
   if (stopped_ || work_of(change.after.is_null() ? change.before : change.after) != group_.id)
     return;
-  if (has_condition(change.after, condition::kFinished)) workload_finished_ = true;
+  if (has_outcome(change.after)) workload_finished_ = true;
   sync_soon();
 }
 
 bool GroupOwner::has_finished() const {
   return workload_finished_ || std::ranges::all_of(places_, [&](const Place& place) {
-           return group_.is_retriable ? has_succeeded(pod_in(place)) : has_ended(pod_in(place));
+           const Json& pod = pod_in(place);
+           return group_.is_retriable ? has_succeeded(pod) && !is_deleting(pod) : has_ended(pod);
          });
 }
 

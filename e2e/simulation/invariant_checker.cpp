@@ -93,8 +93,7 @@ void InvariantChecker::check_hold(const FakeCluster& site, const Change& change)
 void InvariantChecker::check_group_end(const FakeCluster& hub, const Change& change) {
   const Json& workload = change.after;
   if (workload["metadata"]["annotations"][annotation::kIsGroupWorkload].is_null() ||
-      !has_condition(workload, condition::kFinished) ||
-      has_condition(change.before, condition::kFinished))
+      !has_outcome(workload) || has_outcome(change.before))
     return;
   Life& life = lives_[work_of(workload)];
   life.finished_on = hub.name;

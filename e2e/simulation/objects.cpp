@@ -100,6 +100,11 @@ bool has_ended(const Json& object) {
          has_condition(object, "Failed");
 }
 
+bool has_outcome(const Json& workload) {
+  const std::string& reason = condition_of(workload, condition::kFinished)["reason"].str();
+  return reason == "Succeeded" || reason == "Failed";
+}
+
 bool holds_quota(const Json& workload) {
   return workload["status"]["admission"].is_object() &&
          !has_condition(workload, condition::kFinished);

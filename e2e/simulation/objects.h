@@ -55,6 +55,8 @@ bool has_condition(const Json& object, std::string_view type);
 // Of a Job or a Pod.
 bool has_succeeded(const Json& object);
 bool has_ended(const Json& object);
+// Whether a Workload is finished because its job has succeeded or failed.
+bool has_outcome(const Json& workload);
 bool holds_quota(const Json& workload);
 // From the record of a hub's Workload, such as "Attempt 2 on w1: ...".
 std::string recorded_worker(const Json& workload);

@@ -36,12 +36,30 @@ bool Users::has_no_node(const Work& work) {
       });
 }
 
+// Nor does anybody tell a topology that is too small from one that is full, for such a copy or for
+// a cluster's own job.
+bool Users::has_no_domain(const Work& work) {
+  for (const FakeCluster& site : world_.sites) {
+    for (const auto& [key, each] : site.server.objects(kinds::kWorkload.plural)) {
+      const Json& workload = each->json;
+      if (work_of(workload) != work.id ||
+          !workload["metadata"]["annotations"][annotation::kRequireNodeFit].is_null() ||
+          condition_of(workload, condition::kQuotaReserved)["reason"].str() !=
+              "TopologyPlacementFailed")
+        continue;
+      const Json& pool = workload.at("spec.podSets").item(0).at("template.spec.nodeSelector.pool");
+      if (may_lack_nodes(work, world_.setting.layout(site.name), pool.str())) return true;
+    }
+  }
+  return false;
+}
+
 bool Users::can_never_run(const Work& work) {
   if (!workload_for(work).at("spec.active").flag(true)) return true;
   const GroupOwner* owner = owner_for(work);
   if (owner != nullptr && owner->stays_incomplete()) return true;
   return !can_run(work, world_.setting, work.name == strangers_name_ ? "w1" : "") ||
-         has_no_node(work);
+         has_no_node(work) || has_no_domain(work);
 }
 
 bool Users::has_a_reason(const Work& work) {
@@ -62,6 +80,14 @@ std::string Users::tidy_up(const Work& work) {
   FakeServer& server = world_.site(work.site).server;
   const std::vector<const Json*> objects = objects_for(work);
   const GroupOwner* owner = owner_for(work);
+  // Pods that were evicted from their own cluster stay until they are replaced, or this is done.
+  if (owner != nullptr && owner->has_stopped() &&
+      std::ranges::any_of(objects,
+                          [](const Json* pod) {
+                            return has_condition(*pod, "TerminationTarget") && has_ended(*pod);
+                          }) &&
+      !workload_for(work).is_null())
+    server.remove(kinds::kWorkload, key_of(workload_for(work)));
   if (objects.empty() && (owner == nullptr || owner->has_stopped() || !work.is_retriable)) {
     // Orphans of a StatefulSet would stay for ever.
     for (const Json* pod : pods_for(work)) {
@@ -78,11 +104,9 @@ std::string Users::tidy_up(const Work& work) {
     if (world_.setting.retains_finished || !all(has_ended)) withdraw(work);
     return "";
   }
-  if (!all(is_deleting) || owner != nullptr) {
-    if (can_never_run(work) && has_a_reason(work)) {
-      timeline_.note("reason for not running", work.name);
-      withdraw(work);
-    }
+  if ((!all(is_deleting) || owner != nullptr) && can_never_run(work) && has_a_reason(work)) {
+    timeline_.note("reason for not running", work.name);
+    withdraw(work);
   }
   return fmt::format("{} on {} does not end: {}; its Workload: {}", work.name, work.site,
                      objects.empty() ? "no Pods" : summary_of(*objects.back()),

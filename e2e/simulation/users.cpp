@@ -19,12 +19,12 @@ Users::Users(World& world) : world_(world), timeline_(world.timeline) {
     submit_in(delay, std::move(work));
   }
   if (random.percent(25)) add_strangers(works_.front());
-  // A worker's other tenant takes back the quota that it has lent.
-  for (const std::string& worker : world_.setting.workers) {
-    const QuotaHolder* queue = world_.setting.layout(worker).behind(kSecondQueue);
+  // A cohort's other tenant takes back the quota that it has lent.
+  for (const auto& [site, layout] : world_.setting.layouts) {
+    const QuotaHolder* queue = layout.behind(kSecondQueue);
     if (queue == nullptr || queue->parent.empty() || random.percent(50)) continue;
     submit_own_in(random.between(spread / 2, spread + 3s),
-                  work_that_fills(world_.setting, worker, kSecondQueue));
+                  work_that_fills(world_.setting, site, kSecondQueue));
   }
 }
 
@@ -66,7 +66,8 @@ bool Users::is_name_free(const Work& work) {
   const FakeServer& server = world_.site(work.site).server;
   if (!work.is_group) return server.find(work.kind->plural, in_team(work.name)).is_null();
   // Until then, new Pods would be replacements in the old group.
-  return server.find(kinds::kWorkload.plural, in_team(work.name)).is_null() &&
+  const Json& workload = server.find(kinds::kWorkload.plural, in_team(work.name));
+  return (workload.is_null() || has_condition(workload, condition::kFinished)) &&
          std::ranges::none_of(server.objects(kinds::kPod.plural), [&](const auto& pod) {
            return label_of(pod.second->json, annotation::kPodGroup) == work.name;
          });

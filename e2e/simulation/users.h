@@ -47,6 +47,7 @@ class Users {
   bool is_over(const Work& work);
   bool can_never_run(const Work& work);
   bool has_no_node(const Work& work);
+  bool has_no_domain(const Work& work);
   bool has_a_reason(const Work& work);
   std::string tidy_up(const Work& work);
 

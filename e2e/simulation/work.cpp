@@ -63,9 +63,13 @@ Json queued(Json object, const Work& work) {
 
 int64_t total_cpu(const Work& work) { return work.cpu_of(0) + work.cpu * (work.pods - 1); }
 
+bool lacks_level(const Layout& layout, const Work& work) {
+  return !work.topology.empty() && std::ranges::count(layout.levels, work.level) == 0;
+}
+
 // Every Pod is taken to be as large as the largest, so that no order of packing can fail.
 bool nodes_hold(const Layout& layout, const Work& work, std::string_view pool) {
-  if (!work.topology.empty() && std::ranges::count(layout.levels, work.level) == 0) return false;
+  if (lacks_level(layout, work)) return false;
   const bool is_required = work.topology == annotation::kRequiredTopology;
   std::map<std::string_view, int64_t> places;
   for (const NodeShape& node : layout.nodes) {
@@ -161,10 +165,19 @@ Json member_of(const Work& group, int64_t place, int64_t number) {
   return queued(std::move(pod), group);
 }
 
+bool may_lack_nodes(const Work& work, const Layout& layout, std::string_view pool) {
+  return std::ranges::any_of(layout.flavors, [&](std::string_view flavor) {
+    if (flavor != kAnyPool && !pool.empty() && flavor != pool) return false;
+    return !nodes_hold(layout, work, flavor != kAnyPool ? flavor : pool);
+  });
+}
+
 bool can_run(const Work& work, const Setting& setting, std::string_view barred) {
   const Layout& home = setting.layout(work.site);
   if (work.site != "hub" || work.queue == kHubsOwnQueue)
     return runs_in(home, work.queue, work, work.pool);
+  // A federated queue needs no Topology, but one that it has must know the level.
+  if (!home.levels.empty() && lacks_level(home, work)) return false;
   // Only what has had federated quota can fall back.
   const bool falls_back = setting.falls_back && runs_in(home, kHubsOwnQueue, work, work.pool);
   return in_some_flavor(home, work.queue, work, work.pool, [&](std::string_view pool) {

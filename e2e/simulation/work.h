@@ -44,6 +44,8 @@ Json manifest_of(const Work& work);
 // The Pod for one place in a group. `number` counts those that had the place before.
 Json member_of(const Work& group, int64_t place, int64_t number);
 
+// Whether the nodes are too few for it in some flavor that it may get there, given that pool.
+bool may_lack_nodes(const Work& work, const Layout& layout, std::string_view pool);
 // Whether it is sure to have quota and nodes somewhere but on `barred`, when all else has ended.
 bool can_run(const Work& work, const Setting& setting, std::string_view barred);
 
