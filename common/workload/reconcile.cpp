@@ -233,6 +233,15 @@ std::optional<Action> expire_deactivated(Draft& draft, const Job* job, const Con
   return remove(job->kind(), job->meta, {.only_this_version = true}, "delete the deactivated job");
 }
 
+// Its owners were deleted with the policy Orphan, so the garbage collector will leave it.
+bool is_orphan(const Workload& workload, const Job* job) {
+  if (workload.owner() != nullptr) return false;
+  if (!workload.meta.label(label::kJobUid).empty()) return true;
+  // A group's has no such label. One that is yet to be adopted lacks our finalizer.
+  return job == nullptr && workload.is_group() && !workload.is_copy() &&
+         workload.meta.has_finalizer(finalizer::kInUse);
+}
+
 // Steps 1 to 4. Each reads the draft as the steps before it have left it.
 void reconcile_quota(Undispatched& state, const Observation& seen) {
   Draft& draft = state.draft;
@@ -249,7 +258,7 @@ void reconcile_quota(Undispatched& state, const Observation& seen) {
     if (seen.decision.is_replaced)
       finish(draft, "WorkloadSliceReplaced", "A larger slice has taken its place");
   }
-  if (!workload.meta.label(label::kJobUid).empty() && workload.owner() == nullptr)
+  if (is_orphan(workload, job))
     finish(draft, "OwnerNotFound", "The workload's owner no longer exists");
   sync_priority(draft, job, seen.listers);
 

@@ -147,7 +147,8 @@ bool uses_the_worker(const WorkerView& worker) {
 bool hub_still_has_the_job(const Observation& seen) {
   const jobs::Job* job = seen.hub_job;
   if (seen.hub == nullptr) return job != nullptr && !job->meta.deleting;
-  if (seen.hub->meta.deleting && seen.hub->is_group()) return false;
+  if (seen.hub->is_group() && (seen.hub->meta.deleting || seen.hub->owner() == nullptr))
+    return false;
   if (attempt_of(seen.worker.job->meta, *seen.hub) == 0) return false;
   if (!seen.hub->is_group()) return job != nullptr && !job->meta.deleting;
   // A finished group's Pods are no job any more. Live ones are a new group of the same name.
