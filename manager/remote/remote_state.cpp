@@ -1,5 +1,7 @@
 #include "manager/remote/remote_state.h"
 
+#include <utility>
+
 #include "common/api/kueue_takeover.h"
 #include "common/api/names.h"
 
@@ -50,13 +52,17 @@ void CopyHistory::on_job_event(const jobs::JobPtr& copy, int64_t attempt, bool i
 void CopyHistory::on_workload_event(const Workload& copy, int64_t attempt, bool is_last_version,
                                     SteadyTime now) {
   deactivated_at = copy.spec.active ? std::nullopt : std::optional(deactivated_at.value_or(now));
+  // A job starts only through the Workload that it owns. But an attempt may have two copies in
+  // turn: an offer is made again, or its first create lands late.
+  if (copy.owner() == nullptr && copy.meta.label(label::kJobUid).empty()) {
+    if (is_last_version && adopted != attempt) never_started = attempt;
+    return;
+  }
+  if (std::exchange(adopted, attempt) != attempt && never_started == attempt) never_started = 0;
   if (copy.meta.controller) {
     owner_uid = copy.meta.controller->uid;
     if (unbound_uid == owner_uid) never_started = attempt;
   }
-  // A job starts only through the Workload that it owns.
-  if (is_last_version && copy.owner() == nullptr && copy.meta.label(label::kJobUid).empty())
-    never_started = attempt;
 }
 
 std::optional<MemberHistory::Copy> MemberHistory::copy_of(const jobs::Job& member,

@@ -19,9 +19,10 @@ bool has_no_member_yet(const Workload& copy, const Workload& hub);
 // What has been seen of the copies, which no object there still shows.
 // `is_last_version` marks the very last version of an object that is gone.
 struct CopyHistory {
-  // These two hold the attempt of which they are true, or 0.
+  // These three hold the attempt of which they are true, or 0.
   int64_t create_unanswered = 0;  // The job's create may land at any time.
   int64_t never_started = 0;
+  int64_t adopted = 0;  // A job has owned a copy of the Workload.
   // A job that was deleted unbound proves something only if it was the one that owned the Workload.
   // Any other is a duplicate whose create landed late.
   std::string owner_uid;
