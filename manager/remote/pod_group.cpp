@@ -42,7 +42,9 @@ bool has_not_run(const jobs::Job& member, const Attempt& attempt, bool is_over) 
   if (!attempt.hub.is_owned_by(member.meta.uid) || state.history.never_started == attempt.number)
     return true;
   const std::optional<MemberHistory::Copy> known = state.members.copy_of(member, attempt.number);
-  if (known == Unsent || known == DeletedUnbound) return true;
+  if (known == DeletedUnbound) return true;
+  // A create is recorded when it is answered, and those to a lost worker may still be under way.
+  if (known == Unsent) return !is_over || (attempt.worker.connected && !attempt.worker.busy);
   const bool none_has_joined =
       attempt.workload != nullptr && has_no_member_yet(*attempt.workload, attempt.hub);
   return !is_over && (known == Unanswered || none_has_joined);
