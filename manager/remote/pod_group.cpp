@@ -156,9 +156,14 @@ class PodGroupAdapter final : public Adapter {
         .may_be_running = true, .copy = attempt.job, .members = progress_of_members(attempt, "")};
   }
 
-  // A group that has ended on the worker takes no new Pods.
+  // A group that has ended on the worker takes no new Pods, and starts none that came too late.
   bool is_copy_gone(const Attempt& attempt) const override {
-    return attempt.workload->status.finished() && !unsent(attempt).empty();
+    if (!attempt.workload->status.finished()) return false;
+    const auto waits_there = [](const Mirrored& each) {
+      return each.copy != nullptr && !each.copy->started && jobs::is_alive(*each.copy) &&
+             jobs::is_alive(*each.original);
+    };
+    return !unsent(attempt).empty() || std::ranges::any_of(pair_up(attempt), waits_there);
   }
 
   std::optional<Progress> end_with(const Attempt& attempt, std::string_view cause) const override {
