@@ -58,6 +58,12 @@ void read_membership(const Json& pod, Job& job) {
     job.active = false;
 }
 
+// Unlike a Pod that was made from a copy of the template, it was never given our finalizer.
+bool is_orphan_of_stateful_set(const Job& pod) {
+  return pod.meta.annotation(annotation::kSuspendingParent) == kStatefulSetParent &&
+         pod.form != Form::Member && !pod.meta.has_finalizer(finalizer::kManagedPod);
+}
+
 Json written_spec(const Job& pod) {
   Json document = pod.document();
   remove_additions(document, pod.meta.annotation(annotation::kAddedByAdmission));
@@ -244,6 +250,9 @@ class PodAdapter final : public Adapter {
     job.ran = !spec["nodeName"].empty() || phase == "Running" || phase == "Succeeded";
     job.pods_ready = condition_is_true(status["conditions"], "Ready");
     read_membership(object, job);
+    // Queued by itself, it could start while the set's Pod of that name still runs on a worker.
+    if (!job.started && is_orphan_of_stateful_set(job))
+      job.unsupported = "Its StatefulSet has orphaned it. It waits for another to adopt it";
   }
 };
 
