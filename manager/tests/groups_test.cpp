@@ -45,6 +45,12 @@ class Groups : public FederationTest {
     w1.change(kinds::kPod, name, fmt::format("status: {{phase: {}}}", how));
     settle();
   }
+
+  // As the garbage collector does for deletions with the policy Orphan.
+  void orphan_workload() {
+    hub.change_workload("g", "metadata: {ownerReferences: null}");
+    for (const char* name : {"a", "b"}) hub.remove(kinds::kPod, name);
+  }
 };
 
 TEST_F(Groups, GoOnlyWhenWholeAndEndWhenAllHaveSucceeded) {
@@ -146,6 +152,53 @@ TEST_F(Groups, ItsNameCanBeUsedAgain) {
   EXPECT_THAT(pods_in(w1), ElementsAre("c"));
 }
 
+TEST_F(Groups, AWorkloadThatItsPodsHaveOrphanedGivesItsQuotaBack) {
+  for (const char* name : {"a", "b"}) submit(member(name, 2, "3"));
+  hub.kill();
+  for (const char* name : {"a", "b"}) hub.change(kinds::kPod, name, "metadata: {finalizers: null}");
+  orphan_workload();
+  hub.start();
+  settle();
+  EXPECT_EQ(hub.condition("g", kFinished), "True/OwnerNotFound");
+}
+
+TEST_F(Groups, NothingIsRetainedForAnOrphanedWorkload) {
+  set_policy("{retainFinished: 1h}");
+  run_pair();
+  end("a", "Succeeded");
+  end("b", "Succeeded");
+  orphan_workload();
+  settle();
+  EXPECT_TRUE(w1.is_clean());
+}
+
+TEST_F(Groups, AReplacementThatFindsTheCopyFinishedIsOfferedAgain) {
+  run_pair();
+  end("a", "Succeeded");
+  end("b", "Failed");
+  w1.kill();
+  submit(member("c", 2));
+  ASSERT_TRUE(w1.pod_is_gated("c"));
+  w1.change_workload("g",
+                     "status: {conditions: [{type: Finished, status: 'True', reason: Succeeded}]}");
+  w1.start();
+  settle();
+  EXPECT_EQ(hub.workload("g").status.dispatch.attempt, 2);
+  EXPECT_EQ(phase("c"), "Pending");
+}
+
+TEST_F(Groups, APodWhoseCreateIsUnderWayWhenItsWorkerIsGivenUpIsNotSentAgain) {
+  w1.server.after_write = [this](const kube::Request& request) {
+    if (request.method == "POST" && request.path.ends_with("/pods")) w1.server.silent = true;
+  };
+  for (const char* name : {"a", "b"}) submit(member(name, 2));
+  loop.run_for(20s);
+  hub.change_workload("g", "metadata: {annotations: {kferry.io/abandoned-attempt: '1'}}");
+  settle();
+  EXPECT_EQ(phase("a") + phase("b"), "FailedFailed");
+  EXPECT_THAT(pods_in(w2), IsEmpty());
+}
+
 TEST(KilledManager, EachPodOfAGroupRunsOnce) {
   kill_after_every_write([](Clusters& all, const auto& carry_on) {
     play_webhook(all);
@@ -203,6 +256,13 @@ TEST_F(StatefulSets, TheHubsPodShowsWhicheverPodHasItsName) {
   settle();
   EXPECT_EQ(phase("s-0"), "Pending");
   EXPECT_THAT(hub.workload("s").status.evictions, IsEmpty());
+}
+
+TEST_F(StatefulSets, AnOrphanIsNotDispatchedByItself) {
+  hub.change(kinds::kPod, "s-0", "metadata: {ownerReferences: null}");
+  settle();
+  EXPECT_EQ(hub.server.list(kinds::kWorkload).size(), 1U);
+  EXPECT_THAT(hub.event_reasons(kinds::kPod), ::testing::Contains("Unsupported"));
 }
 
 TEST_F(StatefulSets, OneWhosePodsWereNeverHeldIsNotDispatched) {
