@@ -59,7 +59,10 @@ void choose(Pass& pass, const Worker& worker, int64_t attempt,
             std::span<const WorkerVerdict> verdicts) {
   std::vector<Verdict> rejections(verdicts.begin(), verdicts.end());
   std::erase_if(rejections, [](const Verdict& each) { return each.answer != Answer::Rejected; });
-  pass.state = {.attempt = attempt, .cluster = worker.name};
+  // The worker may yet refuse the job, and the flavors that were tried must not come round again.
+  const RejectionHistory tried =
+      pass.state.rejection.flavors.empty() ? RejectionHistory{} : pass.state.rejection;
+  pass.state = {.attempt = attempt, .cluster = worker.name, .rejection = tried};
   pass.state.enter(DispatchPhase::Placed, DispatchCause::None, "", std::move(rejections));
   record_server(pass, worker);
   pass.status.conditions.remove(condition::kAgent);

@@ -73,7 +73,7 @@ void offer_again(Pass& pass, const Rejection& refusal) {
   pass.draft.record_event(Event::Type::Warning, "MultiKueue", message, workload::EventTarget::Both);
   set_delayed_topology(pass.status, PodSetAssignment::Delayed::Pending);
   pass.status.cluster_name.clear();
-  pass.state = {.attempt = pass.state.attempt};
+  pass.state = {.attempt = pass.state.attempt, .rejection = pass.state.rejection};
   pass.state.enter(DispatchPhase::Pending, DispatchCause::None, "",
                    {{worker, Answer::Rejected, refusal.reason, refusal.message}});
 }
@@ -227,8 +227,11 @@ void end_attempt(Pass& pass, DispatchCause cause, const std::string& why) {
   pass.status.conditions.remove(condition::kPodProblem);
   if (!pass.adapter.keeps_reclaimable_pods(*job)) pass.status.reclaimable_pods.clear();
   // A worker that was lost, or could not start it, has nothing to go back to.
-  const bool has_run = cause == DispatchCause::None && pass.attempt().refusal() == nullptr;
-  pass.state = {.attempt = pass.state.attempt, .ran_on = has_run ? pass.state.cluster : ""};
+  const bool was_refused = pass.attempt().refusal() != nullptr;
+  const bool has_run = cause == DispatchCause::None && !was_refused;
+  pass.state = {.attempt = pass.state.attempt,
+                .rejection = was_refused ? pass.state.rejection : RejectionHistory{},
+                .ran_on = has_run ? pass.state.cluster : ""};
   pass.state.enter(DispatchPhase::Pending, cause, why);
 }
 

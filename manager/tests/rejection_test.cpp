@@ -222,7 +222,14 @@ TEST_F(Rejected, InOneFlavorIsTriedInTheNext) {
   submit(federated_job("j"));
   EXPECT_EQ(flavor_of(hub, "j"), "h100");
   EXPECT_EQ(flavor_of(w1, "j"), "h100");
-  EXPECT_EQ(hub.workload("j").status.dispatch.rejection, RejectionHistory{});
+}
+
+TEST_F(Rejected, AtItsCreationInEveryFlavorBacksOff) {
+  for (FakeCluster* site : {&hub, &w1, &w2}) set_flavors(*site, {{"a100", "4"}, {"h100", "4"}});
+  for (FakeCluster* worker : {&w1, &w2}) refuse(*worker, "jobs", 403, "exceeded quota");
+  settle();
+  submit(federated_job("j"));
+  EXPECT_EQ(hub.condition("j", condition::kDispatched), "False/Rejected");
 }
 
 TEST_F(Rejected, InTheOnlyFlavorWithQuotaFallsBack) {
