@@ -31,6 +31,10 @@ void InvariantChecker::check_sent(const Write& write) {
   if (request.path.contains("/leases")) return;
   last_write = timeline_.elapsed();
   last_written = request.path;
+  // A loop without a back-off would take a minute of real time to use up the story's patience.
+  constexpr int64_t kMostWrites = 10'000;
+  if (++writes_ == kMostWrites)
+    timeline_.violate("settles", "writes do not cease; the last was to " + last_written);
 }
 
 void InvariantChecker::check(const FakeCluster& site, const Change& change, const Write* write) {

@@ -75,6 +75,7 @@ class InvariantChecker {
   Timeline& timeline_;
   const Setting& setting_;
   QuotaCheck quotas_;
+  int64_t writes_ = 0;
   // By the id of the work, and for the Pods of a group also by unit_of().
   std::map<std::string, Life> lives_;
   std::map<std::pair<std::string, std::string>, Run> running_;  // By site and UID.

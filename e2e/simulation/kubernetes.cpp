@@ -173,7 +173,6 @@ void Kubernetes::sync_pod(const Key& key) {
   if (pod.is_null()) return;
   const std::string& uid = uid_of(pod);
   const std::string& node = pod["spec"]["nodeName"].str();
-  const bool running = pod["status"]["phase"].str() == "Running" && !node.empty();
   if (has_ended(pod)) {
     if (is_deleting(pod)) server_.remove(kinds::kPod, key);
   } else if (!node.empty() && server_.find(kinds::kNode.plural, {.name = node}).is_null()) {
@@ -185,7 +184,8 @@ void Kubernetes::sync_pod(const Key& key) {
                  [this, key, uid] { end_pod(key, uid, false); });
   } else if (node.empty()) {
     schedule_pod(key, pod);
-  } else if (!running) {
+  } else if (started_.insert(uid).second) {
+    // Not by its phase: a Pod that falls back may still show that of its copy.
     start_pod(key, pod);
   }
 }

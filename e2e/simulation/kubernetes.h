@@ -56,8 +56,10 @@ class Kubernetes {
   FakeServer& server_;
   InvariantChecker& referee_;
   std::set<std::pair<std::string_view, Key>> queued_;
-  // UIDs of Pods: those that a Job's status has counted, and those that were told to stop.
+  // UIDs of Pods: those that a Job's status has counted, that were started, and that were told to
+  // stop.
   std::set<std::string> counted_;
+  std::set<std::string> started_;
   std::set<std::string> signalled_;
   int pods_made_ = 0;
 };

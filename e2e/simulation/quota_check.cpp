@@ -259,8 +259,8 @@ void QuotaCheck::check_place(const FakeCluster& site, const Json& pod, const Gra
     const Json& other = each->json;
     const std::string& node = other["spec"]["nodeName"].str();
     if (node.empty() || other["status"]["phase"].str() != "Running" || is_deleting(other)) continue;
-    if (work_of(other) == work_of(pod) && cpu_of(other) == cpu_of(pod) &&
-        domain_of(layout, node) == domain)
+    if (uid_of(other) != uid_of(pod) && work_of(other) == work_of(pod) &&
+        cpu_of(other) == cpu_of(pod) && domain_of(layout, node) == domain)
       ++pods;
   }
   timeline_.note(site.is_hub() ? "topology on the hub" : "topology on a worker", domain);
