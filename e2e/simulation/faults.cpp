@@ -1,13 +1,18 @@
 #include "e2e/simulation/faults.h"
 
 #include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "common/api/topology.h"
 
 namespace kferry::simulation {
 namespace {
 
 bool is_about_work(const Write& write) {
   const std::string& path = write.request.path;
-  return path.contains("/workloads") || path.contains("/jobs") || path.contains("/pods");
+  return path.contains("/workloads") || path.contains("/jobs") || path.contains("/pods") ||
+         path.contains("/statefulsets");
 }
 
 }  // namespace
@@ -43,6 +48,9 @@ Faults::Faults(World& world, Users& users)
                    [this] { strike(nullptr); });
     }
   }
+  // Only under a topology does a daemon have to do anything about a node.
+  for (int64_t i = world_.setting.features.topology ? random.between(0, 2) : 0; i > 0; --i)
+    timeline_.in(random.between(0ms, 10s), [this] { lose_busy_node(); });
   if (random.percent(40)) sends_until_crash_ = random.between(1, writes);
   world_.network.delay_of = [this](const Write& write) { return outlive_sender(write); };
   world_.network.on_landed = [this](const Write& write) {
@@ -157,21 +165,47 @@ void Faults::hit_site(const Write* cause) {
       break;
     default:
       trouble(site, time);
-      world_.network.stall(site, random.one_of({"workloads", "jobs", "pods"}), time);
+      world_.network.stall(site, some_kind_of_work(), time);
       // What a stalled watch held back is then never seen.
       if (random.percent(30))
         timeline_.in(time / 2, [this, &site] { world_.network.expire_watches(site); });
   }
 }
 
+std::string_view Faults::some_kind_of_work() {
+  const bool is_set = world_.setting.has_sets && timeline_.random.percent(25);
+  return is_set ? "statefulsets" : timeline_.random.one_of({"workloads", "jobs", "pods"});
+}
+
+void Faults::lose_busy_node() {
+  if (timeline_.elapsed() >= kLastBegins) return;
+  FakeCluster& worker = world_.some_worker();
+  if (std::ranges::any_of(worker.server.objects(kinds::kPod.plural),
+                          [](const auto& pod) { return !has_ended(pod.second->json); })) {
+    lose_node(worker);
+  } else {
+    timeline_.in(timeline_.random.between(1ms, 2s), [this] { lose_busy_node(); });
+  }
+}
+
 void Faults::lose_node(FakeCluster& worker) {
-  const std::vector<Json> nodes = worker.server.list(kinds::kNode);
+  const FakeServer::Objects& nodes = worker.server.objects(kinds::kNode.plural);
   if (nodes.empty()) return;
-  timeline_.note("loss of a node", worker.name);
-  worker.server.remove(kinds::kNode, key_of(nodes.front()));
-  Json replacement = nodes.front();
-  replacement.edit_at("metadata.name") = fmt::format("node-{}", version_of(replacement));
-  timeline_.in(lasting({5s, 50s}), [&worker, replacement] { worker.server.add(replacement); });
+  Key key = timeline_.random.pick(nodes).first;
+  for (const auto& [name, pod] : worker.server.objects(kinds::kPod.plural)) {
+    const Key busy{.name = pod->json["spec"]["nodeName"].str()};
+    if (nodes.contains(busy) && timeline_.random.percent(50)) key = busy;
+  }
+  timeline_.note("loss of a node", fmt::format("{} on {}", key.name, worker.name));
+  Json replacement = worker.server.get(kinds::kNode, key);
+  worker.server.remove(kinds::kNode, key);
+  if (timeline_.random.percent(70)) {
+    const std::string name = fmt::format("{}-{}", key.name, version_of(replacement));
+    replacement.edit_at("metadata.name") = name;
+    replacement.edit_at("metadata.labels").edit(kHostnameLabel) = name;
+  }
+  // Longer than the kubelet's lag, so that no Pod outlives its node by having the name back.
+  timeline_.in(lasting({8s, 50s}), [&worker, replacement] { worker.server.add(replacement); });
 }
 
 }  // namespace kferry::simulation

@@ -42,7 +42,9 @@ bool has_not_run(const jobs::Job& member, const Attempt& attempt, bool is_over) 
   if (!attempt.hub.is_owned_by(member.meta.uid) || state.history.never_started == attempt.number)
     return true;
   const std::optional<MemberHistory::Copy> known = state.members.copy_of(member, attempt.number);
-  if (known == Unsent || known == DeletedUnbound) return true;
+  if (known == DeletedUnbound) return true;
+  // A create is recorded when it is answered, and those to a lost worker may still be under way.
+  if (known == Unsent) return !is_over || (attempt.worker.connected && !attempt.worker.busy);
   const bool none_has_joined =
       attempt.workload != nullptr && has_no_member_yet(*attempt.workload, attempt.hub);
   return !is_over && (known == Unanswered || none_has_joined);
@@ -154,9 +156,14 @@ class PodGroupAdapter final : public Adapter {
         .may_be_running = true, .copy = attempt.job, .members = progress_of_members(attempt, "")};
   }
 
-  // A group that has ended on the worker takes no new Pods.
+  // A group that has ended on the worker takes no new Pods, and starts none that came too late.
   bool is_copy_gone(const Attempt& attempt) const override {
-    return attempt.workload->status.finished() && !unsent(attempt).empty();
+    if (!attempt.workload->status.finished()) return false;
+    const auto waits_there = [](const Mirrored& each) {
+      return each.copy != nullptr && !each.copy->started && jobs::is_alive(*each.copy) &&
+             jobs::is_alive(*each.original);
+    };
+    return !unsent(attempt).empty() || std::ranges::any_of(pair_up(attempt), waits_there);
   }
 
   std::optional<Progress> end_with(const Attempt& attempt, std::string_view cause) const override {
