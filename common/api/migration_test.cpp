@@ -283,8 +283,12 @@ TEST(Migration, KeepsTheVerdictsBeforeTheCutOfALongMessage) {
     std::vector<Verdict> verdicts{full_at(std::string(length, 'w'), "")};
     for (int i = 100; i < 199; ++i)
       verdicts.push_back(rejected_by(fmt::format("worker-in-europe-{}", i), "too large"));
+    // Format 1 did not group them.
+    std::vector<std::string> parts;
+    parts.reserve(verdicts.size());
+    for (const Verdict& each : verdicts) parts.push_back(describe({&each, 1}));
     const Json object =
-        workload_in_format_1(HubQuota::Reserved, "Waiting", "Attempt 4: " + describe(verdicts));
+        workload_in_format_1(HubQuota::Reserved, "Waiting", "Attempt 4: " + join(parts, "; "));
     const std::string stored = stored_message(object, condition::kDispatched);
     SCOPED_TRACE(stored.substr(4040));
     ASSERT_EQ(stored.size(), 4096U);

@@ -5,9 +5,22 @@
 #include <memory>
 #include <utility>
 
+#include "common/api/names.h"
 #include "common/scheduler/change_tracker.h"
 
 namespace kferry::scheduler {
+
+namespace {
+
+// An edit of its queue, or a restart, has made the scheduler forget what it said.
+bool shows_already(const WorkloadInfo& info, const Explanation& why) {
+  if (info.decision.wait || !why.is_transient()) return false;
+  const Condition* stored = info.workload->status.conditions.find(condition::kQuotaReserved);
+  return stored != nullptr && stored->reason == why.reason &&
+         stored->observed_generation == info.workload->meta.generation;
+}
+
+}  // namespace
 
 bool QueuePosition::operator<(const QueuePosition& other) const {
   if (priority != other.priority) return priority > other.priority;
@@ -89,14 +102,11 @@ void PendingQueue::mark_inadmissible(Handle handle, const std::shared_ptr<const 
   EquivalenceClass& equivalents = handle->second;
   const bool new_reason =
       !equivalents.last_explanation || equivalents.last_explanation->reason != why->reason;
-  size_t left = new_reason ? equivalents.members.size() : kMaxMessageUpdates;
-  for (auto it = equivalents.members.begin(); it != equivalents.members.end() && left > 0;
-       ++it, --left) {
-    changes_.explain(*it->info, why);
-  }
-  if (!new_reason) {
-    for (const QueuePosition& position : equivalents.unexplained)
-      changes_.explain(*position.info, why);
+  auto next = equivalents.members.begin();
+  for (size_t i = 0; i < kMaxMessageUpdates && next != equivalents.members.end(); ++i, ++next)
+    changes_.explain(*next->info, why);
+  for (const QueuePosition& position : new_reason ? equivalents.members : equivalents.unexplained) {
+    if (!shows_already(*position.info, *why)) changes_.explain(*position.info, why);
   }
   equivalents.unexplained.clear();
   with_unexplained_.erase(&equivalents);

@@ -17,6 +17,7 @@ Json policy_of(const Setting& setting) {
     merge_patch(spec, Json::parse_own(R"({"reserveAfter":"3s","maxHold":"40s"})"));
   if (setting.has_tiers)
     spec.edit("tiers") = Json::parse_own(R"([{"clusters":["w1"]},{"selector":{},"after":"5s"}])");
+  if (setting.selects_workers) spec.edit("workerSelector") = Json::object();
   return policy;
 }
 
@@ -38,6 +39,7 @@ Setting Setting::draw(Random& random) {
   setting.dispatcher = random.percent(70) ? "AllAtOnce" : "Incremental";
   setting.worker_lost_timeout = random.one_of<Duration>({12s, 20s, 40s});
   setting.times_readiness = random.percent(40);
+  setting.counts_as_large = random.percent(50);
   if (!setting.has_policy) return setting;
   if (random.percent(50)) setting.dispatcher = "BestFit";
   setting.on_worker_lost =
@@ -47,18 +49,20 @@ Setting Setting::draw(Random& random) {
   setting.falls_back_when_slow = setting.falls_back && random.percent(30);
   setting.holds_soon = random.percent(50);
   setting.has_tiers = random.percent(25);
+  setting.selects_workers = setting.dispatcher == "BestFit" && random.percent(40);
   return setting;
 }
 
 std::string Setting::text() const {
-  return fmt::format("{} workers, {} managers, {}, {}, {} after {}, {}{}{}", workers.size(),
-                     managers, has_policy ? "a policy" : "no policy", dispatcher,
-                     on_worker_lost.empty() ? "the default" : on_worker_lost,
-                     format_duration(worker_lost_timeout),
-                     falls_back_when_slow ? "fallback after 10s"
-                     : falls_back         ? "fallback"
-                                          : "no fallback",
-                     holds_soon ? ", holds" : "", has_tiers ? ", tiers" : "");
+  return fmt::format(
+      "{} workers, {} managers, {}, {}, {} after {}, {}{}{}{}{}", workers.size(), managers,
+      has_policy ? "a policy" : "no policy", dispatcher,
+      on_worker_lost.empty() ? "the default" : on_worker_lost, format_duration(worker_lost_timeout),
+      falls_back_when_slow ? "fallback after 10s"
+      : falls_back         ? "fallback"
+                           : "no fallback",
+      holds_soon ? ", holds" : "", has_tiers ? ", tiers" : "",
+      counts_as_large ? ", as a large fleet" : "", selects_workers ? ", a selector" : "");
 }
 
 Config Setting::config_for(const FakeCluster& site) const {
@@ -73,6 +77,7 @@ Config Setting::config_for(const FakeCluster& site) const {
   config.origin = kOurOrigin;
   config.worker_lost_timeout = worker_lost_timeout;
   config.sweep_interval = 30s;
+  if (counts_as_large) config.few_workers = 0;
   // Without a policy each further step takes five minutes.
   config.incremental_step = has_policy ? 1 : 2;
   if (dispatcher == "Incremental") config.dispatcher = Dispatcher::Incremental;
@@ -91,7 +96,8 @@ void Setting::furnish(FakeCluster& site) const {
       "controllerName":"kueue.x-k8s.io/multikueue",
       "parameters":{"apiGroup":"kueue.x-k8s.io","kind":"MultiKueueConfig","name":"workers"}}})"));
   Json config = new_object(kinds::kMultiKueueConfig, {.name = "workers"});
-  config.edit_at("spec.clusters") = Json::of(workers);
+  config.edit_at("spec.clusters") =
+      Json::of(std::span(workers).first(selects_workers ? 1 : workers.size()));
   server.add(std::move(config));
   if (has_policy) server.add(policy_of(*this));
   for (const std::string& worker : workers) {

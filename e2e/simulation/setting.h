@@ -36,6 +36,9 @@ struct Setting {
   bool times_readiness = false;
   bool holds_soon = false;
   bool has_tiers = false;
+  // The manager treats these few workers as it would a great many, and they may be selected.
+  bool counts_as_large = false;
+  bool selects_workers = false;
   bool has_sets = false;
   Features features;
   std::map<std::string, Layout, std::less<>> layouts;  // By site.

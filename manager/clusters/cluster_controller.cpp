@@ -248,9 +248,21 @@ Plan ClusterController::decide_cluster(const Key& key) {
   if (profiles_ && cluster->source == MultiKueueCluster::Source::ClusterProfile)
     profiles_->reflector().confirm_list_error(
         std::min(cluster->meta.created + 1s, hub_.now().wall));
-  const auto credentials = credentials_of(*cluster, secrets_.find(source),
-                                          profiles_ ? profiles_->find(source) : nullptr, config_);
+  const Secret* secret = secrets_.find(source);
+  // Most passes are for a summary, and parsing the kubeconfig would be most of their cost.
+  const std::string read_from =
+      secret != nullptr && cluster->source == MultiKueueCluster::Source::Secret
+          ? fmt::format("{} {}", secret->meta.uid, secret->meta.version)
+          : "";
+  const auto known = workers_.find(key.name);
+  const bool is_unchanged = !read_from.empty() && known != workers_.end() && known->second.client &&
+                            known->second.read_from == read_from;
+  const auto credentials =
+      is_unchanged ? known->second.client->credentials
+                   : credentials_of(*cluster, secret, profiles_ ? profiles_->find(source) : nullptr,
+                                    config_);
   connect(key.name, credentials ? &*credentials : nullptr);
+  workers_.at(key.name).read_from = read_from;
   const std::optional<Duration> again = cluster->source == MultiKueueCluster::Source::Path
                                             ? std::optional(kKubeconfigFileInterval)
                                             : std::nullopt;

@@ -53,6 +53,7 @@ class ClusterController {
  private:
   struct Worker {
     std::unique_ptr<RemoteClient> client;
+    std::string read_from;  // The version of the Secret that its credentials are from.
     bool connected = false;
     bool has_failed = false;
     bool was_reached = false;
