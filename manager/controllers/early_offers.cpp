@@ -83,7 +83,11 @@ Duration EarlyOffers::update(workload::Draft& draft, const dispatch::Observation
     return kPatience;
   }
   Offer& offer = found->second;
-  if (state.phase != DispatchPhase::Offered && state.phase != DispatchPhase::Placed) end(offer);
+  // The pass has stopped short of the offer, and only an attempt may have nominees.
+  if (offer.assumed && state.attempt == 0) draft.status.nominated_clusters.clear();
+  if (state.attempt == 0 ||
+      (state.phase != DispatchPhase::Offered && state.phase != DispatchPhase::Placed))
+    end(offer);
   if (!offer.assumed) return {};
   if (state.phase == DispatchPhase::Offered)
     state.early_offer = offer.assumed->status.dispatch.early_offer;

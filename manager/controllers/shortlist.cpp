@@ -57,6 +57,14 @@ void Shortlist::add_involved(Subject& subject) const {
   if (!status.admission) {
     for (const Verdict& each : status.dispatch.verdicts) subject.add(each.cluster);
   }
+  // A job waits for the first contact with all, and one such worker is enough to show that.
+  if (subject.draft.now < hub_.term_began + dispatch::kFirstContactTimeout) {
+    const std::set<std::string>& unreached = hub_.clusters.unreached();
+    const auto untried = std::ranges::find_if(unreached, [&](const std::string& name) {
+      return subject.config.has(name) && hub_.clusters.is_untried(name);
+    });
+    if (untried != unreached.end()) subject.add(*untried);
+  }
   subject.add(status.dispatch.ran_on);
   subject.add(std::string(move_target_of(subject.job)));
   subject.add(dispatch::place_of(hub_.first_group_of(subject.job).value_or(nullptr)));

@@ -3,6 +3,7 @@
 #include "manager/dispatch/rejection.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "common/api/names.h"
 #include "common/jobs/workload_shape.h"
@@ -96,7 +97,10 @@ void add_to_history(Pass& pass, std::span<const WorkerVerdict> verdicts) {
   RejectionHistory& history = pass.state.rejection;
   // All flavors are tried again if anything has changed since the first was.
   const bool is_first_flavor = history.flavors.empty();
-  if (is_first_flavor) history.inputs = digests_of_inputs(pass);
+  if (is_first_flavor) history.inputs.clear();
+  // Each flavor is offered to another sample.
+  if (is_first_flavor || pass.seen.most_nominees)
+    std::ranges::move(digests_of_inputs(pass), std::back_inserter(history.inputs));
   history.is_lasting = are_lasting(pass, verdicts) && (is_first_flavor || history.is_lasting);
   history.at = whole_seconds(pass.draft.now);
   history.flavors = remote::flavors_to_skip_next(pass.draft.seen, *pass.status.admission,

@@ -156,7 +156,7 @@ Plan remove_job(const Observation& seen) {
   }
   // The version is pinned so that a job which has just finished is not swept away unseen. In the
   // foreground, the copy's absence proves that its Pods are gone.
-  const DeleteOptions options{.only_this_version = hub_awaits_its_end,
+  const DeleteOptions options{.only_this_version = hub_job_goes_on,
                               .foreground = !job.outcome && job.adapter->traits.restartable};
   return {.actions = {remove(job.kind(), job.meta, options, "delete the job's copy")}};
 }

@@ -43,6 +43,22 @@ TEST(LargeFleet, FindsTheOnlyWorkerThatCouldHoldAJobAndSaysSoIfThereIsNone) {
   EXPECT_EQ(fleet.cluster_of("large"), "w17");
 }
 
+TEST(LargeFleet, AJobThatIsRejectedInEachFlavorBacksOff) {
+  FakeFleet fleet(kWorkers);
+  fleet.hub.server.add(flavor("other"));
+  fleet.hub.server.change(kinds::kClusterQueue, {.name = "federated"}, R"(spec:
+  resourceGroups:
+    - coveredResources: [cpu]
+      flavors:
+        - {name: default, resources: [{name: cpu, nominalQuota: 100}]}
+        - {name: other, resources: [{name: cpu, nominalQuota: 100}]})");
+  fleet.loop.run_for(2s);
+  fleet.submit("large", "6");
+  fleet.loop.run_for(2s);
+  EXPECT_EQ(fleet.hub.condition("large", condition::kDispatched), "False/Rejected");
+  EXPECT_EQ(fleet.hub.workload("large").status.dispatch.attempt, 2);
+}
+
 TEST(LargeFleet, AWorkerIsUsedForAsLongAsItsLabelsMatch) {
   FakeFleet fleet(1);
   fleet.join("theirs");

@@ -99,7 +99,7 @@ void Reflector::watch() {
 void Reflector::on_watch_end(const Result<void>& outcome, uint64_t from, SteadyTime began) {
   if (!outcome) {
     retry(outcome.error());
-  } else if (!awaited_.empty()) {
+  } else if (!awaited_.empty() || !can_resume_) {
     list();
   } else if (store_.version() == from && now() - began < 1s) {
     // A server that ends every watch at once must not make this spin.
@@ -130,18 +130,23 @@ void Reflector::resume() {
 }
 
 void Reflector::take_resumed(std::string_view type, const Json& object) {
-  if (awaited_.empty()) return store_.take_event(type, object);
   if (!can_resume_) return;
+  if (type == "BOOKMARK" && awaited_.empty()) return store_.take_event(type, object);
   const Store::Mark mark = Store::Mark::of(object);
-  if (type != "BOOKMARK" && mark == awaited_.back()) {
-    awaited_.pop_back();
-    has_repeated_one_ = true;
-  } else if (!has_repeated_one_ || mark.version >= awaited_.back().version) {
+  const bool is_awaited = !awaited_.empty() && type != "BOOKMARK" && mark == awaited_.back();
+  // Any other that the store should have seen is of another history, or of an object that had gone
+  // by the time of the list.
+  const bool is_later = has_repeated_one_ && mark.version > store_.version() &&
+                        (awaited_.empty() || mark.version < awaited_.back().version);
+  if (!is_awaited && !is_later) {
     can_resume_ = false;
     giving_up_ = client_.loop().after({}, [this] { list(); });
     return;
   }
   store_.take_event(type, object);
+  if (!is_awaited) return;
+  has_repeated_one_ = true;
+  awaited_.pop_back();
   if (!awaited_.empty()) return;
   giving_up_.reset();
   set_state(true, "");

@@ -74,6 +74,17 @@ TEST_F(BrokenWatch, IsResumedWithoutAList) {
   EXPECT_EQ(lists, 0);
 }
 
+TEST_F(BrokenWatch, DoesNotBringBackWhatHadGoneBeforeTheList) {
+  server.add(flavor("gone"));
+  server.remove(kinds::kResourceFlavor, {.name = "gone"});
+  Cache<ResourceFlavor> later(cluster);
+  loop.run_for(1min);
+  later.on_change([](const auto& change) { FAIL() << change.key(); });
+  break_link();
+  mend_link();
+  EXPECT_EQ(later.all().size(), 1U);
+}
+
 TEST_F(BrokenWatch, IsListedAgainIfItsVersionHasExpired) {
   break_link();
   server.add(flavor("new"));

@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <utility>
@@ -90,13 +91,17 @@ void CurlMulti::has_data(CURL* easy) {
 void CurlMulti::note_answer_on(long port) {
   if (port <= 0) return;
   const long before = std::exchange(port_, port);
-  if (before != 0 && before != port)
-    tidying_ = loop_.after({}, [this] { shared_from_this()->end_streams_left_behind(); });
+  if (before == 0 || before == port || tidying_) return;
+  tidying_ = loop_.after(std::max(next_tidying_ - loop_.now().steady, Duration{}),
+                         [this] { shared_from_this()->end_streams_left_behind(); });
 }
 
 void CurlMulti::end_streams_left_behind() {
   // A connection with so many may just be full.
   constexpr size_t kManyStreams = 100;
+  // Where there are two for good reason, the watches of one are renewed needlessly, but seldom.
+  next_tidying_ = loop_.now().steady + 1min;
+  tidying_.reset();
   std::map<long, std::vector<CURL*>> by_port;
   for (const auto& [easy, transfer] : transfers_) by_port[transfer->streams_on()].push_back(easy);
   for (const auto& [port, streams] : by_port) {

@@ -58,6 +58,7 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
   std::deque<CURL*> with_data_;
   bool has_unsent_ = false;
   long port_ = 0;
+  SteadyTime next_tidying_;
   Handle tidying_;
 };
 
