@@ -88,10 +88,11 @@ TEST_F(Watches, LeaveAConnectionThatTheServerHasRetired) {
     kube::Client client(own, worker2.credentials());
     bool is_open = false;
     std::optional<Result<void>> end;
-    const kube::Handle watch = client.watch(kube::Scope{.kind = &kinds::kNamespace}.path(), 5min,
-                                            {.on_open = [&] { is_open = true; },
-                                             .on_event = [](auto /*type*/, auto /*object*/) {},
-                                             .on_end = [&](Result<void> how) { end = how; }});
+    const kube::Handle watch =
+        client.watch(kube::Scope{.kind = &kinds::kNamespace}.path(), 5min,
+                     {.on_open = [&] { is_open = true; },
+                      .on_event = [](auto /*type*/, const Json& /*object*/) {},
+                      .on_end = [&](Result<void> how) { end = how; }});
     ASSERT_TRUE(own.comes_to([&] { return is_open; }));
     for (int i = 0; i < 2000 && !end; ++i) {
       bool is_answered = false;
