@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "common/api/names.h"
 #include "common/scheduler/flavor_choice.h"
 #include "common/scheduler/node_fit.h"
 #include "common/scheduler/pod_set_constraints.h"
@@ -38,6 +39,8 @@ class Search {
           place(pod_set, std::max(pod_set.count - fewer, pod_set.min_count));
       if (causes.empty()) continue;
       std::ranges::sort(causes);
+      // What an earlier pod set lacks for now comes and goes, and would not help.
+      if (reason::is_lasting(reason())) message.clear();
       message = fmt::format("{}{}couldn't assign flavors to pod set {}: {}", message,
                             message.empty() ? "" : "; ", pod_set.name, fmt::join(causes, ", "));
       if (FlavorFit{worst_}.is_no_fit()) break;

@@ -166,7 +166,7 @@ TEST_F(Exec, ACredentialIsReplacedBeforeItExpiresAndWatchesFollow) {
   EXPECT_EQ(call(), "one");
   std::optional<Result<Response>> end;
   const Handle watch =
-      transport->send({}, {.on_data = [](std::string_view) {},
+      transport->send({}, {.on_data = [](const Piece& /*piece*/) {},
                            .on_done = [&](const Result<Response>& got) { end = got; }});
   plugin_prints("clientCertificateData: c, clientKeyData: two");
   world.run_for(9min + 59s);

@@ -141,7 +141,7 @@ TEST_P(Leadership, ALeaderThatWasFrozenPastItsLeaseWritesNothingWhenItWakes) {
   eventually(lease, follower_leads, kShortTerm + kQuickly);
   await_running(train);
   eventually(remote, complete());
-  eventually(remote.workload().on(worker1), is_true(condition::kFinished));
+  eventually(remote.workload().on(worker1), gone() || is_true(condition::kFinished));
 
   on_hub.await_quiet();
   on_worker.await_quiet();

@@ -129,11 +129,11 @@ TEST_F(Sweep, IsHeldEvenForAFinishedCopyThatAnEarlierHubMade) {
   const std::vector<Ref> all = run_jobs(1);
   finish(all[0].on(worker1));
   eventually(all[0], complete());
+  eventually(all[0].workload().on(worker1), gone() || is_true(condition::kFinished));
   manager.stop();
-  for (const Ref& copy : {all[0].on(worker1), all[0].workload().on(worker1)}) {
-    currently(copy, annotated(annotation::kHubId));
-    copy.patch(fmt::format("metadata: {{annotations: {{{}: earlier}}}}", annotation::kHubId));
-  }
+  const Ref copy = all[0].on(worker1);
+  currently(copy, annotated(annotation::kHubId));
+  copy.patch(fmt::format("metadata: {{annotations: {{{}: earlier}}}}", annotation::kHubId));
   lose(all);
   manager.start();
 

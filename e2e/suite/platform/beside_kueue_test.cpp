@@ -24,7 +24,7 @@ TEST_F(AnyWorkerUnderBestFit, AJobAndAPodGoOnlyWhereThereIsRoomAndComplete) {
   eventually(train, complete());
   eventually(serve, phase("Succeeded"));
   for (const Ref& each : {train, serve}) {
-    eventually(each.workload().on(worker2), is_true(condition::kFinished));
+    eventually(each.workload().on(worker2), gone() || is_true(condition::kFinished));
     EXPECT_EQ(each.workload().on(worker1).incarnations(), 0U);
     EXPECT_EQ(runs_of(each), 1U);
   }

@@ -75,7 +75,7 @@ TEST_F(Watches, ALargeListIsReadWhole) {
   kube::Cluster cluster(own, hub.credentials(), "hub", "kferry-e2e");
   const kube::Cache<Document> cache(cluster, scope);
   ASSERT_TRUE(own.comes_to([&] { return cluster.live(); }));
-  EXPECT_EQ(cache.find(large.key)->json["data"], large.now()["data"]);
+  EXPECT_EQ(cache.find(large.key)->json["data"], large.fetch()["data"]);
 }
 
 TEST_F(Watches, LeaveAConnectionThatTheServerHasRetired) {
@@ -101,7 +101,8 @@ TEST_F(Watches, LeaveAConnectionThatTheServerHasRetired) {
                       [&](const auto& /*answer*/) { is_answered = true; });
       ASSERT_TRUE(own.comes_to([&] { return is_answered; }));
     }
-    EXPECT_TRUE(end && *end);
+    ASSERT_TRUE(end);
+    EXPECT_TRUE(*end) << end->error().message;
   }
   server.stop();
   server.restore();
