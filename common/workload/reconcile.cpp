@@ -118,11 +118,11 @@ Plan decide_for_job(Draft& draft, const Job& job, DispatchResult& dispatched,
   }
   if (plan.actions.empty()) plan = std::move(dispatched.for_job);
   if (!plan.actions.empty()) return plan;
-  // However long the hub's backlog kept it, one that has just got its quota is about to start.
-  if (dispatched.federated && !job.started && draft.status.reserved() && !draft.status.evicted() &&
-      draft.wait_until(draft.status.reserved_since() + kUsualStart))
-    return plan;
   plan = job.adapter->show_waiting(job, draft.now);
+  // However long the hub's backlog kept it, one that has just got its quota is about to start.
+  if (!plan.actions.empty() && dispatched.federated && draft.status.reserved() &&
+      !draft.status.evicted() && draft.wait_until(draft.status.reserved_since() + kUsualStart))
+    return {};
   if (plan.wake_after) draft.extras.wake_in(*plan.wake_after);
   return plan;
 }

@@ -89,7 +89,7 @@ TEST_F(Watches, LeaveAConnectionThatTheServerHasRetired) {
     bool is_open = false;
     std::optional<Result<void>> end;
     const kube::Handle watch =
-        client.watch(kube::Scope{.kind = &kinds::kNamespace}.path(), 5min,
+        client.watch(kube::Scope{.kind = &kinds::kNamespace}.path() + "&resourceVersion=0", 5min,
                      {.on_open = [&] { is_open = true; },
                       .on_event = [](auto /*type*/, const Json& /*object*/) {},
                       .on_end = [&](Result<void> how) { end = how; }});

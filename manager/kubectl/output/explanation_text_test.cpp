@@ -81,7 +81,7 @@ Next:
   EXPECT_EQ(it.encode(kNow).at("next.time"), Json("2026-01-01T00:01:40Z"));
 }
 
-TEST(Explanation, ShowsEachOfAHundredWorkers) {
+TEST(Explanation, GroupsAHundredWorkersForPeopleAndListsEachAsData) {
   std::vector<Verdict> verdicts;
   verdicts.reserve(100);
   for (int i = 0; i < 100; ++i)
@@ -89,9 +89,9 @@ TEST(Explanation, ShowsEachOfAHundredWorkers) {
   verdicts.back().answer = Answer::Full;
   const report::Explanation it = explain(rejected(of_job("a"), verdicts));
   const std::string text = render(it, {}, kNow);
-  for (const Verdict& each : verdicts)
-    EXPECT_THAT(text,
-                HasSubstr(fmt::format("{}   {:8}   no GPUs", each.cluster, describe(each.answer))));
+  EXPECT_THAT(text,
+              ::testing::ContainsRegex("Clusters:\n +worker-099 +full +no GPUs[^\n]*\n"
+                                       " +worker-000, worker-001 and 97 more +rejected +no GPUs"));
   EXPECT_EQ(it.encode(kNow)["clusters"].items().size(), 100U);
   EXPECT_EQ(it.job.why(), "1 cluster: full; 99 clusters: rejected");
 }
