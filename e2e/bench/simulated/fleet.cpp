@@ -2,6 +2,7 @@
 // worker, of which half are pending, and links that keep failing.
 #include <random>
 
+#include "common/kube/loop/log.h"
 #include "e2e/bench/manifests.h"
 #include "e2e/bench/simulated/account.h"
 #include "e2e/bench/simulated/clusters.h"
@@ -106,6 +107,8 @@ class FullFleet {
 
 Figures measure_fleet(const Sizes& sizes) {
   constexpr double kMostMib = 1024;
+  // Each failure of a link is logged as an error.
+  log::configure(log::Level::Off, log::Format::Text);
   Figures figures("bestfit");
   std::vector<Spent> spent;
   std::string section;
