@@ -1,6 +1,7 @@
 // Watches on a real API server whose connections break or are retired, through the I/O thread.
 #include <cstdlib>
 
+#include "common/api/queues.h"
 #include "common/kube/controller/cache.h"
 #include "common/kube/credentials/url.h"
 #include "e2e/harness/control.h"
@@ -86,10 +87,14 @@ TEST_F(Watches, LeaveAConnectionThatTheServerHasRetired) {
   unsetenv("KFERRY_SANDBOX_GOAWAY");
   {
     kube::Client client(own, worker2.credentials());
+    const Result<Json> list = worker2.try_call(read(kinds::kNamespace, {}, "list"));
+    ASSERT_TRUE(list);
+    const std::string path = fmt::format(
+        "{}&resourceVersion={}", kube::Scope{.kind = &kinds::kNamespace}.path(), version_of(*list));
     bool is_open = false;
     std::optional<Result<void>> end;
     const kube::Handle watch =
-        client.watch(kube::Scope{.kind = &kinds::kNamespace}.path() + "&resourceVersion=0", 5min,
+        client.watch(path, 5min,
                      {.on_open = [&] { is_open = true; },
                       .on_event = [](auto /*type*/, const Json& /*object*/) {},
                       .on_end = [&](Result<void> how) { end = how; }});
