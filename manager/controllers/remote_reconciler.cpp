@@ -193,6 +193,8 @@ Plan RemoteReconciler::decide(const Key& key) {
   if (copy != nullptr && placed_here(key) != nullptr && remote::has_no_member_yet(*copy, *hub))
     states_.of(*hub).members.expect(*hub, nullptr);
 
+  if (hub != nullptr && hub->status.evicted()) note_deletion(*hub);
+
   const remote::Observation seen = observe(key);
   Plan plan = remote::reconcile(seen);
   for (const auto& [name, namesake] : seen.namesakes) {
@@ -202,6 +204,17 @@ Plan RemoteReconciler::decide(const Key& key) {
   if (std::ranges::any_of(plan.actions, sends_pod_template) && !has_its_data(seen)) return {};
   plan.rest = jobs::rest_between_passes(seen.hub_job);
   return plan;
+}
+
+void RemoteReconciler::note_deletion(const Workload& hub) {
+  const std::vector<const jobs::Job*> copies = client_.jobs.naming(hub.meta.key);
+  if (copies.empty()) return;
+  std::optional<SteadyTime>& since = states_.of(hub).history.deleted_at;
+  if (!copies.front()->meta.deleting) {
+    since.reset();
+  } else if (!since) {
+    since = hub_.cluster.now().steady;
+  }
 }
 
 // Several MultiKueueClusters may lead to one server, and each would delete the same copies.

@@ -55,6 +55,7 @@ class RemoteReconciler {
  private:
   Plan decide(const Key& key);
   remote::Observation observe(const Key& key);
+  void note_deletion(const Workload& hub);
   void observe_list_error(const Workload& hub, remote::WorkerView& view) const;
   bool is_reconciled_under_another_name(const Key& key) const;
   void reject_for_held_name(const Workload& hub, const Kind& kind, const Key& key);

@@ -58,8 +58,10 @@ Plan give_up_on_failed_nodes(const Observation& seen) {
   if (evicted == nullptr || !job.meta.has_finalizer("foregroundDeletion") ||
       !has_lost_a_node(seen.worker))
     return {};
-  const WallTime stopped = evicted->since + grace_period_of(*seen.hub) + kMargin;
-  if (seen.now.wall < stopped) return {.wake_after = stopped - seen.now.wall};
+  // The Pods are told to stop by the deletion, which may have come long after the eviction.
+  const SteadyTime stopped = seen.worker.state->history.deleted_at.value_or(seen.now.steady) +
+                             grace_period_of(*seen.hub) + kMargin;
+  if (seen.now.steady < stopped) return {.wake_after = stopped - seen.now.steady};
   return {
       .actions = {remove(job.kind(), job.meta, {}, "stop waiting for the pods of failed nodes")}};
 }

@@ -31,6 +31,8 @@ struct CopyHistory {
   jobs::JobPtr finished;
   // When the Workload's copy was first seen deactivated.
   std::optional<SteadyTime> deactivated_at;
+  // And when the job's copy was first seen being deleted.
+  std::optional<SteadyTime> deleted_at;
 
   void on_job_event(const jobs::JobPtr& copy, int64_t attempt, bool is_last_version);
   void on_workload_event(const Workload& copy, int64_t attempt, bool is_last_version,
