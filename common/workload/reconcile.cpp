@@ -147,6 +147,10 @@ std::optional<Action> clean_up(const Workload& workload, const Job* job, bool ob
   }
   if (dispatched.may_be_running || !(ended || obsolete)) return {};
   if (job != nullptr && job->form_adapter().needs_workload(*job)) return {};
+  // A group's Pods may have been deleted with the policy Orphan. Without owners and our finalizer,
+  // its Workload would look like one that is yet to be adopted.
+  if (!ended && workload.is_group() && !workload.is_copy())
+    return remove(kinds::kWorkload, workload.meta, {}, "delete the abandoned workload");
   // One that is being deleted is counted without delay.
   if (workload.meta.has_finalizer(finalizer::kInUse) && !awaits_count) {
     return drop_finalizer(kinds::kWorkload, workload.meta, finalizer::kInUse);

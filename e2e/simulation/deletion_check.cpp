@@ -1,5 +1,7 @@
 #include "e2e/simulation/deletion_check.h"
 
+#include <algorithm>
+
 #include "common/api/names.h"
 #include "e2e/simulation/objects.h"
 
@@ -11,6 +13,16 @@ bool is_gone_or_going(const Json& object) { return object.is_null() || is_deleti
 bool is_let_run(const Json& job) {
   return !is_gone_or_going(job) && !has_ended(job) && !job.at("spec.suspend").flag() &&
          job.at("spec.schedulingGates").empty();
+}
+
+// A StatefulSet is not suspended. With neither a Workload nor an ungated Pod, it does not run.
+bool is_set_without_quota(const FakeCluster& worker, const Json& job) {
+  const auto is_of_it = [&](const auto& each) {
+    return work_of(each.second->json) == work_of(job) && is_let_run(each.second->json);
+  };
+  return job["kind"].str() == kinds::kStatefulSet.name &&
+         std::ranges::none_of(worker.server.objects(kinds::kWorkload.plural), is_of_it) &&
+         std::ranges::none_of(worker.server.objects(kinds::kPod.plural), is_of_it);
 }
 
 bool ends_workload(const FakeServer::Change& change) {
@@ -29,7 +41,8 @@ void DeletionCheck::check(const FakeCluster& site, const FakeServer::Change& cha
   }
   if (write == nullptr || !write->sender.home.is_hub()) return;
   if (change.collection != kinds::kWorkload.plural) {
-    if (!is_let_run(change.after)) check_stop(site, change.before, *write);
+    if (!is_let_run(change.after) && !is_set_without_quota(site, change.before))
+      check_stop(site, change.before, *write);
   } else if (ends_workload(change)) {
     for (const Json& owner : owners_of(change.before))
       check_stop(site, referent_of(owner, site.server), *write);

@@ -100,7 +100,12 @@ void InvariantChecker::check_group_end(const FakeCluster& hub, const Change& cha
       !has_outcome(workload) || has_outcome(change.before))
     return;
   Life& life = lives_[work_of(workload)];
-  life.finished_on = hub.name;
+  const auto remains = [&](const auto& pod) {
+    return work_of(pod.second->json) == work_of(workload) && !is_deleting(pod.second->json);
+  };
+  // An end that comes after a deletion may have been caused by it.
+  if (std::ranges::any_of(hub.server.objects(kinds::kPod.plural), remains))
+    life.finished_on = hub.name;
   if (condition_of(workload, condition::kFinished)["reason"].str() != "Succeeded") return;
   timeline_.note("group that succeeded", key_of(workload).name);
   int64_t size = 0;
@@ -114,9 +119,17 @@ void InvariantChecker::check_group_end(const FakeCluster& hub, const Change& cha
 // Only this excuses a second run, so it is held against the network's own account.
 void InvariantChecker::check_loss(const FakeCluster& hub, const Change& change,
                                   const Write& write) {
-  if (condition_of(change.after, condition::kDispatched)["reason"].str() != "WorkerLost") return;
+  const auto is_evicted_for_loss = [](const Json& workload) {
+    return has_condition(workload, condition::kEvicted) &&
+           condition_of(workload, condition::kEvicted)["message"].str().contains("remote lost");
+  };
+  // Pods that cannot run again fail where they are, and their Workload goes on naming the worker.
+  const bool gives_up =
+      recorded_worker(change.after).empty()
+          ? condition_of(change.after, condition::kDispatched)["reason"].str() == "WorkerLost"
+          : is_evicted_for_loss(change.after) && !is_evicted_for_loss(change.before);
   const std::string worker = recorded_worker(change.before);
-  if (worker.empty() || !recorded_worker(change.after).empty()) return;
+  if (!gives_up || worker.empty()) return;
   const auto is_long_enough = [&](const std::pair<Duration, Duration>& gap) {
     return gap.first + setting_.worker_lost_timeout <= write.sent + 1s &&
            gap.second >= write.sent - 1s;

@@ -54,6 +54,8 @@ std::vector<std::string> digests_of_inputs(const Pass& pass) {
 bool are_lasting(const Pass& pass, std::span<const WorkerVerdict> verdicts) {
   // The next attempt asks others.
   if (pass.seen.most_nominees) return false;
+  // With other quota free on the hub, its pod sets may all get one flavor.
+  if (remote::mixes_flavors(*pass.status.admission)) return false;
   const WallTime offered = offered_since(pass.status);
   for (size_t i = 0; i < verdicts.size(); ++i) {
     if (verdicts[i].answer == Answer::Unreachable) continue;

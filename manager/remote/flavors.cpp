@@ -71,8 +71,9 @@ std::optional<FlavorConstraints> constraints_of(const Workload& workload,
   return constraints;
 }
 
-// Counts through the combinations, with the last resource group changing fastest. All pod sets of a
-// group move on together, or eighteen of them would take thousands of tries.
+// Counts through the combinations, with the last resource group changing fastest. The pod sets that
+// share a flavor move on together, or eighteen of them would take thousands of tries. Those in the
+// earliest flavor go first, so that all come to share one.
 std::optional<FlavorsByPodSet> flavors_to_skip_next(const Workload& workload,
                                                     const Admission& admission,
                                                     FlavorsByPodSet skipped,
@@ -81,23 +82,34 @@ std::optional<FlavorsByPodSet> flavors_to_skip_next(const Workload& workload,
   const Result<scheduler::Demand> demand = scheduler::demand_of(workload, listers, {});
   if (queue == nullptr || !demand) return {};
   for (const ResourceGroup& group : std::views::reverse(queue->spec.groups)) {
-    bool moved_on = false;
-    for (const PodSetAssignment& assignment : admission.pod_sets) {
-      const auto pod_set =
-          std::ranges::find(demand->pod_sets, assignment.name, &scheduler::PodSetDemand::name);
-      const std::string current = flavor_in(group, assignment);
-      if (pod_set == demand->pod_sets.end() || current.empty() ||
-          !has_untried_flavor(*pod_set, group, current, listers))
-        continue;
-      skipped[assignment.name].insert(current);
-      moved_on = true;
+    for (const FlavorQuotas& left : group.flavors) {
+      bool moved_on = false;
+      for (const PodSetAssignment& assignment : admission.pod_sets) {
+        const auto pod_set =
+            std::ranges::find(demand->pod_sets, assignment.name, &scheduler::PodSetDemand::name);
+        if (pod_set == demand->pod_sets.end() || flavor_in(group, assignment) != left.flavor ||
+            !has_untried_flavor(*pod_set, group, left.flavor, listers))
+          continue;
+        skipped[assignment.name].insert(left.flavor);
+        moved_on = true;
+      }
+      if (moved_on) return skipped;
     }
-    if (moved_on) return skipped;
     for (auto& [name, flavors] : skipped) {
       for (const FlavorQuotas& each : group.flavors) flavors.erase(each.flavor);
     }
   }
   return {};
+}
+
+bool mixes_flavors(const Admission& admission) {
+  std::map<std::string_view, std::string_view> first;
+  for (const PodSetAssignment& assignment : admission.pod_sets) {
+    for (const auto& [resource, flavor] : assignment.flavors) {
+      if (first.try_emplace(resource, flavor).first->second != flavor) return true;
+    }
+  }
+  return false;
 }
 
 bool matches_flavor(const Workload& workload, const std::string& name,

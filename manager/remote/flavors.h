@@ -26,6 +26,9 @@ std::optional<FlavorsByPodSet> flavors_to_skip_next(const Workload& workload,
                                                     FlavorsByPodSet skipped,
                                                     const scheduler::Listers& listers);
 
+// Whether two of its pod sets have different flavors for one resource.
+bool mixes_flavors(const Admission& admission);
+
 // Whether the node selectors and tolerations of all its pod sets allow the flavor.
 bool matches_flavor(const Workload& workload, const std::string& name,
                     const scheduler::Listers& listers);

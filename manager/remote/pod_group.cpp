@@ -50,6 +50,14 @@ bool has_not_run(const jobs::Job& member, const Attempt& attempt, bool is_over) 
   return !is_over && (known == Unanswered || none_has_joined);
 }
 
+// For a Pod without a copy. A replacement may have come too late for a group that then succeeded
+// with the Pod that it was to replace.
+bool shares_in_success(const jobs::Job& member, const Attempt& attempt) {
+  const Condition* ended = attempt.workload->status.conditions.if_true(condition::kFinished);
+  if (ended == nullptr || ended->reason != "Succeeded") return false;
+  return member.ran || member.meta.created <= attempt.hub.status.reserved_since();
+}
+
 // `cause` says that the attempt is over, and why.
 std::vector<Mirrored> progress_of_members(const Attempt& attempt, std::string_view cause) {
   // Without its Workload the attempt is about to end, and with a write under way all may change.
@@ -65,8 +73,7 @@ std::vector<Mirrored> progress_of_members(const Attempt& attempt, std::string_vi
       if (!has_not_run(*member, attempt, true))
         end = {false, fmt::format("It cannot run again: {}", cause)};
     } else if (is_settled && !has_not_run(*member, attempt, false)) {
-      const WorkloadStatus& status = attempt.workload->status;
-      end = {status.finished() && status.conditions.reason(condition::kFinished) == "Succeeded",
+      end = {shares_in_success(*member, attempt),
              fmt::format("Its copy on {} was removed", attempt.worker.name)};
     }
   }

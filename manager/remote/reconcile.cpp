@@ -37,10 +37,13 @@ Plan remove_workload(const Observation& seen) {
   if (copy.has_finalizer(finalizer::kInUse))
     return {.actions = {drop_finalizer(kinds::kWorkload, copy, finalizer::kInUse)}};
   if (copy.deleting) return {};
-  // Deleting the version that has no owner makes sure that no job can ever start through it.
-  return {
-      .actions = {remove(kinds::kWorkload, copy, {.only_this_version = was_chosen && !has_owner},
-                         "delete the workload's copy")}};
+  // Deleting the version that has no owner makes sure that no job can ever start through it. The
+  // worker may yet be chosen, by a write that is on its way, and the deletion may land after that.
+  const bool may_get_the_job =
+      was_chosen || (seen.hub != nullptr && seen.hub->status.dispatch.cluster.empty());
+  return {.actions = {remove(kinds::kWorkload, copy,
+                             {.only_this_version = may_get_the_job && !has_owner},
+                             "delete the workload's copy")}};
 }
 
 // Empty unless this worker is held for the job.

@@ -111,6 +111,19 @@ TEST_F(Watches, LeaveAConnectionThatTheServerHasRetired) {
   }
   server.stop();
   server.restore();
+
+  // The manager, the agent and Kubernetes' controllers all find their way back.
+  const Duration recovery = 4 * kPatience;
+  add_queue(worker2);
+  eventually(worker2.ref(kinds::kClusterQueue, {.name = scoped("main")}),
+             is_true(condition::kActive), recovery);
+  eventually(hub.ref(kinds::kMultiKueueCluster, {.name = "worker-2"}), is_true(condition::kActive),
+             recovery);
+  federate({.clusters = {"worker-2"}});
+  const Ref train = submit(job("train", {.script = "true"}));
+  eventually(train, complete(), recovery);
+  train.remove();
+  await_empty_workers();
 }
 
 }  // namespace
