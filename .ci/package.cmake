@@ -3,7 +3,7 @@
 # These libraries differ from one system to the next, so they travel with the programs. The C and
 # C++ libraries, libcurl and OpenSSL stay the system's, and get its security updates.
 install(RUNTIME_DEPENDENCY_SET libraries
-        PRE_INCLUDE_REGEXES "^lib(fmt|jemalloc|spdlog|yaml-cpp|prometheus-cpp)" PRE_EXCLUDE_REGEXES .
+        PRE_INCLUDE_REGEXES "^lib(fmt|jemalloc|lz4|spdlog|yaml-cpp|prometheus-cpp)" PRE_EXCLUDE_REGEXES .
         LIBRARY DESTINATION lib/kferry)
 
 # The charts share files through symbolic links, which become copies.

@@ -8,7 +8,11 @@
 namespace kferry {
 
 std::string_view value_in(const StringMap& map, std::string_view name) {
-  const auto found = map.find(name);
+  // Names share long prefixes, and differ in length.
+  constexpr size_t kFew = 8;
+  const auto found = map.size() > kFew
+                         ? map.find(name)
+                         : std::ranges::find(map, name, &StringMap::value_type::first);
   return found != map.end() ? std::string_view(found->second) : std::string_view();
 }
 
@@ -87,8 +91,7 @@ Json controller_reference(const Kind& kind, const Meta& owner) {
 }
 
 Conditions Conditions::decode(const Json& list) {
-  Conditions conditions;
-  conditions.all_ = list.map_items([](const Json& each) {
+  return Conditions(list.map_items([](const Json& each) {
     return Condition{
         .type = each["type"].str(),
         .status = each["status"].str() == "True",
@@ -98,8 +101,7 @@ Conditions Conditions::decode(const Json& list) {
         .observed_generation = each["observedGeneration"].integer(),
         .unknown = each["status"].str() == "Unknown",
     };
-  });
-  return conditions;
+  }));
 }
 
 Json Conditions::encode() const {

@@ -167,8 +167,11 @@ class Conditions {
   // The most that an API server takes, for a message that is data and of no use once cut.
   static constexpr size_t kMaxDataBytes = 32768;
 
+  Conditions() = default;
+  explicit Conditions(std::vector<Condition> all) : all_(std::move(all)) {}
   static Conditions decode(const Json& list);
   Json encode() const;
+  const std::vector<Condition>& all() const { return all_; }
 
   const Condition* find(std::string_view type) const;
   // The condition, if its status is True.

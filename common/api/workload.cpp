@@ -1,7 +1,10 @@
 #include "common/api/workload.h"
 
 #include <algorithm>
+#include <array>
 
+#include "common/api/archive.h"
+#include "common/api/attempts.h"
 #include "common/api/difference.h"
 #include "common/api/hold.h"
 #include "common/api/kueue_takeover.h"
@@ -30,6 +33,26 @@ size_t digest(const Json::Array& parts) {
   std::string text;
   for (const Json& part : parts) text += part.empty() ? "-" : part.dump();
   return std::hash<std::string>{}(text);
+}
+
+// Each version of a job, of its Workload and of their copies has the same containers, and they take
+// far longer to make comparable than to recognise.
+size_t digest_of_containers(const Json& pod_spec) {
+  struct Known {
+    size_t hash = 0;
+    size_t digest = 0;
+  };
+  thread_local std::array<Known, 1024> recent;
+  size_t hash = 1;
+  for (const char* part : {"containers", "initContainers", "resources", "resourceClaims"})
+    hash = pod_spec[part].hash(hash);
+  Known& known = recent[hash % recent.size()];
+  if (known.hash == hash) return known.digest;
+  known = {hash,
+           digest({comparable(pod_spec["containers"]), comparable(pod_spec["initContainers"]),
+                   normalized(pod_spec["resources"]),
+                   pod_spec["resourceClaims"].empty() ? Json() : pod_spec["resourceClaims"]})};
+  return known.digest;
 }
 
 WorkloadSpec decode_spec(const Json& json) {
@@ -163,10 +186,7 @@ PodSet PodSet::of(std::string name, int64_t count, const Json& pod_spec,
   return {
       .name = std::move(name),
       .count = count,
-      .containers_digest =
-          digest({comparable(pod_spec["containers"]), comparable(pod_spec["initContainers"]),
-                  normalized(pod_spec["resources"]),
-                  pod_spec["resourceClaims"].empty() ? Json() : pod_spec["resourceClaims"]}),
+      .containers_digest = digest_of_containers(pod_spec),
       .placement_digest =
           digest({pod_spec["nodeSelector"], pod_spec["affinity"], pod_spec["tolerations"],
                   topology.is_explicit() ? comparable(topology) : Json()}),
@@ -255,6 +275,17 @@ Workload Workload::decode(const Json& object) {
       workload.members.emplace(owner["uid"].str(), Owner::decode(owner));
   }
   return workload;
+}
+
+const Archiver& Workload::archiver() { return archive::kOf<Workload>; }
+
+bool Workload::is_idle() const {
+  if (status.reserved() || is_copy() || meta.deleting ||
+      meta.annotations.contains(annotation::kAdmissionGatedBy))
+    return false;
+  if (status.finished() && !meta.finalizers.empty()) return false;
+  return std::ranges::none_of(Attempts::of(*this).all,
+                              [](const Attempt& each) { return each.meter.has_value(); });
 }
 
 const Owner* Workload::owner() const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/api/cached.h"
 #include "common/api/dispatch_state.h"
 #include "common/api/meta.h"
 #include "common/api/quantity.h"
@@ -141,6 +142,10 @@ struct Workload {
   std::map<std::string, Owner, std::less<>> members;
 
   static Workload decode(const Json& object);
+  static const Archiver& archiver();
+  // It only waits for quota, or has long ended. So it is no copy, has no admission gate, holds no
+  // quota, and has no hours to be counted.
+  bool is_idle() const;
   // Its controller, or else what owns its group. Null until a job has adopted it.
   const Owner* owner() const;
   bool is_owned_by(std::string_view uid) const;

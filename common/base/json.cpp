@@ -1,6 +1,8 @@
 #include "common/base/json.h"
 
 #include <algorithm>
+#include <bit>
+#include <boost/container/small_vector.hpp>
 #include <ostream>
 
 namespace kferry {
@@ -10,9 +12,9 @@ constinit const Json kNullJson;
 
 template <typename T, typename Variant>
 const T& held_or_empty(const Variant& value) {
+  if (const T* held = std::get_if<T>(&value)) return *held;
   static const T kEmpty;
-  const T* held = std::get_if<T>(&value);
-  return held != nullptr ? *held : kEmpty;
+  return kEmpty;
 }
 
 // The order of std::string. Most keys differ in their first byte, which spares a call of memcmp.
@@ -43,6 +45,27 @@ Json::Json(Json&& other) noexcept = default;
 Json::~Json() = default;
 bool Json::operator==(const Json& other) const = default;
 
+size_t Json::hash(size_t seed) const {
+  const auto mix = [&](size_t part) { seed = std::rotl(seed ^ part, 23) * 0x9e3779b97f4a7c15; };
+  mix(value_.index());
+  if (is_string()) {
+    mix(std::hash<std::string>{}(str()));
+  } else if (is_object()) {
+    for (const auto& [key, value] : members()) {
+      mix(std::hash<std::string>{}(key));
+      seed = value.hash(seed);
+    }
+    mix(members().size());
+  } else if (is_array()) {
+    for (const Json& item : items()) seed = item.hash(seed);
+    mix(items().size());
+  } else {
+    mix(is_int() ? static_cast<size_t>(integer()) : std::bit_cast<size_t>(number()));
+    mix(flag() ? 1 : 0);
+  }
+  return seed;
+}
+
 // By value, because the source may be a part of this document.
 Json& Json::operator=(Json other) noexcept {
   value_ = std::move(other.value_);
@@ -64,8 +87,7 @@ Json Json::object_taking(std::span<Member> members) {
     std::ranges::move(members, std::back_inserter(sorted));
     return json;
   }
-  std::vector<Member*> order;
-  order.reserve(members.size());
+  boost::container::small_vector<Member*, 32> order;
   for (Member& member : members) order.push_back(&member);
   std::sort(order.begin(), order.end(), [](const Member* a, const Member* b) {
     const int by_key = compare_keys(a->first, b->first);
@@ -127,7 +149,15 @@ std::vector<std::string> Json::strings_under(std::string_view key) const {
 }
 
 const Json& Json::operator[](std::string_view key) const {
+  // Most keys differ in length, which is quicker to compare than their order.
+  constexpr size_t kFew = 24;
   const Object& all = members();
+  if (all.size() <= kFew) {
+    for (const auto& [name, value] : all) {
+      if (name == key) return value;
+    }
+    return kNullJson;
+  }
   const auto found = position_of(all, key);
   return found != all.end() && found->first == key ? found->second : kNullJson;
 }

@@ -107,6 +107,8 @@ class Json {
   void push(Json item);
 
   bool operator==(const Json& other) const;
+  // Of this after whatever gave the seed. It may differ between processes.
+  size_t hash(size_t seed) const;
 
   Json(const Json& other);
   Json(Json&& other) noexcept;

@@ -54,9 +54,12 @@ TEST(Json, LeavesOutOnlyTheFieldSetsOfWhatAServerSends) {
         R"("spec":{{"managedFields":[{{"fieldsV1":{{"a":1}}}}]}}}}]}})",
         field_set);
   };
-  const std::string whole = object(R"({"f:a":{".":{},"b":[1,"x",{"c":null}]}})");
+  const std::string whole = object(R"({"f:a":{".":{},"b":[1,"x",{"c":null}]},"k:\"}\\":{}})");
   EXPECT_EQ(Json::parse_served(whole)->dump(), object("null"));
   EXPECT_EQ(Json::parse(whole)->dump(), whole);
+  EXPECT_EQ(Json::parse_served(object(R"({"f:é}":{}})"))->dump(), object("null"));
+  for (size_t size = 0; size < whole.size(); ++size)
+    EXPECT_FALSE(Json::parse_served(whole.substr(0, size))) << size;
   EXPECT_FALSE(Json::parse_served(object(std::string(300, '[') + std::string(300, ']'))));
 }
 

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <functional>
 
 #include "common/base/json.h"
 #include "common/base/text.h"
@@ -28,11 +29,28 @@ std::string well_formed(std::string_view text) {
   return repaired;
 }
 
+// How far it is to the brace that closes an object, from just after the one that opens it.
+size_t length_of_members(std::string_view text) {
+  size_t depth = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"') {
+      for (++at; at < text.size() && text[at] != '"'; ++at) {
+        if (text[at] == '\\') ++at;
+      }
+    } else if (text[at] == '{') {
+      ++depth;
+    } else if (text[at] == '}' && depth-- == 0) {
+      return at;
+    }
+  }
+  return text.size();
+}
+
 // Keeps the members of all open containers on one stack until each ends and its size is known.
 class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
  public:
-  Builder(bool has_escapes, bool skips_field_sets, size_t most_values)
-      : has_escapes_(has_escapes), skips_field_sets_(skips_field_sets), most_values_(most_values) {
+  Builder(bool has_escapes, size_t most_values)
+      : has_escapes_(has_escapes), most_values_(most_values) {
     stack_.reserve(64);
     open_.reserve(16);
   }
@@ -50,7 +68,6 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     return has_escapes_ ? add(well_formed(value)) : add(value);
   }
   bool Key(const char* text, SizeType size, bool /*copy*/) {
-    if (skipped_ > 0) return true;
     const std::string_view key(text, size);
     if (has_escapes_) {
       stack_.emplace_back(well_formed(key), nullptr);
@@ -60,16 +77,19 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     has_key_ = true;
     return true;
   }
-  bool StartObject() { return open(); }
+  bool StartObject() {
+    is_skipping_ = skip_members && has_key_ && is_at_field_set();
+    if (is_skipping_) skip_members();
+    return open();
+  }
   bool StartArray() { return open(); }
 
   bool EndObject(SizeType count) {
-    if (skipped_ > 0) return close_skipped();
+    if (std::exchange(is_skipping_, false)) return close(0, nullptr);
     return close(count, Json::object_taking(std::span(stack_).last(count)));
   }
 
   bool EndArray(SizeType count) {
-    if (skipped_ > 0) return close_skipped();
     Json::Array items;
     items.reserve(count);
     for (auto it = stack_.end() - count; it != stack_.end(); ++it)
@@ -77,9 +97,12 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     return close(count, std::move(items));
   }
 
-  bool too_deep() const { return open_.size() + skipped_ > Json::kMaxDepth; }
+  bool too_deep() const { return open_.size() > Json::kMaxDepth; }
   bool too_many() const { return values_ > most_values_; }
   Json take() { return std::move(stack_.back().second); }
+
+  // If set, field sets are left out: it moves the reader on to the end of the object that it is in.
+  std::function<void()> skip_members;
 
  private:
   // The top of the stack holds null, so the value is made in its place and not assigned.
@@ -90,7 +113,6 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
 
   template <typename T>
   bool add(T value) {
-    if (skipped_ > 0) return true;
     if (!std::exchange(has_key_, false)) stack_.emplace_back();
     fill(std::move(value));
     return ++values_ <= most_values_;
@@ -105,12 +127,8 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   }
 
   bool open() {
-    if (skipped_ == 0 && !std::exchange(has_key_, false)) stack_.emplace_back();
-    if (skipped_ > 0 || (skips_field_sets_ && is_at_field_set())) {
-      ++skipped_;
-    } else {
-      open_.push_back(stack_.size() - 1);
-    }
+    if (!std::exchange(has_key_, false)) stack_.emplace_back();
+    open_.push_back(stack_.size() - 1);
     return !too_deep();
   }
 
@@ -121,19 +139,13 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     return ++values_ <= most_values_;
   }
 
-  bool close_skipped() {
-    --skipped_;
-    return true;
-  }
-
   const bool has_escapes_;
-  const bool skips_field_sets_;
   const size_t most_values_;
   size_t values_ = 0;
   Json::Object stack_;
   std::vector<size_t> open_;  // Where on the stack each open container will go.
   bool has_key_ = false;      // The top of the stack is a member that awaits its value.
-  size_t skipped_ = 0;        // The open containers that are left out.
+  bool is_skipping_ = false;
 };
 
 // Such text can be read in place, with no check of its encoding.
@@ -147,15 +159,21 @@ Result<Json> build(std::string_view text, bool skips_field_sets, size_t most_val
   constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag;
 
   rapidjson::Reader reader;
-  Builder builder(text.contains("\\u"), skips_field_sets, most_values);
+  Builder builder(text.contains("\\u"), most_values);
+  const auto skip_in = [&](auto& stream) {
+    if (!skips_field_sets) return;
+    builder.skip_members = [&] { stream.src_ += length_of_members(text.substr(stream.Tell())); };
+  };
   rapidjson::ParseResult parsed;
   size_t taken = text.size();
   if (is_ascii_without_nul(text)) {
     std::string scratch(text);
     rapidjson::InsituStringStream stream(scratch.data());
+    skip_in(stream);
     parsed = reader.Parse < kFlags | rapidjson::kParseInsituFlag > (stream, builder);
   } else {
     rapidjson::MemoryStream stream(text.data(), text.size());
+    skip_in(stream);
     parsed = reader.Parse < kFlags | rapidjson::kParseValidateEncodingFlag > (stream, builder);
     taken = stream.Tell();
   }
@@ -199,6 +217,27 @@ void write(const Json& json, Writer& out) {
   }
 }
 
+// RapidJSON's writer takes a string byte by byte, though hardly any needs an escape.
+class CompactWriter : public rapidjson::Writer<rapidjson::StringBuffer> {
+ public:
+  using Writer::Writer;
+
+  void String(const char* text, SizeType size) {
+    const auto needs_escape = [](unsigned char each) {
+      return each < 0x20 || each == '"' || each == '\\';
+    };
+    Prefix(rapidjson::kStringType);
+    if (std::count_if(text, text + size, needs_escape) > 0) {
+      WriteString(text, size);
+      return;
+    }
+    char* out = os_->Push(size + size_t{2});
+    *out = '"';
+    *std::copy_n(text, size, out + 1) = '"';
+  }
+  void Key(const char* text, SizeType size) { String(text, size); }
+};
+
 }  // namespace
 
 Result<Json> Json::parse(std::string_view text) { return build(text, false); }
@@ -217,8 +256,9 @@ Json Json::parse_own(std::string_view text) {
 }
 
 std::string Json::dump() const {
-  rapidjson::StringBuffer buffer;
-  rapidjson::Writer writer(buffer);
+  constexpr size_t kUsualBytes = 2048;
+  rapidjson::StringBuffer buffer(nullptr, kUsualBytes);
+  CompactWriter writer(buffer);
   write(*this, writer);
   return {buffer.GetString(), buffer.GetSize()};
 }

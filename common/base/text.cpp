@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/hex.hpp>
 #include <cctype>
 #include <charconv>
 #include <memory>
@@ -103,6 +104,9 @@ std::string printable(std::string_view text) {
 
 std::string bounded(std::string_view text, size_t limit) {
   constexpr std::string_view kCut = "...";
+  const auto is_beyond_ascii = [](unsigned char each) { return each >= 0x80; };
+  if (text.size() <= limit && std::ranges::count_if(text, is_beyond_ascii) == 0)
+    return std::string(text);
   const size_t room = text.size() <= limit ? limit : limit - std::min(limit, kCut.size());
   std::string kept;
   while (!text.empty()) {
@@ -116,8 +120,12 @@ std::string bounded(std::string_view text, size_t limit) {
 
 std::string sha1_hex(std::string_view bytes) {
   std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
-  SHA1(bytes_of(bytes), bytes.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
+  // Looking the algorithm up takes longer than a short text's digest.
+  static const EVP_MD* const kSha1 = EVP_MD_fetch(nullptr, "SHA1", nullptr);
+  EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, kSha1, nullptr);
+  std::string hex;
+  boost::algorithm::hex_lower(digest, std::back_inserter(hex));
+  return hex;
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {

@@ -1,5 +1,7 @@
 #include "common/base/time.h"
 
+#include <fmt/compile.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -7,16 +9,36 @@
 
 namespace kferry {
 
+namespace {
+
+// Nearly every time has this form, and the general functions are slow.
+constexpr std::string_view kUsualTime = "0000-00-00T00:00:00Z";
+
+std::optional<WallTime> parse_usual_time(std::string_view text) {
+  const auto fits = [](char given, char form) {
+    return form == '0' ? given >= '0' && given <= '9' : given == form;
+  };
+  if (!std::ranges::equal(text, kUsualTime, fits)) return {};
+  const auto pair = [&](size_t at) { return (text[at] - '0') * 10 + (text[at + 1] - '0'); };
+  const auto date = std::chrono::year(pair(0) * 100 + pair(2)) / pair(5) / pair(8);
+  if (!date.ok() || pair(11) > 23 || pair(14) > 59 || pair(17) > 59) return {};
+  return std::chrono::sys_days(date) + pair(11) * 1h + pair(14) * 1min + pair(17) * 1s;
+}
+
+}  // namespace
+
 std::string format_time(WallTime time) {
   const std::time_t seconds =
       std::chrono::floor<std::chrono::seconds>(time).time_since_epoch() / 1s;
   std::tm parts{};
   gmtime_r(&seconds, &parts);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", parts.tm_year + 1900, parts.tm_mon + 1,
-                     parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec);
+  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z"), parts.tm_year + 1900,
+                     parts.tm_mon + 1, parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec);
 }
 
 std::optional<WallTime> parse_time(std::string_view text) {
+  if (text.empty()) return {};
+  if (const std::optional<WallTime> usual = parse_usual_time(text)) return usual;
   const std::string terminated(text);
   std::tm parts{};
   const char* rest = strptime(terminated.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);

@@ -79,8 +79,8 @@ bool HubBindings::has_copies(const std::string& ns) const {
   const auto is_copy = [&](const auto* object) {
     return access_ && std::ranges::count(access_->origins, object->meta.label(label::kOrigin)) > 0;
   };
-  return std::ranges::any_of(worker_.workloads.all(ns), is_copy) ||
-         std::ranges::any_of(worker_.jobs.all(ns), is_copy);
+  return std::ranges::any_of(worker_.workloads.all_but_idle(ns), is_copy) ||
+         std::ranges::any_of(worker_.jobs.all_but_idle(ns), is_copy);
 }
 
 Plan HubBindings::decide(const Key& ns) {

@@ -51,7 +51,7 @@ JobCaches::JobCaches(kube::Cluster& cluster, const Config& config, Selection sel
   if (selection == Selection::Copies || !config.enables("trainer.kubeflow.org/trainjob")) return;
   const auto touch_users = [this](const kube::Cache<Document>::Change& change) {
     const Key& runtime = change.key();
-    for (const Job* job : all(runtime.ns)) {
+    for (const Job* job : all_but_idle(runtime.ns)) {
       if (job->lacks_runtime && jobs::runtime_of(*job) == runtime) touch(job->workload_key());
     }
   };
@@ -94,7 +94,7 @@ void JobCaches::index(const Change& change) {
     if (job == change.before) {
       index_.remove(*job, workloads);
     } else {
-      index_.add(job, workloads);
+      index_.add(change.kept, workloads);
     }
     for (const Key& key : workloads) touch(key);
   }
@@ -138,9 +138,9 @@ Job JobCaches::with_runtime(const Job& job) const {
 }
 
 std::vector<const Job*> JobCaches::naming(const Key& workload) const {
-  const std::vector<jobs::JobPtr>& objects = index_.naming(workload);
+  const std::vector<Cached<Job>>& objects = index_.naming(workload);
   std::vector<const Job*> found;
-  for (const jobs::JobPtr& object : objects) {
+  for (const Cached<Job>& object : objects) {
     if (jobs::is_whole(*object)) found.push_back(object.get());
   }
   if (found.size() < objects.size()) {
@@ -181,12 +181,12 @@ const Job* JobCaches::find(const std::string& ns, const Owner& owner) const {
   return job != nullptr && job->meta.uid == owner.uid ? job : nullptr;
 }
 
-std::vector<const Job*> JobCaches::all(const std::string& ns) const {
+std::vector<const Job*> JobCaches::collect(const std::string& ns, bool with_idle) const {
   std::vector<const Job*> found;
   for (const OfKind& each : kinds_) {
-    std::ranges::copy_if(each.cache.all(ns), std::back_inserter(found), [&](const Job* job) {
-      return is_selected(*job) && !job->has_pod_owner();
-    });
+    std::ranges::copy_if(
+        with_idle ? each.cache.all(ns) : each.cache.all_but_idle(ns), std::back_inserter(found),
+        [&](const Job* job) { return is_selected(*job) && !job->has_pod_owner(); });
   }
   return found;
 }

@@ -44,7 +44,10 @@ class JobCaches {
   const jobs::Job* find(const Kind& kind, const Key& key) const;
   const jobs::Job* find(const std::string& ns, const Owner& owner) const;
   // Those that name a Workload themselves.
-  std::vector<const jobs::Job*> all(const std::string& ns = "") const;
+  std::vector<const jobs::Job*> all(const std::string& ns = "") const { return collect(ns, true); }
+  std::vector<const jobs::Job*> all_but_idle(const std::string& ns = "") const {
+    return collect(ns, false);
+  }
 
   // Null unless the owner's kind is enabled.
   const jobs::Adapter* adapter_of(const Owner& owner) const;
@@ -66,6 +69,7 @@ class JobCaches {
     kube::Cache<jobs::Job> cache;
   };
 
+  std::vector<const jobs::Job*> collect(const std::string& ns, bool with_idle) const;
   bool is_selected(const jobs::Job& job) const;
   void watch_ray_children(kube::Cluster& cluster);
   void index(const Change& change);

@@ -31,7 +31,7 @@ ProvisioningWatch::ProvisioningWatch(Caches& caches,
   configs_.on_change([this](const auto& /*change*/) {
     enqueue_checks();
     if (!caches_.cluster.synced()) return;
-    for (const Workload* each : caches_.workloads.all()) {
+    for (const Workload* each : caches_.workloads.all_but_idle()) {
       if (each->status.reserved() && !each->status.admitted()) enqueue_workload_(each->meta.key);
     }
   });

@@ -8,7 +8,10 @@ SchedulerLoop::SchedulerLoop(Caches& caches, scheduler::Scheduler& scheduler, Li
     scheduler_.update(change.key(), change.after);
     wake();
   };
-  caches.workloads.on_change(update);
+  caches.workloads.on_change([this](const auto& change) {
+    scheduler_.update(change.key(), change.kept);
+    wake();
+  });
   caches.cluster_queues.on_change(update);
   caches.local_queues.on_change(update);
   caches.flavors.on_change(update);

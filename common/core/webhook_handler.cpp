@@ -130,7 +130,7 @@ std::optional<Result<void>> WebhookHandler::guard_quota(const webhook::Review& r
   }
   if (review.subresource == "scale") return webhook::check_scale(review, workload_of_set(review));
   if (review.kind == kinds::kClaimTemplate.name)
-    return webhook::check_claim_template(review, caches_.workloads.all(review.ns),
+    return webhook::check_claim_template(review, caches_.workloads.all_but_idle(review.ns),
                                          scheduler_.listers());
   if (!review.api_version.starts_with(kinds::kKueue)) return {};
   if (review.kind != kinds::kWorkload.name)

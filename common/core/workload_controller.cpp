@@ -23,6 +23,7 @@ WorkloadController::WorkloadController(Caches& caches, scheduler::Scheduler& sch
   caches_.workloads.on_change([this](const auto& change) { enqueue(change.key()); });
   caches_.jobs.on_touch([this](const Key& workload) { enqueue(workload); });
   caches_.namespaces.on_change([this](const auto& change) {
+    if (!caches_.cluster.synced()) return;
     for (const jobs::Job* job : caches_.jobs.all(change.key().name)) enqueue(*job);
   });
 }
@@ -37,6 +38,8 @@ void WorkloadController::enqueue(const jobs::Job& job) {
 }
 
 void WorkloadController::enqueue_users_of(const std::string& priority_class) {
+  // Until then, all are waiting for their first pass.
+  if (!caches_.cluster.synced()) return;
   for (const Workload* workload : caches_.workloads.all()) {
     if (workload->spec.priority_class_name == priority_class) enqueue(workload->meta.key);
   }

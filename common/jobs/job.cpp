@@ -1,13 +1,27 @@
 #include "common/jobs/job.h"
 
+#include "common/api/archive.h"
 #include "common/api/names.h"
 #include "common/base/path.h"
 #include "common/base/text.h"
 #include "common/jobs/edits.h"
 #include "common/jobs/form.h"
 #include "common/jobs/group.h"
+#include "common/jobs/job_index.h"
 
 namespace kferry::jobs {
+
+const Archiver& Job::archiver() { return archive::kOf<Job>; }
+
+bool Job::is_idle() const {
+  return is_whole(*this) && (outcome || (!started && !active)) && !meta.deleting &&
+         meta.label(label::kOrigin).empty() && !chooses_clusters();
+}
+
+bool Job::chooses_clusters() const {
+  return meta.annotations.contains(annotation::kClusters) ||
+         meta.annotations.contains(annotation::kClusterSelector);
+}
 
 const Kind& Job::kind() const { return adapter->traits.kind; }
 

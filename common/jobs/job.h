@@ -103,10 +103,16 @@ struct Job {
   // On a hub: what its status is known to show already. See mirror::mirror().
   mutable size_t mirrors = 0;
 
+  static const Archiver& archiver();
+  // It is whole, and only waits or has ended. Nor is it a copy, or one that chooses its clusters,
+  // since those are looked for among all.
+  bool is_idle() const;
+
   Json document() const { return Json::parse_own(text); }
   Key workload_key() const { return {meta.key.ns, workload_name}; }
   const Kind& kind() const;
   const FormAdapter& form_adapter() const;
+  bool chooses_clusters() const;
   bool has_pod_owner() const { return !parent.name.empty(); }
   // Nothing of it runs here, and nothing of a start is left to undo.
   bool stopped() const { return outcome || (!started && !active && !pod_sets_injected); }
@@ -226,8 +232,9 @@ class Adapter {
 const Adapter& batch_job_adapter();
 const Adapter& pod_adapter();
 const Adapter& stateful_set_adapter();
-// Also of the kinds that are only dispatched. They last as long as the program.
-std::vector<const Adapter*> enabled_adapters(const Config& config);
+// Also of the kinds that are only dispatched. They last as long as the program. With a kind's name,
+// only those of that name.
+std::vector<const Adapter*> enabled_adapters(const Config& config, std::string_view kind = "");
 const Adapter& adapter_for(const KindDescription& description);
 
 // Kueue's name for the Workload of a job, so that either program finds the other's.

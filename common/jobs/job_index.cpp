@@ -6,17 +6,17 @@
 namespace kferry::jobs {
 namespace {
 
-using ObjectsByKey = KeyMap<std::vector<JobPtr>>;
+using ObjectsByKey = KeyMap<std::vector<Cached<Job>>>;
 
 void erase_entry(ObjectsByKey& index, const Key& key, const Job& job) {
   const auto found = index.find(key);
   if (found == index.end()) return;
-  std::erase_if(found->second, [&](const JobPtr& each) { return each->meta.uid == job.meta.uid; });
+  std::erase_if(found->second, [&](const auto& each) { return each->meta.uid == job.meta.uid; });
   if (found->second.empty()) index.erase(found);
 }
 
-const std::vector<JobPtr>& entries_at(const ObjectsByKey& index, const Key& key) {
-  static const std::vector<JobPtr> kNone;
+const std::vector<Cached<Job>>& entries_at(const ObjectsByKey& index, const Key& key) {
+  static const std::vector<Cached<Job>> kNone;
   const auto found = index.find(key);
   return found != index.end() ? found->second : kNone;
 }
@@ -30,7 +30,7 @@ Key group_key(const Job& pod) {
 
 }  // namespace
 
-void JobIndex::add(const JobPtr& object, const std::vector<Key>& workloads) {
+void JobIndex::add(const Cached<Job>& object, const std::vector<Key>& workloads) {
   if (object->has_pod_owner()) return by_pod_owner_[group_key(*object)].push_back(object);
   for (const Key& key : workloads) by_workload_[key].push_back(object);
 }
@@ -40,20 +40,24 @@ void JobIndex::remove(const Job& object, const std::vector<Key>& workloads) {
   for (const Key& key : workloads) erase_entry(by_workload_, key, object);
 }
 
-const std::vector<JobPtr>& JobIndex::naming(const Key& workload) const {
+const std::vector<Cached<Job>>& JobIndex::naming(const Key& workload) const {
   return entries_at(by_workload_, workload);
 }
 
-const std::vector<JobPtr>& JobIndex::pods_of(const Job& owner, int64_t group_index) const {
-  return entries_at(by_pod_owner_, group_key(owner.meta.key, owner.kind().name, group_index));
+std::vector<JobPtr> JobIndex::pods_of(const Job& owner, int64_t group_index) const {
+  std::vector<JobPtr> pods;
+  for (const Cached<Job>& each :
+       entries_at(by_pod_owner_, group_key(owner.meta.key, owner.kind().name, group_index)))
+    pods.push_back(each.share());
+  return pods;
 }
 
 std::list<Job> JobIndex::compose(const Key& workload) const {
   std::list<Job> composed;
   std::vector<JobPtr> group;
-  for (const JobPtr& object : naming(workload)) {
+  for (const Cached<Job>& object : naming(workload)) {
     if (object->form == Form::Member) {
-      group.push_back(object);
+      group.push_back(object.share());
     } else if (!is_whole(*object)) {
       composed.push_back(object->form_adapter().compose(*object, workload, *this));
     }

@@ -15,18 +15,18 @@ inline bool is_whole(const Job& job) {
 class JobIndex {
  public:
   // `workloads` are the object's.
-  void add(const JobPtr& object, const std::vector<Key>& workloads);
+  void add(const Cached<Job>& object, const std::vector<Key>& workloads);
   void remove(const Job& object, const std::vector<Key>& workloads);
 
   // Without the Pods of a PodOwner, which name only that.
-  const std::vector<JobPtr>& naming(const Key& workload) const;
-  const std::vector<JobPtr>& pods_of(const Job& owner, int64_t group_index) const;
+  const std::vector<Cached<Job>>& naming(const Key& workload) const;
+  std::vector<JobPtr> pods_of(const Job& owner, int64_t group_index) const;
   // The jobs that those objects make which are not whole.
   std::list<Job> compose(const Key& workload) const;
 
  private:
-  KeyMap<std::vector<JobPtr>> by_workload_;
-  KeyMap<std::vector<JobPtr>> by_pod_owner_;
+  KeyMap<std::vector<Cached<Job>>> by_workload_;
+  KeyMap<std::vector<Cached<Job>>> by_pod_owner_;
 };
 
 }  // namespace kferry::jobs

@@ -30,13 +30,15 @@ const Adapter& adapter_for(const KindDescription& description) {
   return *adapters.emplace_back(make_adapter(kinds.emplace_back(description)));
 }
 
-std::vector<const Adapter*> enabled_adapters(const Config& config) {
+std::vector<const Adapter*> enabled_adapters(const Config& config, std::string_view kind) {
+  const auto is_wanted = [&](std::string_view name) { return kind.empty() || name == kind; };
   std::vector<const Adapter*> enabled;
   for (const Adapter* adapter : {&batch_job_adapter(), &pod_adapter(), &stateful_set_adapter()}) {
-    if (config.enables(adapter->traits.framework)) enabled.push_back(adapter);
+    if (is_wanted(adapter->traits.kind.name) && config.enables(adapter->traits.framework))
+      enabled.push_back(adapter);
   }
   for (const KindDescription& description : config.custom_kinds) {
-    if (description.use != KindDescription::Use::Owner)
+    if (is_wanted(description.name) && description.use != KindDescription::Use::Owner)
       enabled.push_back(&adapter_for(description));
   }
   return enabled;

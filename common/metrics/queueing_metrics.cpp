@@ -149,10 +149,9 @@ class QueueingMetrics final : public Source, scheduler::PassObserver {
   }
 
   void on_workload_event(const kube::Cache<Workload>::Change& change) {
-    const auto entry = counted_.try_emplace(change.key()).first;
-    const std::shared_ptr<const Workload> before = std::exchange(entry->second, change.after);
+    const Workload* before = change.replaced.get();
     if (change.after) gauges_.add(*change.after, +1);
-    if (before) {
+    if (before != nullptr) {
       gauges_.add(*before, -1);
       record(*before, change.either());
     }
@@ -161,7 +160,6 @@ class QueueingMetrics final : public Source, scheduler::PassObserver {
         job != nullptr && !change.before->status.finished() &&
         jobs::is_ended_by_hub(*change.before, *job))
       record_finish(*change.before, {.since = *job->ended_at});
-    counted_.erase(entry);
     preemptor_queues_.erase(change.key());
   }
 
@@ -256,8 +254,6 @@ class QueueingMetrics final : public Source, scheduler::PassObserver {
   const scheduler::Listers& listers_;
   const core::JobCaches& jobs_;
   const Config& config_;
-  // The versions that the gauges count. A deletion may come with a later one.
-  KeyMap<std::shared_ptr<const Workload>> counted_;
   QueueGauges gauges_;
   // Only of queues that exist and are measured.
   std::map<std::string, OfClusterQueue> cluster_queues_;

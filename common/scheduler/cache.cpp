@@ -80,7 +80,7 @@ bool may_be_over_quota(const WorkloadInfo& info) {
 
 }  // namespace
 
-void SchedulerCache::put(const Key& key, std::shared_ptr<const Workload> workload) {
+void SchedulerCache::put(const Key& key, Cached<Workload> workload) {
   const auto stored = workloads_.try_emplace(key).first;
   WorkloadInfo& info = stored->second;
   info.key = &stored->first;

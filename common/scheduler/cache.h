@@ -17,7 +17,7 @@ class SchedulerCache {
   }
 
   // A null Workload was deleted.
-  void update(const Key& key, std::shared_ptr<const Workload> workload);
+  void update(const Key& key, Cached<Workload> workload);
   // Queues pending Workloads again, after their queue, namespace or limits have changed.
   void requeue(const Key& workload);
   void requeue_local_queue(const Key& key);
@@ -94,7 +94,7 @@ class SchedulerCache {
   };
 
   ClusterQueueState& cluster_queue(const std::string& name);
-  void put(const Key& key, std::shared_ptr<const Workload> workload);
+  void put(const Key& key, Cached<Workload> workload);
   void track_follow_ups(const WorkloadInfo& info);
   void set_local_queue(WorkloadInfo& info, const Workload* next);
   void requeue(WorkloadInfo& info);

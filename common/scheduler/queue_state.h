@@ -49,7 +49,7 @@ struct LocalQueueState {
 
 struct WorkloadInfo {
   const Key* key = nullptr;
-  std::shared_ptr<const Workload> workload;
+  Cached<Workload> workload;
   Decision decision;  // ChangeTracker sets `wait`.
   QueuePosition position;
   std::vector<std::string> preempted_by;  // See Reservation.

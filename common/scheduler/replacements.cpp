@@ -4,7 +4,7 @@
 
 namespace kferry::scheduler {
 
-void SchedulerCache::update(const Key& key, std::shared_ptr<const Workload> workload) {
+void SchedulerCache::update(const Key& key, Cached<Workload> workload) {
   std::shared_ptr<const Workload> growth = workload ? growth_of(*workload) : nullptr;
   const bool is_replaced = !replacements_.empty() && replacements_.contains(key);
   const std::optional<Key> replaced =

@@ -18,7 +18,7 @@ Scheduler::Scheduler(const Config& config)
 
 Scheduler::~Scheduler() = default;
 
-void Scheduler::update(const Key& key, Ptr<Workload> workload) {
+void Scheduler::update(const Key& key, Cached<Workload> workload) {
   cache_->update(key, std::move(workload));
 }
 
@@ -321,10 +321,11 @@ std::vector<PendingWorkload> Scheduler::pending_in(const std::string& cluster_qu
     const bool has_score = cache_->history() && queue != nullptr && queue->spec.orders_by_usage;
     const double score = has_score ? cache_->history()->of(key)->score : 0;
     for (const WorkloadInfo* info : state.workloads) {
-      if (!info->is_pending || !admission_gates_of(*info->workload).empty()) continue;
+      const Cached<Workload>& workload = info->workload;
+      if (!info->is_pending || (!workload.is_idle() && !admission_gates_of(*workload).empty()))
+        continue;
       const QueuePosition& at = info->position;
-      pending.push_back(
-          {info->workload, {at.priority, at.since, at.arrival, &info->workload->meta.key}, score});
+      pending.push_back({workload.detached(), {at.priority, at.since, at.arrival}, score});
     }
   }
   return pending;
@@ -360,10 +361,10 @@ std::pair<double, double> Scheduler::fair_standing(const Workload& workload) {
           node->orders_by_usage ? cache_->history()->of(local)->score : 0};
 }
 
-std::vector<Scheduler::Ptr<Workload>> Scheduler::workloads() const {
-  std::vector<Ptr<Workload>> all;
+std::vector<Cached<Workload>> Scheduler::workloads() const {
+  std::vector<Cached<Workload>> all;
   for (const auto& [key, info] : cache_->workloads()) {
-    if (info.workload->meta.key == key) all.push_back(info.workload);
+    if (info.workload.is_idle() || info.workload->meta.key == key) all.push_back(info.workload);
   }
   return all;
 }

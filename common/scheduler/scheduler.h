@@ -29,14 +29,16 @@ class PassObserver {
   virtual void preemption_decided(const Key& victim, const PendingPreemption& preemption) = 0;
 };
 
-// It may be read on any thread.
+// It may be read on one other thread.
 struct PendingWorkload {
-  std::shared_ptr<const Workload> workload;
-  QueuePosition position;
-  double score = 0;  // Its LocalQueue's, under admission fair sharing.
+  Cached<Workload> workload;
+  QueuePosition position;  // Without its key.
+  double score = 0;        // Its LocalQueue's, under admission fair sharing.
 
   bool operator<(const PendingWorkload& other) const {
-    return score != other.score ? score < other.score : position < other.position;
+    if (score != other.score) return score < other.score;
+    if (position < other.position || other.position < position) return position < other.position;
+    return workload->meta.key < other.workload->meta.key;
   }
 };
 
@@ -57,7 +59,7 @@ class Scheduler {
   ~Scheduler();
 
   // A null object was deleted.
-  void update(const Key& key, Ptr<Workload> workload);
+  void update(const Key& key, Cached<Workload> workload);
   void update(const Key& key, const Ptr<ClusterQueue>& queue);
   void update(const Key& key, const Ptr<LocalQueue>& queue);
   void update(const Key& key, const Ptr<Cohort>& cohort);
@@ -120,7 +122,7 @@ class Scheduler {
   // The smaller has the better right to more quota: its queue's share, and then its past usage.
   std::pair<double, double> fair_standing(const Workload& workload);
   // In no order.
-  std::vector<Ptr<Workload>> workloads() const;
+  std::vector<Cached<Workload>> workloads() const;
   // What each ClusterQueue with reservations holds.
   std::map<std::string, Usage> reserved_by_queue() const;
   // Whether some reservation, written or only decided, is in this flavor.

@@ -125,7 +125,7 @@ Result<Json> review_deployment(Json deployment, const Json& before) {
 }
 
 const jobs::Adapter* adapter_for(const Review& review, const Config& config) {
-  for (const jobs::Adapter* adapter : jobs::enabled_adapters(config)) {
+  for (const jobs::Adapter* adapter : jobs::enabled_adapters(config, review.kind)) {
     if (adapter->traits.is_external()) continue;
     const Kind& kind = adapter->traits.kind;
     if (review.kind == kind.name && review.api_version == kind.api_version()) return adapter;

@@ -16,8 +16,10 @@ void try_jobs(World& world) {
   const FakeCluster& hub = world.hub();
   for (const Daemon& daemon : world.daemons) {
     if (&daemon.machine.home != &hub || daemon.webhook() == nullptr) continue;
-    fleet::Snapshot snapshot = forecast::snapshot_of(
-        *daemon.webhook(), world.setting.config_for(hub), world.timeline.now().wall);
+    fleet::Snapshot snapshot =
+        forecast::snapshot_of(*daemon.webhook(), world.setting.config_for(hub),
+                              world.timeline.now().wall)
+            .open();
     snapshot.configs = objects_on<MultiKueueConfig>(hub);
     snapshot.policies = objects_on<DispatchPolicy>(hub);
     for (auto& [key, cluster] : objects_on<MultiKueueCluster>(hub)) {

@@ -18,7 +18,10 @@ struct Live {
 };
 
 Live live_state(core::Controllers& core, WallTime now) {
-  Live live{now, core.scheduler().workloads()};
+  Live live{now};
+  for (const Cached<Workload>& each : core.scheduler().workloads()) {
+    if (!each.is_idle()) live.workloads.push_back(each.share());
+  }
   for (const ResourceFlavor* flavor : core.flavors().all()) live.prices.add(*flavor);
   for (const ClusterQueue* queue : core.cluster_queues().all()) {
     const Json& verdict = find_condition(queue->status["conditions"], condition::kWithinBudget);

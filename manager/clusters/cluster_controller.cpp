@@ -100,7 +100,7 @@ ClusterController::ClusterController(kube::Cluster& hub, kube::Cache<AdmissionCh
 }
 
 void ClusterController::on_cluster_event(const kube::Cache<MultiKueueCluster>::Change& change) {
-  const auto& [before, after, unused] = change;
+  const auto& [before, after] = std::tie(change.before, change.after);
   const std::string& name = change.key().name;
   cluster_reconciler_.add(change.key());
   if (!before || !after) {

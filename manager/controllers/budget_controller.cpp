@@ -32,7 +32,7 @@ void BudgetController::add_up() {
   good_until_ = now.steady + kInterval;
   prices_ = {};
   for (const ResourceFlavor* flavor : core_.flavors().all()) prices_.add(*flavor);
-  std::vector<const Workload*> workloads = core_.workloads().all();
+  std::vector<const Workload*> workloads = core_.workloads().all_but_idle();
   std::erase_if(workloads, [&](const Workload* each) {
     const std::optional<Admission>& admission = each->status.admission;
     return admission && !queues_.contains({.name = admission->cluster_queue});

@@ -12,7 +12,7 @@ Requeuer::Requeuer(const Hub& hub, Workers& workers, RoomIndex& room)
         retry_if_rejected(*hub_.core.workloads().find(key));
       }) {
   hub.core.workloads().on_change([this](const kube::Cache<Workload>::Change& change) {
-    const auto& [before, after, unused] = change;
+    const auto& [before, after] = std::tie(change.before, change.after);
     if (before && !awaiting_room_.empty()) awaiting_room_.erase(place_of(*before));
     if (after && after->status.dispatch.rejection != RejectionHistory{}) {
       rejected_.insert(change.key());

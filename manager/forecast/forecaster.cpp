@@ -79,10 +79,10 @@ Task<std::shared_ptr<const fleet::Snapshot>> Forecaster::snapshot(kube::Client* 
     for (const auto& [name, worker] : outside.workers)
       outside.configs.at(key).add_if_selected(worker.cluster, policy);
   }
-  fleet::Snapshot whole =
-      co_await with_controllers<fleet::Snapshot>([this](core::Controllers& core) {
-        return snapshot_of(core, config_, daemon_.loop.now().wall);
-      });
+  HubState state = co_await with_controllers<HubState>([this](core::Controllers& core) {
+    return snapshot_of(core, config_, daemon_.loop.now().wall);
+  });
+  fleet::Snapshot whole = std::move(state).open();
   whole.configs = std::move(outside.configs);
   whole.policies = std::move(outside.policies);
   whole.workers = std::move(outside.workers);

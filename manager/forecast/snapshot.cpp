@@ -1,10 +1,16 @@
 #include "manager/forecast/snapshot.h"
 
-#include "common/api/names.h"
-
 namespace kferry::forecast {
 
-fleet::Snapshot snapshot_of(core::Controllers& core, const Config& config, WallTime now) {
+fleet::Snapshot HubState::open() && {
+  for (const Cached<Workload>& each : workloads) {
+    if (!each->status.finished()) snapshot.workloads.push_back(each.share());
+  }
+  std::ranges::sort(snapshot.workloads, {}, [](const auto& each) { return each->meta.version; });
+  return std::move(snapshot);
+}
+
+HubState snapshot_of(core::Controllers& core, const Config& config, WallTime now) {
   const scheduler::Listers& live = core.listers();
   fleet::Snapshot snapshot{.now = now,
                            .config = config,
@@ -18,7 +24,6 @@ fleet::Snapshot snapshot_of(core::Controllers& core, const Config& config, WallT
                                        .workload_priority_classes = live.workload_priority_classes,
                                        .pod_priority_classes = live.pod_priority_classes,
                                        .claim_templates = live.claim_templates},
-                           .workloads = core.scheduler().workloads(),
                            .recent = core.recent_jobs()};
   snapshot.listers.referable = live.referable;
   // A forecast knows nothing of nodes and Pods.
@@ -29,15 +34,18 @@ fleet::Snapshot snapshot_of(core::Controllers& core, const Config& config, WallT
     plain->topology.clear();
     snapshot.listers.flavors.put(key, std::move(plain));
   }
-  std::erase_if(snapshot.workloads, [](const auto& each) { return each->status.finished(); });
-  std::ranges::sort(snapshot.workloads, {}, [](const auto& each) { return each->meta.version; });
-  for (const std::shared_ptr<const Workload>& each : snapshot.workloads) {
-    const jobs::Job* job = each->status.admitted() ? nullptr : core.jobs().owner_of(*each);
-    if (job != nullptr && (job->meta.annotations.contains(annotation::kClusters) ||
-                           job->meta.annotations.contains(annotation::kClusterSelector)))
-      snapshot.jobs.emplace(each->meta.key, job->meta);
+  for (const jobs::Job* chooser : core.jobs().all_but_idle()) {
+    if (!chooser->chooses_clusters()) continue;
+    for (const Key& key : core.jobs().workloads_of(*chooser)) {
+      const Workload* workload = snapshot.jobs.contains(key) ? nullptr : core.workloads().find(key);
+      if (workload == nullptr || workload->status.admitted()) continue;
+      if (const jobs::Job* job = core.jobs().owner_of(*workload))
+        snapshot.jobs.emplace(key, job->meta);
+    }
   }
-  return snapshot;
+  std::vector<Cached<Workload>> workloads = core.scheduler().workloads();
+  for (Cached<Workload>& each : workloads) each = each.detached();
+  return {std::move(snapshot), std::move(workloads)};
 }
 
 }  // namespace kferry::forecast

@@ -6,8 +6,16 @@
 
 namespace kferry::forecast {
 
+struct HubState {
+  // Unpacks the Workloads, which is for the thread that needs them.
+  fleet::Snapshot open() &&;
+
+  fleet::Snapshot snapshot;
+  std::vector<Cached<Workload>> workloads;
+};
+
 // On the loop that owns the controllers.
-fleet::Snapshot snapshot_of(core::Controllers& core, const Config& config, WallTime now);
+HubState snapshot_of(core::Controllers& core, const Config& config, WallTime now);
 
 // The objects of a list, by their keys.
 template <typename T>

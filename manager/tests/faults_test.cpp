@@ -224,6 +224,32 @@ TEST_F(Faults, ACopyThatFinishedDuringAnEvictionIsNotRunAgain) {
   EXPECT_EQ(hub.condition("j", kFinished), "True/Succeeded");
 }
 
+TEST_F(Faults, TheDeletionOfAnOfferThatLandsLateSparesTheJobThatCameOfIt) {
+  w1.kill();
+  w2.kill();
+  submit(federated_job("j"));
+  std::optional<kube::Request> late;
+  w1.server.intercept = [&](const kube::Request& request) -> std::optional<Result<kube::Response>> {
+    if (request.method != "DELETE") return {};
+    late = request;
+    return std::unexpected(Error{Failure::OutcomeUnknown, "connection reset"});
+  };
+  const auto cordon = [this](std::string_view value) {
+    hub.server.change(
+        kinds::kMultiKueueCluster, {.name = "w1"},
+        fmt::format("metadata: {{annotations: {{{}: '{}'}}}}", annotation::kCordon, value));
+    settle();
+  };
+  cordon("true");
+  ASSERT_TRUE(late);
+  cordon("false");
+  w1.start();
+  settle();
+  ASSERT_EQ(hub.workload("j").status.dispatch.cluster, "w1");
+  w1.server.intercept = nullptr;
+  EXPECT_EQ(w1.server.handle(late.value_or(kube::Request{}))->status, 409);
+}
+
 TEST_F(Faults, ACopyIsSweptWhenItsWorkerReturns) {
   submit(federated_job("j"));
   w1.server.silent = true;

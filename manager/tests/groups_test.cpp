@@ -162,6 +162,45 @@ TEST_F(Groups, AWorkloadThatItsPodsHaveOrphanedGivesItsQuotaBack) {
   EXPECT_EQ(hub.condition("g", kFinished), "True/OwnerNotFound");
 }
 
+TEST_F(Groups, AWorkloadGoesAlsoIfItsPodsOrphanItBetweenTwoWrites) {
+  for (const char* name : {"a", "b"}) submit(member(name, 2, "5"));
+  hub.kill();
+  hub.server.has_controllers = true;
+  for (const char* name : {"a", "b"}) {
+    hub.change(kinds::kPod, name, "metadata: {finalizers: null}");
+    hub.remove(kinds::kPod, name);
+  }
+  hub.server.after_write = [this](const kube::Request& request) {
+    if (request.path.ends_with("/workloads/g")) hub.kill();
+  };
+  hub.start();
+  settle();
+  ASSERT_FALSE(hub.running());
+  hub.server.after_write = nullptr;
+  hub.change_workload("g", "metadata: {ownerReferences: null}");
+  hub.start();
+  settle();
+  EXPECT_THAT(hub.server.list(kinds::kWorkload), IsEmpty());
+}
+
+TEST_F(Groups, AReplacementThatNeverRanDoesNotTakeTheSuccessOfThePodBeforeIt) {
+  run_pair();
+  hub.kill();
+  hub.change(kinds::kPod, "b", "metadata: {finalizers: null}");
+  hub.server.has_controllers = true;
+  hub.remove(kinds::kPod, "b");
+  w1.server.silent = true;
+  hub.start();
+  submit(member("c", 2));
+  hub.kill();
+  w1.server.silent = false;
+  end("a", "Succeeded");
+  end("b", "Succeeded");
+  hub.start();
+  loop.run_for(1min);
+  EXPECT_EQ(phase("a") + phase("c"), "SucceededFailed");
+}
+
 TEST_F(Groups, NothingIsRetainedForAnOrphanedWorkload) {
   set_policy("{retainFinished: 1h}");
   run_pair();

@@ -224,6 +224,19 @@ TEST_F(Rejected, InOneFlavorIsTriedInTheNext) {
   EXPECT_EQ(flavor_of(w1, "j"), "h100");
 }
 
+TEST_F(Rejected, WithItsPodSetsInTwoFlavorsIsTriedWithAllInOne) {
+  set_flavors(hub, {{"a100", "2"}, {"h100", "8"}});
+  set_flavors(w1, {{"a100", "4"}});
+  set_flavors(w2, {{"h100", "4"}});
+  settle();
+  for (const char* cpu : {"1", "2"}) {
+    submit(with(pod(fmt::format("p{}", cpu), "federated", cpu), R"(metadata:
+      labels: {kueue.x-k8s.io/pod-group-name: g}
+      annotations: {kueue.x-k8s.io/pod-group-total-count: "2"})"));
+  }
+  EXPECT_EQ(hub.workload("g").status.dispatch.cluster, "w2");
+}
+
 TEST_F(Rejected, AtItsCreationInEveryFlavorBacksOff) {
   for (FakeCluster* site : {&hub, &w1, &w2}) set_flavors(*site, {{"a100", "4"}, {"h100", "4"}});
   for (FakeCluster* worker : {&w1, &w2}) refuse(*worker, "jobs", 403, "exceeded quota");

@@ -87,7 +87,7 @@ void Watcher::find_workload_of(const EventPtr& refusal) {
     return;
   }
   if (!about.is(kinds::kJob) && !about.is(kRayCluster)) return;
-  if (std::ranges::none_of(core_.workloads().all(ns), [](const Workload* each) {
+  if (std::ranges::none_of(core_.workloads().all_but_idle(ns), [](const Workload* each) {
         return each->is_copy() && each->status.reserved();
       }))
     return;

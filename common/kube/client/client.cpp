@@ -108,7 +108,8 @@ class Client::Watch final : public Pending {
     expect_within(kAnswerDeadline);
     exchange_ = client_.transport_->send(
         {.path = fmt::format("{}&watch=true&timeoutSeconds={}", path, lifetime / 1s),
-         .pool = group.pool},
+         .pool = group.pool,
+         .decoder = receiver_.decoder},
         {.on_data = [this](const Piece& piece) { received(piece); },
          .on_done = [this](const Result<Response>& response) { ended(response); }});
   }

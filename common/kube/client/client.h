@@ -33,6 +33,7 @@ class Client {
     WatchDecoder::Handler on_event;
     // Success if the server ended the watch in good order. Only this may destroy the handle.
     std::function<void(Result<void>)> on_end;
+    std::shared_ptr<Decoder> decoder;  // As in Request.
   };
 
   // It must outlive all its handles.

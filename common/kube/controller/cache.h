@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/kube/controller/cluster.h"
+#include "common/kube/controller/packer.h"
 
 namespace kferry::kube {
 
@@ -17,15 +18,25 @@ class Cache {
   struct Change {
     Ptr before;
     Ptr after;
-    bool final_version = false;  // See Store::Change.
+    // See Store::Change for these two.
+    bool final_version = false;
+    Ptr replaced;
+    Cached<T> kept;  // As `after`, for a listener that holds on to all objects.
 
     const T& either() const { return after ? *after : *before; }
     const Key& key() const { return either().meta.key; }
   };
 
+  // `decode` runs on any thread, and may outlast the cache.
   Cache(Cluster& cluster, Scope scope, std::function<T(const Json&)> decode = T::decode)
-      : cluster_(cluster), scope_(std::move(scope)), decode_(std::move(decode)) {
-    if (!scope_.by_namespace) add_feed("", scope_);
+      : cluster_(cluster),
+        scope_(std::move(scope)),
+        decoder_(std::make_shared<Decoder>([decode = std::move(decode)](const Json& object) {
+          return std::make_shared<const T>(decode(object));
+        })) {
+    if (scope_.by_namespace) return;
+    if constexpr (kMayBeIdle) packer_.emplace(cluster.loop(), T::archiver());
+    add_feed("", scope_);
   }
 
   explicit Cache(Cluster& cluster) : Cache(cluster, {.kind = &T::kKind}) {}
@@ -71,16 +82,10 @@ class Cache {
   const T* find_named(std::string_view name) const { return find({.name = std::string(name)}); }
 
   // In the order of their keys; with a namespace, only those in it.
-  std::vector<const T*> all(const std::string& ns = "") const {
-    std::vector<const T*> objects;
-    for (const auto& [unused, feed] : feeds_in(ns)) {
-      const auto& items = feed.store.items();
-      for (auto it = items.lower_bound({.ns = ns});
-           it != items.end() && (ns.empty() || it->first.ns == ns); ++it) {
-        objects.push_back(static_cast<const T*>(it->second.object.get()));
-      }
-    }
-    return objects;
+  std::vector<const T*> all(const std::string& ns = "") const { return collect(ns, true); }
+  // Which is far cheaper where many wait.
+  std::vector<const T*> all_but_idle(const std::string& ns = "") const {
+    return collect(ns, false);
   }
 
   // The one whose key comes next, or null. Only for a scope that is not `by_namespace`.
@@ -91,10 +96,26 @@ class Cache {
   }
 
  private:
+  static constexpr bool kMayBeIdle = requires { T::archiver(); };
+
+  std::vector<const T*> collect(const std::string& ns, bool with_idle) const {
+    std::vector<const T*> objects;
+    for (const auto& [unused, feed] : feeds_in(ns)) {
+      const auto& items = feed.store.items();
+      for (auto it = items.lower_bound({.ns = ns});
+           it != items.end() && (ns.empty() || it->first.ns == ns); ++it) {
+        if (with_idle || !it->second.object.is_idle())
+          objects.push_back(static_cast<const T*>(it->second.object.get()));
+      }
+    }
+    return objects;
+  }
+
   Cluster::Feed& add_feed(const std::string& ns, const Scope& scope) {
-    Store::Hooks hooks{.decode = [this](const Json& json) { return item_of(decode_(json)); },
+    Store::Hooks hooks{.decode = [this](const Json& json) { return item_of(decoder_->take(json)); },
                        .as_deleting = as_deleting,
-                       .on_change = [this](const Store::Change& change) { notify(change); }};
+                       .on_change = [this](const Store::Change& change) { notify(change); },
+                       .decoder = decoder_};
     return feeds_.try_emplace(ns, cluster_, scope, std::move(hooks)).first->second;
   }
 
@@ -105,30 +126,35 @@ class Cache {
     return std::ranges::subrange(first, last);
   }
 
-  static Store::Item item_of(T object) {
-    auto shared = std::make_shared<const T>(std::move(object));
-    const Meta* meta = &shared->meta;
-    return {std::move(shared), meta};
+  Store::Item item_of(std::shared_ptr<const void> object) {
+    if constexpr (kMayBeIdle) {
+      if (packer_ && static_cast<const T*>(object.get())->is_idle())
+        return Store::Item::of<T>(packer_->add(std::move(object)));
+    }
+    return Store::Item::of<T>(CachedObject(std::move(object)));
   }
 
   static Ptr typed(const Store::Item* item) {
-    return item != nullptr ? std::static_pointer_cast<const T>(item->object) : nullptr;
+    return item != nullptr ? std::static_pointer_cast<const T>(item->object.share()) : nullptr;
   }
 
   static Store::Item as_deleting(const Store::Item& item) {
-    T copy = *typed(&item);
-    copy.meta.deleting = true;
-    return item_of(std::move(copy));
+    auto copy = std::make_shared<T>(*typed(&item));
+    copy->meta.deleting = true;
+    return Store::Item::of<T>(CachedObject(std::move(copy)));
   }
 
   void notify(const Store::Change& raw) {
-    const Change change{typed(raw.before), typed(raw.after), raw.final_version};
+    const Change change{typed(raw.before), typed(raw.after), raw.final_version, typed(raw.replaced),
+                        Cached<T>(raw.after != nullptr ? raw.after->object : CachedObject())};
     for (const auto& listener : listeners_) listener(change);
+    if (packer_) packer_->pack_excess();
   }
 
   Cluster& cluster_;
   Scope scope_;
-  std::function<T(const Json&)> decode_;
+  std::shared_ptr<Decoder> decoder_;
+  std::optional<Packer> packer_;
   std::vector<std::function<void(const Change&)>> listeners_;
   // By namespace, since each list and watch has versions of its own.
   std::map<std::string, Cluster::Feed> feeds_;

@@ -90,9 +90,12 @@ Handle Cluster::apply(const Action& action, Client::Done done) {
   if (action.verb == Action::Verb::DryRunCreate)
     return client_.call(request_for(action), std::move(done));
   const bool deletes = action.verb == Action::Verb::Delete;
-  return client_.call(request_for(action), [this, deletes, kind = action.kind, key = action.key,
-                                            uid = action.body.at("preconditions.uid").str(),
-                                            done = std::move(done)](Result<Json> answer) {
+  Request request = request_for(action);
+  if (const std::vector<Feed*> feeds = feeds_for(*action.kind, action.key.ns); !feeds.empty())
+    request.decoder = feeds.front()->store.decoder();
+  return client_.call(std::move(request), [this, deletes, kind = action.kind, key = action.key,
+                                           uid = action.body.at("preconditions.uid").str(),
+                                           done = std::move(done)](Result<Json> answer) {
     const bool is_object = answer && (*answer)["kind"].str() == kind->name;
     if (deletes && !answer && answer.error().kind == Failure::NotFound) answer = Json();
     for (Feed* feed : feeds_for(*kind, key.ns)) {

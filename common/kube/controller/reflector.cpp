@@ -61,7 +61,8 @@ void Reflector::list() {
 }
 
 void Reflector::request_page(const std::string& next) {
-  Request request{.path = fmt::format("{}&limit={}", scope_.path(), kPageSize)};
+  Request request{.path = fmt::format("{}&limit={}", scope_.path(), kPageSize),
+                  .decoder = store_.decoder()};
   if (!next.empty()) request.path += "&continue=" + url_escape(next);
   step_ = client_.call(std::move(request), [this](const Result<Json>& page) {
     if (!page) {
@@ -92,7 +93,8 @@ void Reflector::watch() {
       fmt::format("{}&resourceVersion={}", scope_.path(), from), kWatchLifetime,
       {.on_open = [this] { set_state(true, ""); },
        .on_event = std::bind_front(&Store::take_event, &store_),
-       .on_end = [this, from, began = now()](const auto& end) { on_watch_end(end, from, began); }},
+       .on_end = [this, from, began = now()](const auto& end) { on_watch_end(end, from, began); },
+       .decoder = store_.decoder()},
       scope_.pool);
 }
 
@@ -125,7 +127,8 @@ void Reflector::resume() {
       {.on_open = on_open,
        .on_event = std::bind_front(&Reflector::take_resumed, this),
        .on_end = [this, from = store_.version(),
-                  began = now()](const auto& end) { on_watch_end(end, from, began); }},
+                  began = now()](const auto& end) { on_watch_end(end, from, began); },
+       .decoder = store_.decoder()},
       scope_.pool);
 }
 

@@ -1,5 +1,6 @@
 #include "common/kube/controller/store.h"
 
+#include <array>
 #include <vector>
 
 namespace kferry::kube {
@@ -14,9 +15,11 @@ const Store::Item* Store::find(const Key& key) const {
 }
 
 void Store::put(Item item) {
-  const Key& key = item.meta->key;
+  // A listener may have it packed.
+  const std::shared_ptr<const void> unpacked = item.object.share();
+  const Key& key = item.meta().key;
   auto found = index_.find(&key);
-  if (found != index_.end() && found->second->meta->uid != item.meta->uid) {
+  if (found != index_.end() && found->second->meta().uid != item.meta().uid) {
     drop(key, nullptr);
     found = index_.end();
   }
@@ -33,7 +36,8 @@ void Store::drop(const Key& key, const Item* last_version) {
   index_.erase(&key);
   const auto node = items_.extract(key);
   hooks_.on_change({.before = last_version != nullptr ? last_version : &node.mapped(),
-                    .final_version = last_version != nullptr});
+                    .final_version = last_version != nullptr,
+                    .replaced = &node.mapped()});
 }
 
 void Store::begin_list() {
@@ -45,8 +49,8 @@ void Store::begin_list() {
 void Store::add_listed(const Json& object) {
   Key key = key_of(object);
   const Item* known = find(key);
-  const bool unchanged = known != nullptr && known->meta->version == version_of(object) &&
-                         known->meta->uid == object.at("metadata.uid").str();
+  const bool unchanged = known != nullptr && known->version == version_of(object) &&
+                         known->meta().uid == object.at("metadata.uid").str();
   listed_[std::move(key)] = unchanged ? *known : hooks_.decode(object);
 }
 
@@ -64,9 +68,14 @@ void Store::end_list(uint64_t version) {
     if (!listed_.contains(key)) missing.push_back(key);
   }
   for (const Key& key : missing) drop(key, nullptr);
+  std::array<const Item*, 2> latest{};
+  for (const auto& [key, item] : listed_) {
+    const Item*& its = latest[item.version > version ? 1 : 0];
+    if (item.version > (its != nullptr ? its->version : 0)) its = &item;
+  }
+  if (latest[0] != nullptr) last_watched_ = {latest[0]->version, latest[0]->meta().uid};
+  if (latest[1] != nullptr) last_answered_ = {latest[1]->version, latest[1]->meta().uid};
   for (auto& [key, item] : std::exchange(listed_, {})) {
-    Mark& latest = item.meta->version > version ? last_answered_ : last_watched_;
-    if (item.meta->version > latest.version) latest = {item.meta->version, item.meta->uid};
     const Item* known = find(key);
     if (known == nullptr || known->object != item.object) put(std::move(item));
   }
@@ -80,8 +89,8 @@ void Store::take_event(std::string_view type, const Json& object) {
   const Key key = key_of(object);
   const Item* known = find(key);
   if (type != "DELETED") {
-    if (known == nullptr || version > known->meta->version) put(hooks_.decode(object));
-  } else if (known != nullptr && version >= known->meta->version) {
+    if (known == nullptr || version > known->version) put(hooks_.decode(object));
+  } else if (known != nullptr && version >= known->version) {
     const Item last = hooks_.decode(object);
     drop(key, &last);
   }
@@ -94,10 +103,10 @@ void Store::take_answer(const Json& object) {
   if (known == nullptr) {
     // If the watch has passed this version, it has also reported the object's deletion.
     if (version <= version_) return;
-  } else if (version <= known->meta->version) {
+  } else if (version <= known->version) {
     // The write that drops the last finalizer deletes the object and gets no new version.
     const size_t finalizers = object.at("metadata.finalizers").items().size();
-    if (version < known->meta->version || finalizers >= known->meta->finalizers.size()) return;
+    if (version < known->version || finalizers >= known->meta().finalizers.size()) return;
   }
   if (listing_) answered_[key] = version;
   if (version > last_answered_.version) last_answered_ = Mark::of(object);
@@ -106,7 +115,7 @@ void Store::take_answer(const Json& object) {
 
 void Store::take_deletion(const Key& key, std::string_view uid) {
   const Item* known = find(key);
-  if (known != nullptr && known->meta->uid == uid && !known->meta->deleting) {
+  if (known != nullptr && known->meta().uid == uid && !known->meta().deleting) {
     put(hooks_.as_deleting(*known));
   }
 }

@@ -6,15 +6,27 @@
 #include <map>
 #include <memory>
 
+#include "common/api/cached.h"
 #include "common/api/meta.h"
+#include "common/kube/loop/decoder.h"
 
 namespace kferry::kube {
 
 class Store {
  public:
   struct Item {
-    std::shared_ptr<const void> object;
-    const Meta* meta = nullptr;  // Points into `object`.
+    // For a type with a member `meta`.
+    template <typename T>
+    static Item of(CachedObject object) {
+      const auto meta_of = [](const void* it) { return &static_cast<const T*>(it)->meta; };
+      const uint64_t version = meta_of(object.get())->version;
+      return {std::move(object), meta_of, version};
+    }
+    const Meta& meta() const { return *meta_of(object.get()); }
+
+    CachedObject object;
+    const Meta* (*meta_of)(const void* object) = nullptr;
+    uint64_t version = 0;
   };
 
   struct Change {
@@ -23,6 +35,8 @@ class Store {
     // For a removal: whether `before` is the object's very last version. It is not if the object
     // was only missed in a new list.
     bool final_version = false;
+    // What the store had: as `before`, which for a removal may be a later version.
+    const Item* replaced = before;
   };
 
   // One write, as a watch reports it.
@@ -39,6 +53,8 @@ class Store {
     std::function<Item(const Json&)> decode;
     std::function<Item(const Item&)> as_deleting;
     std::function<void(const Change&)> on_change;
+    // If set, `decode` takes its objects from this.
+    std::shared_ptr<Decoder> decoder;
   };
 
   explicit Store(Hooks hooks) : hooks_(std::move(hooks)) {}
@@ -61,6 +77,7 @@ class Store {
   const Mark& last_known() const {
     return last_answered_.version > version_ ? last_answered_ : last_watched_;
   }
+  const std::shared_ptr<Decoder>& decoder() const { return hooks_.decoder; }
   const Item* find(const Key& key) const;
   const std::map<Key, Item>& items() const { return items_; }
 

@@ -14,8 +14,10 @@ Json object(const char* name, int version, const char* uid = "u") {
 }
 
 Store::Item item_of(Meta meta) {
-  auto shared = std::make_shared<const Meta>(std::move(meta));
-  return {shared, shared.get()};
+  struct Object {
+    Meta meta;
+  };
+  return Store::Item::of<Object>(CachedObject(std::make_shared<const Object>(std::move(meta))));
 }
 
 class StoreTest : public ::testing::Test {
@@ -27,7 +29,7 @@ class StoreTest : public ::testing::Test {
   }
 
   void note(const Store::Change& change) {
-    const Meta& meta = *(change.after != nullptr ? change.after : change.before)->meta;
+    const Meta& meta = (change.after != nullptr ? change.after : change.before)->meta();
     const char* removal = change.final_version ? " gone" : " missed";
     seen.push_back(fmt::format("{}@{}{}", meta.key.name, meta.version,
                                change.after != nullptr ? "" : removal));

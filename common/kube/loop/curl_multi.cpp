@@ -172,10 +172,12 @@ void CurlMulti::gather(const std::shared_ptr<Socket>& socket) {
   const Duration wait = loop_.read_pace().wait(loop_.now().steady);
   // Bytes that the last read left must not wait a second time.
   if (wait == 0ms || socket->has_unread_bytes()) return;
-  socket->gather_until(loop_.after(wait, [this, weak = std::weak_ptr(socket)] {
-    weak.lock()->stop_gathering();
-    if (weak.lock()->has_unread_bytes()) serve(weak, CURL_POLL_IN);
-  }));
+  // Watches, which have a port, come after the answers that they repeat. See ObjectReader.
+  socket->gather_until(
+      loop_.after(wait + (port_ > 0 ? 1ms : 0ms), [this, weak = std::weak_ptr(socket)] {
+        weak.lock()->stop_gathering();
+        if (weak.lock()->has_unread_bytes()) serve(weak, CURL_POLL_IN);
+      }));
 }
 
 void CurlMulti::act(curl_socket_t fd, int events) {

@@ -19,6 +19,7 @@ class IoThread::Exchange final : public Pending {
     Receiver parser{.on_done = std::bind_front(&Wire::finish, wire_.get())};
     if (caller_->receiver.on_data) parser.on_data = std::bind_front(&Wire::take, wire_.get());
     wire_->caller = caller_;
+    wire_->decoder = caller_->decoder = request.decoder;
     boost::asio::post(io.loop_.context(),
                       [wire = wire_, transport = std::move(transport), request = std::move(request),
                        parser = std::move(parser)]() mutable {
@@ -33,34 +34,54 @@ class IoThread::Exchange final : public Pending {
   }
 
  private:
+  using Objects = std::vector<Decoder::Decoded>;
+
   struct Caller {
+    void deliver(const Objects& objects, const std::function<void()>& delivery) const {
+      return decoder ? decoder->deliver(objects, delivery) : delivery();
+    }
+
     Receiver receiver;
+    std::shared_ptr<Decoder> decoder;
     bool is_answered = false;
   };
 
   struct Wire {
     void take(const Piece& piece) {
-      std::vector<Result<Json>> documents = lines.feed(piece.bytes);
-      io.hand_over(piece.bytes.size(), [weak = caller, documents = std::move(documents)] {
-        if (const auto waiting = weak.lock()) waiting->receiver.on_data(Piece(documents));
+      Objects objects;
+      std::vector<Result<Json>> documents = lines.feed(piece.bytes, [&](std::string_view line) {
+        return decoder ? io.reader_.read_event(line, decoder, objects) : Json::parse_served(line);
+      });
+      io.hand_over(piece.bytes.size(), [weak = caller, documents = std::move(documents),
+                                        objects = std::move(objects)] {
+        if (const auto waiting = weak.lock())
+          waiting->deliver(objects, [&] { waiting->receiver.on_data(Piece(documents)); });
       });
     }
 
     void finish(Result<Response> response) {
-      const std::string body = response ? std::move(response->body) : "";
-      if (response) response->document = Json::parse_served(body);
+      const size_t bytes = response ? response->body.size() : 0;
+      Objects objects;
+      if (response) {
+        std::string body = std::move(response->body);
+        response->document = decoder && response->status / 100 == 2
+                                 ? io.reader_.read_answer(std::move(body), decoder, objects)
+                                 : Json::parse_served(body);
+      }
       // First, since the owner may drop the wire as soon as it has the answer.
       exchange.reset();
-      io.hand_over(body.size(), [weak = caller, response = std::move(response)]() mutable {
+      io.hand_over(bytes, [weak = caller, response = std::move(response),
+                           objects = std::move(objects)]() mutable {
         const auto waiting = weak.lock();
         if (!waiting) return;
         waiting->is_answered = true;
-        waiting->receiver.on_done(std::move(response));
+        waiting->deliver(objects, [&] { waiting->receiver.on_done(std::move(response)); });
       });
     }
 
     IoThread& io;
     std::weak_ptr<Caller> caller;
+    ObjectReader::DecoderPtr decoder;
     JsonLines lines;
     Handle exchange;
   };

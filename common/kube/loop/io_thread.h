@@ -1,11 +1,12 @@
-// A thread that speaks TLS and HTTP, decompresses and parses JSON, so that the loop which decides
-// only takes in documents. It knows nothing of what they mean.
+// A thread that speaks TLS and HTTP, decompresses, parses and decodes, so that the loop which
+// decides only takes in objects.
 #pragma once
 
 #include <atomic>
 #include <memory>
 #include <thread>
 
+#include "common/kube/loop/decoder.h"
 #include "common/kube/loop/loop.h"
 
 namespace kferry::kube {
@@ -32,7 +33,9 @@ class IoThread {
   Loop loop_;
   // Shared with the deliveries, which may outlast this.
   std::shared_ptr<std::atomic<int64_t>> bytes_ahead_ = std::make_shared<std::atomic<int64_t>>();
-  bool is_over_ = false;  // Only for the thread itself.
+  // These two are only for the thread itself.
+  ObjectReader reader_;
+  bool is_over_ = false;
   std::jthread thread_;
 };
 

@@ -4,7 +4,8 @@
 
 namespace kferry::kube {
 
-std::vector<Result<Json>> JsonLines::feed(std::string_view piece) {
+std::vector<Result<Json>> JsonLines::feed(
+    std::string_view piece, const std::function<Result<Json>(std::string_view)>& parse) {
   std::vector<Result<Json>> documents;
   while (!piece.empty() && (documents.empty() || documents.back())) {
     const size_t end = piece.find('\n');
@@ -16,7 +17,7 @@ std::vector<Result<Json>> JsonLines::feed(std::string_view piece) {
     if (end == std::string_view::npos || !partial_.empty()) line = partial_ += line;
     if (end == std::string_view::npos) break;
     piece.remove_prefix(end + 1);
-    if (!line.empty()) documents.push_back(Json::parse_served(line));
+    if (!line.empty()) documents.push_back(parse(line));
     std::string().swap(partial_);
   }
   return documents;

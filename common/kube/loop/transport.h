@@ -4,6 +4,7 @@
 #include <concepts>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -26,6 +27,7 @@ enum class ConnectionPool { Calls, Watches, BusyWatches, Own };
 constexpr std::string_view kProbePath = "/livez";
 
 class Connection;
+class Decoder;
 // By their names in lower case.
 using Headers = std::multimap<std::string, std::string, std::less<>>;
 
@@ -38,6 +40,8 @@ struct Request {
   // To an eviction, 429 is a disruption budget's answer, and the decision is to be made again.
   bool waits_out_429 = true;
   Headers headers;  // Only on its own connection.
+  // If the answer has objects for a cache.
+  std::shared_ptr<Decoder> decoder;
 };
 
 struct Response {

@@ -122,7 +122,8 @@ class Replay {
     if (std::ranges::none_of(waiting_, is_due) || clusters_.manager().core() == nullptr) return;
     const Host& manager = clusters_.manager();
     fleet::Snapshot snapshot =
-        forecast::snapshot_of(*manager.core(), manager.config(), clusters_.timeline.now().wall);
+        forecast::snapshot_of(*manager.core(), manager.config(), clusters_.timeline.now().wall)
+            .open();
     snapshot.configs = all_on<MultiKueueConfig>(clusters_.hub());
     snapshot.policies = all_on<DispatchPolicy>(clusters_.hub());
     for (auto& [key, cluster] : all_on<MultiKueueCluster>(clusters_.hub())) {

@@ -76,21 +76,21 @@ class Server {
                     const std::function<T(const Json&)>& decode = T::decode) {
     // The store needs only what tells versions apart, so the object moves on into the listing.
     struct Entry {
-      Meta identity;
+      Meta meta;
       mutable T object;
     };
     const auto decode_entry = [this, decode](const Json& json) -> kube::Store::Item {
       ++decoded_;
       const auto entry = std::make_shared<Entry>(
           Meta{key_of(json), json.at("metadata.uid").str(), version_of(json)}, decode(json));
-      return {entry, &entry->identity};
+      return kube::Store::Item::of<Entry>(CachedObject(entry));
     };
     const auto on_change = [this, &listing](const kube::Store::Change& change) {
       changed_ = true;
-      if (change.before != nullptr) listing.items.erase(change.before->meta->key);
+      if (change.before != nullptr) listing.items.erase(change.before->meta().key);
       if (change.after == nullptr) return;
       const auto* entry = static_cast<const Entry*>(change.after->object.get());
-      listing.items.emplace(entry->identity.key, std::move(entry->object));
+      listing.items.emplace(entry->meta.key, std::move(entry->object));
     };
     kube::Handle informer =
         TRY(sync(scope, watch, {.decode = decode_entry, .on_change = on_change}));
