@@ -73,16 +73,27 @@ std::optional<Mismatch> mismatch_with(const ResourceFlavor& flavor, const Flavor
   return {};
 }
 
-}  // namespace
+bool has_room_in(const std::string& flavor, const FlavorRequest& request,
+                 const Preemptor& preemptor) {
+  Usage need;
+  for (const auto& [resource, wanted] : request.wanted) {
+    const FlavorResource key{flavor, resource};
+    need[key] = amount_in(request.earlier_pod_sets, key) + wanted;
+  }
+  return probe_room(preemptor, need);
+}
 
-FlavorChoice choose_flavor(const FlavorRequest& request, const Preemptor& preemptor,
-                           const Listers& listers) {
+enum class Among { All, WithRoom };
+
+FlavorChoice choose_among(Among among, const FlavorRequest& request, const Preemptor& preemptor,
+                          const Listers& listers) {
   const Fungibility& fungibility = preemptor.spec.fungibility;
   const std::vector<FlavorQuotas>& flavors = request.group.flavors;
   FlavorChoice choice;
   boost::container::small_vector<Shortfall, 8> shortfalls;
   for (size_t i = request.first_flavor; i < flavors.size(); ++i) {
     const std::string& name = flavors[i].flavor;
+    if (among == Among::WithRoom && !has_room_in(name, request, preemptor)) continue;
     if (auto mismatch = mismatch_with(*listers.flavors.named(name), request, preemptor, listers)) {
       choice.flavor_fit.mode = std::max(choice.flavor_fit.mode, mismatch->mode);
       choice.causes.push_back(std::move(mismatch->cause));
@@ -123,6 +134,21 @@ FlavorChoice choose_flavor(const FlavorRequest& request, const Preemptor& preemp
   choice.causes.reserve(choice.causes.size() + shortfalls.size());
   for (const Shortfall& each : shortfalls) choice.causes.push_back(describe(each));
   return choice;
+}
+
+}  // namespace
+
+FlavorChoice choose_flavor(const FlavorRequest& request, const Preemptor& preemptor,
+                           const Listers& listers) {
+  const Fungibility& fungibility = preemptor.spec.fungibility;
+  // Where any flavor with room beats all others, victims are worth looking for only if none has
+  // any.
+  if (request.group.flavors.size() > 1 && !fungibility.stop_at_preemption &&
+      !fungibility.preempt_before_borrowing) {
+    FlavorChoice choice = choose_among(Among::WithRoom, request, preemptor, listers);
+    if (choice.flavor_fit.mode == FitMode::Fit) return choice;
+  }
+  return choose_among(Among::All, request, preemptor, listers);
 }
 
 }  // namespace kferry::scheduler

@@ -22,27 +22,16 @@ bool is_protected(const Preemptor& preemptor, const QuotaNode& its_queue,
   return true;
 }
 
-bool may_take_priority(const Preemptor& preemptor, PreemptionPolicy policy, int64_t priority) {
-  using enum PreemptionPolicy;
-  return policy == Any || (policy != Never && priority < preemptor.priority) ||
-         (policy == LowerOrNewerEqualPriority && priority == preemptor.priority);
-}
-
 // Not in the usual case: a queue that is over its quota, and would be even without all that it may
 // preempt of its own.
 bool others_can_help(const Preemptor& preemptor, const Usage& need, const CandidateList& own) {
-  if (!preemptor.config.fair_sharing.empty() || preemptor.spec.preemption.while_borrowing) {
-    return true;
-  }
   const auto fits_own_quota = [&](const auto& each) {
     const auto& [key, amount] = each;
     Quantity left = preemptor.queue.projected(key) + amount;
     for (const Candidate& one : own) left -= amount_in(one.victim.reservation->usage, key);
     return !amount.positive() || left <= preemptor.queue.quota(key);
   };
-  if (std::ranges::all_of(need, fits_own_quota)) return true;
-  const QuotaNode* covering = preemptor.queue.covering(need);
-  return covering != nullptr && covering->parent != nullptr;
+  return std::ranges::all_of(need, fits_own_quota) || may_reclaim_to_borrow(preemptor, need);
 }
 
 // Under admission fair sharing, a queue's victims trade ranks among themselves, so that those of
@@ -60,6 +49,21 @@ void order_by_usage(std::span<Candidate> of_one_queue) {
 bool may_reclaim(const Preemptor& preemptor) {
   return preemptor.spec.preemption.reclaim != PreemptionPolicy::Never &&
          preemptor.queue.parent != nullptr;
+}
+
+bool may_reclaim_to_borrow(const Preemptor& preemptor, const Usage& need) {
+  if (!preemptor.config.fair_sharing.empty() || preemptor.spec.preemption.while_borrowing)
+    return true;
+  // A cohort below the root may take back its own quota.
+  if (preemptor.queue.parent->parent == nullptr) return false;
+  const QuotaNode* covering = preemptor.queue.covering(need);
+  return covering != nullptr && covering->parent != nullptr;
+}
+
+bool may_take_priority(const Preemptor& preemptor, PreemptionPolicy policy, int64_t priority) {
+  using enum PreemptionPolicy;
+  return policy == Any || (policy != Never && priority < preemptor.priority) ||
+         (policy == LowerOrNewerEqualPriority && priority == preemptor.priority);
 }
 
 bool policy_allows(const Preemptor& preemptor, PreemptionPolicy policy,

@@ -17,6 +17,10 @@ using CandidateList = boost::container::small_vector<Candidate, 16>;
 
 // Whether it has other queues to take from.
 bool may_reclaim(const Preemptor& preemptor);
+// Of one that has: whether it may do so for a need that is beyond its queue's own quota.
+bool may_reclaim_to_borrow(const Preemptor& preemptor, const Usage& need);
+// If not, it may take no higher priority either.
+bool may_take_priority(const Preemptor& preemptor, PreemptionPolicy policy, int64_t priority);
 // Whether the policy lets the preemptor take this Workload's quota, and it would help.
 bool policy_allows(const Preemptor& preemptor, PreemptionPolicy policy,
                    const Reservation& reservation, const Usage& lacking);

@@ -3,6 +3,8 @@
 #include <optional>
 #include <utility>
 
+#include "common/scheduler/sure_reclaim.h"
+
 namespace kferry::scheduler {
 namespace {
 
@@ -25,6 +27,8 @@ FlavorFit fit_by_preemption(const Preemptor& preemptor, const FlavorResource& ke
   QuotaNode& queue = preemptor.queue;
   if (!may_try_preemption(preemptor, key, amount)) return {FitMode::MustBorrow};
   const Usage need{{key, amount}};
+  if (is_sure_to_reclaim(preemptor, need, need))
+    return {queue.lender(key, amount) == &queue ? FitMode::Reclaim : FitMode::Preempt};
   const std::optional<Preemption> preemption = find_victims(preemptor, need, need);
   if (!preemption) return {FitMode::NoCandidates, borrow_height_of(queue, key, amount)};
   FlavorFit flavor_fit{FitMode::Reclaim};
@@ -59,15 +63,24 @@ QuotaAnswer ask_and_record(const Preemptor& preemptor, QuotaProbe probe) {
 }  // namespace
 
 QuotaAnswer QuotaProbe::ask(const Preemptor& preemptor) const {
+  if (kind == Kind::HasRoom)
+    return {{preemptor.queue.has_room_for(need) ? FitMode::Fit : FitMode::NoCandidates}};
   if (kind != Kind::HasVictims)
     return fit_of(preemptor, need.begin()->first, need.begin()->second, kind);
-  return {{find_victims(preemptor, need, lacking) ? FitMode::Preempt : FitMode::NoCandidates}};
+  const bool has_victims =
+      is_sure_to_reclaim(preemptor, need, lacking) || find_victims(preemptor, need, lacking);
+  return {{has_victims ? FitMode::Preempt : FitMode::NoCandidates}};
 }
 
 QuotaAnswer probe_fit(const Preemptor& preemptor, const FlavorResource& key, Quantity amount,
                       const FlavorFit& so_far) {
   using enum QuotaProbe::Kind;
   return ask_and_record(preemptor, {so_far.is_no_fit() ? FitWithoutVictims : Fit, {{key, amount}}});
+}
+
+bool probe_room(const Preemptor& preemptor, const Usage& need) {
+  return ask_and_record(preemptor, {QuotaProbe::Kind::HasRoom, need}).flavor_fit.mode ==
+         FitMode::Fit;
 }
 
 bool probe_victims(const Preemptor& preemptor, const Usage& need, const Usage& lacking) {

@@ -37,7 +37,7 @@ struct QuotaAnswer {
 
 // A question, with the answer that it got.
 struct QuotaProbe {
-  enum class Kind { Fit, FitWithoutVictims, HasVictims };
+  enum class Kind { HasRoom, Fit, FitWithoutVictims, HasVictims };
 
   Kind kind = Kind::Fit;
   Usage need;
@@ -52,6 +52,7 @@ struct QuotaProbe {
 // resource already, victims are not worth looking for.
 QuotaAnswer probe_fit(const Preemptor& preemptor, const FlavorResource& key, Quantity amount,
                       const FlavorFit& so_far);
+bool probe_room(const Preemptor& preemptor, const Usage& need);
 bool probe_victims(const Preemptor& preemptor, const Usage& need, const Usage& lacking);
 
 }  // namespace kferry::scheduler

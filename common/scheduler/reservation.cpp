@@ -12,9 +12,12 @@ void Reservations::apply(const Reservation& reservation, int sign) {
     peers.erase(&reservation);
   }
   if (reservation.evicting) return;
-  const auto count = priorities.try_emplace(reservation.priority).first;
-  count->second += sign;
-  if (count->second == 0) priorities.erase(count);
+  const auto sum = priorities.try_emplace(reservation.priority).first;
+  sum->second.count += sign;
+  if (reservation.worker_lost || !reservation.preempted_by.empty())
+    sum->second.may_be_exempt += sign;
+  add(sum->second.usage, reservation.usage, sign);
+  if (sum->second.count == 0) priorities.erase(sum);
 }
 
 }  // namespace kferry::scheduler

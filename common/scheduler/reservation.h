@@ -58,10 +58,16 @@ struct Reservation {
 
 // Those of one ClusterQueue. The order within the sets means nothing.
 struct Reservations {
+  struct Sum {
+    int64_t count = 0;
+    int64_t may_be_exempt = 0;  // Those whose worker is lost, or that have been preempted before.
+    Usage usage;
+  };
+
   std::set<const Reservation*> active;
   std::set<const Reservation*> evicting;
-  // How many of the active have each priority.
-  boost::container::small_flat_map<int64_t, int64_t, 4> priorities;
+  // The active, summed by priority.
+  boost::container::small_flat_map<int64_t, Sum, 4> priorities;
 
   // With a negative sign, removes it.
   void apply(const Reservation& reservation, int sign);
