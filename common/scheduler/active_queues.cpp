@@ -1,15 +1,20 @@
 #include "common/scheduler/active_queues.h"
 
-#include <algorithm>
+#include <cstdint>
 #include <utility>
 
 namespace kferry::scheduler {
+
+void ActiveQueues::clear() {
+  const uint64_t busy_periods = busy_periods_;
+  *this = {};
+  busy_periods_ = busy_periods;
+}
 
 void ActiveQueues::add(ClusterQueueState& queue) {
   queue.root = queue.node != nullptr ? &roots_[&queue.node->root()] : nullptr;
   queue.is_active = false;
   queue.has_inadmissible = false;
-  queue.number = added_++;
   if (queue.root == nullptr) return;
   queue.pending.requeue_inadmissible();
   activate(queue);
@@ -18,7 +23,9 @@ void ActiveQueues::add(ClusterQueueState& queue) {
 void ActiveQueues::activate(ClusterQueueState& queue) {
   if (queue.root == nullptr || std::exchange(queue.is_active, true)) return;
   queue.root->active.push_back(&queue);
-  if (!std::exchange(queue.root->is_listed, true)) active_roots_.push_back(queue.root);
+  if (std::exchange(queue.root->is_listed, true)) return;
+  queue.root->busy_period = ++busy_periods_;
+  active_roots_.push_back(queue.root);
 }
 
 void ActiveQueues::requeue_cohort(ClusterQueueState& queue) {
@@ -28,8 +35,7 @@ void ActiveQueues::requeue_cohort(ClusterQueueState& queue) {
 }
 
 void ActiveQueues::mark_inadmissible(ClusterQueueState& queue) {
-  if (!std::exchange(queue.has_inadmissible, true))
-    queue.root->with_inadmissible.emplace_back(queue.number, &queue);
+  if (!std::exchange(queue.has_inadmissible, true)) queue.root->with_inadmissible.push_back(&queue);
 }
 
 void ActiveQueues::drop_blocked_head(ClusterQueueState& queue, const Key* workload) {
@@ -47,19 +53,14 @@ void ActiveQueues::on_event(ClusterEvent event) {
 std::vector<ClusterQueueState*> ActiveQueues::pop(RootCohort& root) {
   if (std::exchange(root.requeue, false)) {
     root.blocked_heads.clear();
-    std::ranges::sort(root.with_inadmissible, {}, [](const auto& each) { return each.first; });
-    for (const auto& [number, queue] : std::exchange(root.with_inadmissible, {})) {
+    for (ClusterQueueState* queue : std::exchange(root.with_inadmissible, {})) {
       queue->has_inadmissible = false;
-      queue->is_requeue_due = true;
+      queue->pending.requeue_inadmissible();
       activate(*queue);
     }
   }
   for (ClusterQueueState* queue : root.active) queue->is_active = false;
   return std::exchange(root.active, {});
-}
-
-void ActiveQueues::begin_try(ClusterQueueState& queue) {
-  if (std::exchange(queue.is_requeue_due, false)) queue.pending.requeue_inadmissible();
 }
 
 void ActiveQueues::drop_idle_roots() {

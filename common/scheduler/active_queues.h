@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <deque>
-#include <utility>
 #include <vector>
 
 #include "common/scheduler/queue_state.h"
@@ -27,8 +27,10 @@ struct BlockedHead {
 // The queues under one root, among which freed quota can move. A queue in no cohort has its own.
 struct RootCohort {
   std::vector<ClusterQueueState*> active;
-  std::vector<std::pair<size_t, ClusterQueueState*>> with_inadmissible;  // With their numbers.
+  std::vector<ClusterQueueState*> with_inadmissible;
   std::map<ClusterQueueState*, BlockedHead, QueueOrder> blocked_heads;
+  // A new number each time that it gets an active queue after having had none. Never 0.
+  uint64_t busy_period = 0;
   bool requeue = false;
   bool is_listed = false;  // In ActiveQueues::active_roots_.
 };
@@ -38,9 +40,8 @@ enum class ClusterEvent { NodesChanged, NodeCapacityFreed, AllPodsReady };
 
 class ActiveQueues {
  public:
-  // When the cohort tree is rebuilt, all is forgotten and every queue is added again, in the order
-  // of their names.
-  void clear() { *this = {}; }
+  // When the cohort tree is rebuilt, all is forgotten and every queue is added again.
+  void clear();
   void add(ClusterQueueState& queue);
 
   void activate(ClusterQueueState& queue);
@@ -59,9 +60,6 @@ class ActiveQueues {
   const std::deque<RootCohort*>& roots() const { return active_roots_; }
   // Starts a cycle for this root. Its queues are not active any more.
   std::vector<ClusterQueueState*> pop(RootCohort& root);
-  // For each of them, before its pending Workloads are read. pop() leaves the requeueing to this,
-  // so that they are fetched from memory once.
-  static void begin_try(ClusterQueueState& queue);
   void drop_idle_roots();
 
  private:
@@ -70,7 +68,7 @@ class ActiveQueues {
   std::map<const QuotaNode*, RootCohort> roots_;
   std::deque<RootCohort*> active_roots_;
   std::array<QueueSet, 3> waiting_;
-  size_t added_ = 0;
+  uint64_t busy_periods_ = 0;
 };
 
 }  // namespace kferry::scheduler

@@ -28,7 +28,7 @@ struct Assignment {
 };
 
 // Many tries end alike, and many Workloads are told the same. The ClusterQueue in its admission
-// may be another that is laid out alike, unless it is that of a claim.
+// may be another that is laid out alike.
 struct SharedAssignment : Assignment {
   explicit SharedAssignment(Assignment assignment);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -107,12 +108,18 @@ void AssignmentMemo::remember(KnownAssignments& known, std::vector<QuotaProbe> p
   step->result = std::move(result);
 }
 
+std::span<const Usage> AssignmentMemo::least_needs(PendingQueue::Handle equals, size_t layout,
+                                                   const ClusterQueueSpec& spec) {
+  const KnownAssignments* known = known_for(equals, layout, spec);
+  return known != nullptr ? known->least : std::span<const Usage>();
+}
+
 bool AssignmentMemo::may_fit(PendingQueue::Handle equals, size_t layout,
                              const Preemptor& preemptor) {
-  const KnownAssignments* known = known_for(equals, layout, preemptor.spec);
-  return known == nullptr || known->least.empty() ||
-         std::ranges::any_of(known->least,
-                             [&](const Usage& each) { return preemptor.queue.has_room_for(each); });
+  const std::span<const Usage> least = least_needs(equals, layout, preemptor.spec);
+  return least.empty() || std::ranges::any_of(least, [&](const Usage& each) {
+           return preemptor.queue.has_room_for(each);
+         });
 }
 
 }  // namespace kferry::scheduler

@@ -1,11 +1,12 @@
 // Remembers what the choice of flavors made of the answers that it got about quota. Any change in a
-// cohort has all its queues tried again, and most tries end as an earlier one did. Such a try only
-// asks the same questions again.
+// cohort has many of its queues tried again, and most tries end as an earlier one did. Such a try
+// only asks the same questions again.
 #pragma once
 
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -48,6 +49,9 @@ class AssignmentMemo {
   AssignmentPtr assign(PendingQueue::Handle equals, size_t layout, const Preemptor& preemptor);
   // If not, assign() would not find that it fits. This looks for no victims.
   bool may_fit(PendingQueue::Handle equals, size_t layout, const Preemptor& preemptor);
+  // It can run only if it gets one of these. Empty if that is not known.
+  std::span<const Usage> least_needs(PendingQueue::Handle equals, size_t layout,
+                                     const ClusterQueueSpec& spec);
 
  private:
   using Names = std::vector<std::string>;

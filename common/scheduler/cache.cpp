@@ -181,13 +181,6 @@ bool SchedulerCache::WithoutWorker::move_on(std::span<const ResourceGroup> group
   return false;
 }
 
-bool SchedulerCache::requeue_if_no_worker(WorkloadInfo& info, const Assignment& assignment) {
-  const std::optional<NoWorker> none =
-      worker_check_ ? worker_check_(*info.workload, assignment.admission) : std::nullopt;
-  if (none) requeue_without_worker(info, assignment, *none);
-  return none.has_value();
-}
-
 void SchedulerCache::requeue_without_worker(WorkloadInfo& info, const Assignment& assignment,
                                             const NoWorker& none) {
   WithoutWorker& tried = without_worker_[*info.key];
@@ -303,9 +296,9 @@ void SchedulerCache::add_pending(WorkloadInfo& info) {
   const PendingQueue::Handle handle = info.queue->pending.push(std::move(*demand), info.position);
   info.handle = handle;
   info.decision.demand = &handle->first;
-  if (handle->first.holds_until && handle->second.state != PendingQueue::State::Inadmissible)
-    holds.hold(info, listers_);
-  if (handle->second.state != PendingQueue::State::Inadmissible) active_.activate(*info.queue);
+  if (info.queue->pending.is_inadmissible(handle)) return;
+  if (handle->first.holds_until) holds.hold(info, listers_);
+  active_.activate(*info.queue);
 }
 
 std::optional<Explanation> SchedulerCache::why_not_queued(const WorkloadInfo& info,

@@ -47,9 +47,7 @@ class SchedulerCache {
   // Victims whose eviction is not written yet are spared.
   void drop_claim(ClusterQueueState& queue);
 
-  void set_worker_check(WorkerCheck check) { worker_check_ = std::move(check); }
-  // If no worker could run it like that, queues it again as one that may not preempt there.
-  bool requeue_if_no_worker(WorkloadInfo& info, const Assignment& assignment);
+  // No worker could run it like that, so it is queued again as one that may not preempt there.
   void requeue_without_worker(WorkloadInfo& info, const Assignment& assignment,
                               const NoWorker& none);
   // Lets them try again, except for those that wait for their victims.
@@ -66,6 +64,7 @@ class SchedulerCache {
   }
 
   QuotaHolds holds;
+  WorkerCheck worker_check;
   RoomCheck room_check;
   // By preemptor: the worker on which its victims make room, until it has a place.
   std::map<Key, std::string> claimed_workers;
@@ -127,7 +126,6 @@ class SchedulerCache {
   std::map<std::string, ClusterQueueState> queues_;
   std::map<Key, LocalQueueState> locals_;
   UsageTracker usage_{changes_};
-  WorkerCheck worker_check_;
   std::map<Key, WithoutWorker> without_worker_;
   std::set<Key> misconfigured_;
   std::set<Key> with_failed_nodes_;

@@ -14,7 +14,7 @@ EntryOrder::EntryOrder(std::span<Entry> entries, bool fair_sharing) {
     const QuotaNode& queue = entry.node();
     if (fair_sharing && queue.parent != nullptr) {
       members_of(*queue.parent).queues.push_back(sort_key_of(entry, queue));
-    } else {
+    } else if (!entry.goes_first) {
       top_.push_back({.borrowing = entry.assignment->borrow_height, .entry = &entry});
     }
   }

@@ -16,6 +16,8 @@
 
 #include "common/api/testing/objects.h"
 #include "common/scheduler/assignment_memo.h"
+#include "common/scheduler/shortage.h"
+#include "common/scheduler/sure_reclaim.h"
 #include "common/scheduler/testing/plain_search.h"
 
 namespace kferry::scheduler {
@@ -23,7 +25,8 @@ namespace {
 
 class RandomTree {
  public:
-  explicit RandomTree(int seed) : random_(static_cast<unsigned>(seed)) {
+  explicit RandomTree(int seed)
+      : random_(static_cast<unsigned>(seed)), has_min_run_times_(seed % 4 != 0) {
     using enum FairStrategy;
     if (seed % 4 == 1) config_.fair_sharing = {LessThanOrEqualToFinalShare, LessThanInitialShare};
     if (seed % 8 == 3) config_.fair_sharing = {LessThanInitialShare};
@@ -37,7 +40,7 @@ class RandomTree {
       Queue& queue = queues_.emplace_back(tree_.queue(key.name), &object->spec);
       queue.node->reservations = &queue.reservations;
       queue.node->orders_by_usage = roll(0, 3) == 0;
-      if (roll(0, 4) == 0) queue.node->min_run_time = 5s;
+      if (roll(0, 4) == 0 && has_min_run_times_) queue.node->min_run_time = 5s;
     }
   }
 
@@ -46,13 +49,15 @@ class RandomTree {
   }
 
   // Some Workloads end, and others fill what is free.
-  void churn() {
+  void churn(const QuotaNode* unchanged = nullptr) {
     for (auto it = running_.begin(); it != running_.end();) {
-      const bool ends = roll(0, 9) == 0;
+      const bool ends = roll(0, 9) == 0 && it->queue->node != unchanged;
       if (ends) count(*it, -1);
       it = ends ? running_.erase(it) : std::next(it);
     }
-    for (size_t i = 0; i < 2 * queues_.size(); ++i) try_to_admit(any_queue());
+    for (size_t i = 0; i < 2 * queues_.size(); ++i) {
+      if (Queue& queue = any_queue(); queue.node != unchanged) try_to_admit(queue);
+    }
   }
 
   Preemptor preemptor() {
@@ -152,7 +157,7 @@ class RandomTree {
         .evicting = roll(0, 11) == 0,
         .has_started = roll(0, 3) > 0,
         .started_at = any_time(),
-        .hubs_min_run_time = roll(0, 9) == 0 ? roll(1, 9) * 1s : 0s,
+        .hubs_min_run_time = roll(0, 9) == 0 && has_min_run_times_ ? roll(1, 9) * 1s : 0s,
         .worker_lost = roll(0, 19) == 0,
         .past_usage = std::make_shared<PastUsage>(PastUsage{.score = roll(0, 2) * 1.0})};
     if (roll(0, 9) == 0) added.reservation.preempted_by = uids_;
@@ -167,6 +172,7 @@ class RandomTree {
   const std::vector<std::string> flavors_{"default", "second"};
   const std::vector<std::string> uids_{"preemptor"};
   std::mt19937 random_;
+  bool has_min_run_times_;
   Config config_;
   CohortTree tree_;
   std::deque<Queue> queues_;
@@ -189,6 +195,14 @@ std::string outcome_of(VictimSearch search, Preemptor preemptor, const Usage& ne
   return text;
 }
 
+Usage not_free(const Usage& need, const QuotaNode& queue) {
+  Usage lacking;
+  for (const auto& [key, amount] : need) {
+    if (amount > queue.free(key)) lacking[key] = amount;
+  }
+  return lacking;
+}
+
 TEST(IndexedSearch, FindsTheVictimsOfAPlainOne) {
   int across_queues = 0;
   for (int seed = 0; seed < testing::seed_count(40); ++seed) {
@@ -199,10 +213,7 @@ TEST(IndexedSearch, FindsTheVictimsOfAPlainOne) {
       std::optional<WorkerShortfall> worker;
       if (tree.roll(0, 5) == 0) preemptor.worker = &worker.emplace(tree.worker());
       const Usage need = tree.usage();
-      Usage lacking;
-      for (const auto& [key, amount] : need) {
-        if (amount > preemptor.queue.free(key)) lacking[key] = amount;
-      }
+      const Usage lacking = not_free(need, preemptor.queue);
       const std::string plain = outcome_of(testing::find_victims_plainly, preemptor, need, lacking);
       ASSERT_EQ(outcome_of(find_victims, preemptor, need, lacking), plain)
           << "seed " << seed << ", step " << step;
@@ -210,6 +221,42 @@ TEST(IndexedSearch, FindsTheVictimsOfAPlainOne) {
     }
   }
   EXPECT_GT(across_queues, 5 * testing::seed_count(40));
+}
+
+void expect_reclaims(const Preemptor& preemptor, const Usage& need, const Usage& lacking) {
+  const std::optional<Preemption> found = testing::find_victims_plainly(preemptor, need, lacking);
+  ASSERT_TRUE(found && !found->victims.empty());
+  QuotaNode& queue = preemptor.queue;
+  Usage own;
+  for (const Victim& each : found->victims) {
+    if (each.queue == &queue) add(own, each.reservation->usage);
+  }
+  EXPECT_EQ(own.empty(), queue.covering(need) == &queue);
+  for (const auto& [key, amount] : need) {
+    EXPECT_TRUE(!amount.positive() ||
+                queue.projected(key) + amount - amount_in(own, key) <= queue.quota(key));
+  }
+}
+
+TEST(IndexedSearch, IsSureToReclaimOnlyWhereAPlainOneDoes) {
+  int sure = 0;
+  for (int seed = 0; seed < testing::seed_count(80); ++seed) {
+    RandomTree tree(seed % 8 == 0 ? seed / 8 : 4 * seed);
+    for (int step = 0; step < 150; ++step) {
+      if (step % 15 == 0) tree.churn();
+      const Preemptor preemptor = tree.preemptor();
+      // Claims overdraw the projected usage, and cannot be reclaimed.
+      const Usage claimed = tree.usage();
+      const AssumedUsage claim(tree.preemptor().queue, claimed);
+      const Usage need = tree.usage();
+      const Usage lacking = not_free(need, preemptor.queue);
+      if (!is_sure_to_reclaim(preemptor, need, lacking)) continue;
+      SCOPED_TRACE(fmt::format("seed {}, step {}", seed, step));
+      expect_reclaims(preemptor, need, lacking);
+      ++sure;
+    }
+  }
+  EXPECT_GT(sure, testing::seed_count(80));
 }
 
 std::map<Demand, PendingQueue::EquivalenceClass> random_classes(RandomTree& tree) {
@@ -251,6 +298,42 @@ TEST(IndexedSearch, RemembersWhatAFreshAssignmentGives) {
       }
     }
   }
+}
+
+TEST(IndexedSearch, NobodyWithAShortageCanRun) {
+  int persisted = 0;
+  for (int seed = 0; seed < testing::seed_count(60); ++seed) {
+    RandomTree tree(seed);
+    AssignmentMemo memo(tree.listers);
+    for (int step = 0; step < 40; ++step) {
+      SCOPED_TRACE(fmt::format("seed {}, step {}", seed, step));
+      tree.churn();
+      Preemptor preemptor = tree.preemptor();
+      preemptor.has_claim = false;
+      const Usage claimed = tree.roll(0, 1) == 0 ? tree.usage() : Usage();
+      auto classes = random_classes(tree);
+      const auto least =
+          memo.least_needs(classes.begin(), memo.layout_of(preemptor.spec), preemptor.spec);
+      const auto can_run = [&] {
+        return assign_flavors(classes.begin()->first, preemptor, tree.listers).mode >=
+               Assignment::Mode::Preempt;
+      };
+      std::optional<Shortage> shortage;
+      {
+        const AssumedUsage claim(preemptor.queue, claimed);
+        shortage = Shortage::of(least, preemptor, claimed);
+      }
+      if (!shortage) continue;
+      ASSERT_FALSE(can_run());
+      for (int i = 0; i < 4; ++i) {
+        tree.churn(&preemptor.queue);
+        if (const AssumedUsage claim(preemptor.queue, claimed); !shortage->persists()) continue;
+        ASSERT_FALSE(can_run());
+        ++persisted;
+      }
+    }
+  }
+  EXPECT_GT(persisted, testing::seed_count(60));
 }
 
 }  // namespace

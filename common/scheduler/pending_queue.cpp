@@ -3,6 +3,7 @@
 #include <iterator>
 #include <map>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "common/api/names.h"
@@ -33,15 +34,19 @@ PendingQueue::Handle PendingQueue::push(Demand demand, const QueuePosition& posi
   const auto handle = classes_.try_emplace(std::move(demand)).first;
   EquivalenceClass& equivalents = handle->second;
   // Age can decide whom a Workload may preempt, so a new first member gets its own try.
-  if (equivalents.members.empty() || position < *equivalents.members.begin()) {
-    if (!equivalents.members.empty()) index(equivalents.state).erase(*equivalents.members.begin());
-    equivalents.state = State::Active;
-    index(State::Active).emplace(position, handle);
+  if (equivalents.members.empty()) {
+    const Place place{handle, handle->first.past_usage.get()};
+    equivalents.place = &order_.emplace(position, place).first->second;
+    note_if_overtaking(position, *equivalents.place);
+  } else if (position < *equivalents.members.begin()) {
+    equivalents.place->state = State::Active;
+    move_class(*equivalents.members.begin(), position);
   }
   equivalents.members.insert(equivalents.members.end(), position);
-  if (equivalents.state == State::Inadmissible) {
+  if (is_inadmissible(handle)) {
     changes_.explain(*position.info, equivalents.last_explanation);
   } else {
+    equivalents.place->failed = {};
     equivalents.unexplained.insert(equivalents.unexplained.end(), position);
     with_unexplained_.insert(&equivalents);
   }
@@ -54,52 +59,70 @@ void PendingQueue::erase(Handle handle, const QueuePosition& position) {
   equivalents.members.erase(position);
   equivalents.unexplained.erase(position);
   if (!was_first) return;
-  index(equivalents.state).erase(position);
   if (equivalents.members.empty()) {
+    take_out(position);
     with_unexplained_.erase(&equivalents);
     classes_.erase(handle);
     return;
   }
   // What the first one was waiting for does not apply to the next.
-  if (equivalents.state == State::Blocking) equivalents.state = State::Active;
-  index(equivalents.state).emplace(*equivalents.members.begin(), handle);
+  if (!is_inadmissible(handle)) equivalents.place->state = State::Active;
+  move_class(position, *equivalents.members.begin());
 }
 
-std::optional<PendingQueue::Handle> PendingQueue::next() const {
-  const auto order_of = [](const auto& each) {
-    const std::shared_ptr<const PastUsage>& past = each.second->first.past_usage;
-    return std::pair<double, const QueuePosition&>(past ? past->score : 0, each.first);
-  };
-  const auto is_before = [&](const auto& a, const auto& b) {
-    const auto [x, y] = std::pair(order_of(a), order_of(b));
-    return x.first != y.first ? x.first < y.first : x.second < y.second;
-  };
-  // Scores change all the time, so they are not part of the index.
-  const auto first_of = [&](const std::map<QueuePosition, Handle>& classes) {
-    return classes.begin()->second->first.past_usage ? std::ranges::min_element(classes, is_before)
-                                                     : classes.begin();
-  };
-  const auto& [active, inadmissible, blocking] = by_state_;
-  if (active.empty()) return {};
-  const auto first = first_of(active);
-  if (!blocking.empty() && is_before(*first_of(blocking), *first)) return {};
-  return first->second;
+PendingQueue::Order::node_type PendingQueue::take_out(const QueuePosition& position) {
+  const auto at = order_.find(position);
+  if (passed_ == at) passed_ = at != order_.begin() ? std::optional(std::prev(at)) : std::nullopt;
+  overtaking_.erase(position);
+  return order_.extract(at);
 }
 
-void PendingQueue::set_state(Handle handle, State state) {
-  EquivalenceClass& equivalents = handle->second;
-  // Classes are tried from the front, and a search from the root reads nodes that are not cached.
-  std::map<QueuePosition, Handle>& from = index(equivalents.state);
-  const auto place =
-      from.begin()->second == handle ? from.begin() : from.find(*equivalents.members.begin());
-  auto node = from.extract(place);
-  index(state).insert(index(state).end(), std::move(node));
-  equivalents.state = state;
+void PendingQueue::move_class(const QueuePosition& from, const QueuePosition& to) {
+  Order::node_type node = take_out(from);
+  node.key() = to;
+  note_if_overtaking(to, order_.insert(std::move(node)).position->second);
+}
+
+void PendingQueue::note_if_overtaking(const QueuePosition& position, Place& place) {
+  if (passed_ && position < (*passed_)->first && !is_inadmissible(place))
+    overtaking_.emplace(position, &place);
+}
+
+PendingQueue::Place* PendingQueue::next() {
+  auto rest = passed_ ? std::next(*passed_) : order_.begin();
+  while (rest != order_.end() && is_inadmissible(rest->second)) passed_ = rest++;
+  if (overtaking_.empty() && rest == order_.end()) return nullptr;
+  Place* first = overtaking_.empty() ? &rest->second : overtaking_.begin()->second;
+  // Scores change all the time, so they are not part of the order.
+  if (first->past_usage != nullptr) first = with_lowest_score(rest);
+  return state_of(*first) == State::Active ? first : nullptr;
+}
+
+PendingQueue::Place* PendingQueue::with_lowest_score(Order::iterator rest) {
+  const auto score_of = [](const Place& place) {
+    return place.past_usage != nullptr ? place.past_usage->score : 0;
+  };
+  Place* lowest = nullptr;
+  const auto consider = [&](Place& place) {
+    if (is_inadmissible(place)) return;
+    if (lowest == nullptr || score_of(place) < score_of(*lowest)) lowest = &place;
+  };
+  for (const auto& [position, place] : overtaking_) consider(*place);
+  for (; rest != order_.end(); ++rest) consider(rest->second);
+  return lowest;
+}
+
+void PendingQueue::set_state(Place& place, State state) {
+  place.state = state;
+  place.round = round_;
+  if (state == State::Inadmissible && !overtaking_.empty())
+    overtaking_.erase(*place.handle->second.members.begin());
 }
 
 void PendingQueue::mark_inadmissible(Handle handle, const std::shared_ptr<const Explanation>& why) {
-  set_state(handle, State::Inadmissible);
   EquivalenceClass& equivalents = handle->second;
+  set_state(*equivalents.place, State::Inadmissible);
+  equivalents.place->failed = {};
   const bool new_reason =
       !equivalents.last_explanation || equivalents.last_explanation->reason != why->reason;
   auto next = equivalents.members.begin();
@@ -114,8 +137,9 @@ void PendingQueue::mark_inadmissible(Handle handle, const std::shared_ptr<const 
 }
 
 void PendingQueue::mark_blocking(Handle handle, const Explanation& why) {
-  set_state(handle, State::Blocking);
   EquivalenceClass& equivalents = handle->second;
+  set_state(*equivalents.place, State::Blocking);
+  equivalents.place->failed = {};
   // They were told that they could never fit, which a hub takes for a rejection.
   if (equivalents.last_explanation && !equivalents.last_explanation->is_transient()) {
     equivalents.last_explanation.reset();
@@ -134,16 +158,9 @@ void PendingQueue::explain_untried(const Explanation& why) {
 }
 
 void PendingQueue::requeue_inadmissible() {
-  std::map<QueuePosition, Handle>& active = index(State::Active);
-  for (const State state : {State::Blocking, State::Inadmissible}) {
-    std::map<QueuePosition, Handle>& tried = index(state);
-    // As a rule they all go before the active ones.
-    while (!tried.empty()) {
-      auto node = tried.extract(std::prev(tried.end()));
-      node.mapped()->second.state = State::Active;
-      active.insert(active.begin(), std::move(node));
-    }
-  }
+  ++round_;
+  passed_.reset();
+  overtaking_.clear();
 }
 
 }  // namespace kferry::scheduler

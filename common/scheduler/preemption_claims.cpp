@@ -16,7 +16,10 @@ void SchedulerCache::preempt(const WorkloadInfo& preemptor, AssignmentPtr assign
     claim.victims = std::move(queue.claim->victims);
     if (auto worker = claimed_workers.extract(*queue.claim->preemptor))
       claimed_workers[*preemptor.key] = std::move(worker.mapped());
-    if (queue.claim->assignment->usage != claim.assignment->usage) active_.requeue_cohort(queue);
+  }
+  if (!queue.claim || queue.claim->assignment->usage != claim.assignment->usage) {
+    ++queue.usage_version;
+    if (queue.claim) active_.requeue_cohort(queue);
   }
 
   const Meta& meta = preemptor.workload->meta;
@@ -48,6 +51,7 @@ void SchedulerCache::preempt(const WorkloadInfo& preemptor, AssignmentPtr assign
 void SchedulerCache::drop_claim(ClusterQueueState& queue) {
   if (usage_.tas().set_claim(queue.node, {})) active_.on_event(ClusterEvent::NodeCapacityFreed);
   const PreemptionClaim claim = *std::exchange(queue.claim, std::nullopt);
+  ++queue.usage_version;
   claimed_workers.erase(*claim.preemptor);
   if (queue.node != nullptr)
     queue.node->remove_usage(UsageView::Projected, claim.assignment->usage);

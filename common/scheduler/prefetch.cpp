@@ -29,27 +29,7 @@ void prefetch_parts(const ClusterQueueState& queue) {
   prefetch(*queue.node);
   prefetch(queue.object->spec.preemption);
   prefetch(queue.object->spec.strict_fifo);
-  for (const auto& classes : queue.pending.by_state()) prefetch_first(classes);
   if (queue.claim) prefetch(*queue.claim->assignment);
-}
-
-void prefetch_heads(const ClusterQueueState& queue) {
-  for (const auto& classes : queue.pending.by_state()) {
-    if (classes.empty()) continue;
-    const auto& [position, handle] = *classes.begin();
-    prefetch(*handle);
-    prefetch(position.info->workload);
-  }
-}
-
-void prefetch_workloads(const ClusterQueueState& queue) {
-  for (const auto& classes : queue.pending.by_state()) {
-    if (classes.empty()) continue;
-    const auto& [position, handle] = *classes.begin();
-    prefetch_first(handle->second.members);
-    prefetch(position.info->workload->meta.uid);
-    prefetch(position.info->workload->meta.labels);
-  }
 }
 
 // A preemptor that went first may have been admitted, and its class be gone.
@@ -60,21 +40,36 @@ bool is_to_be_tried(const Entry* entry) {
 }  // namespace
 
 void prefetch_queues(std::span<ClusterQueueState* const> coming) {
-  if (coming.size() <= 4 * kLead) return;
-  prefetch(*coming[4 * kLead]);
-  prefetch_parts(*coming[3 * kLead]);
-  prefetch_heads(*coming[2 * kLead]);
-  prefetch_workloads(*coming[kLead]);
+  if (coming.size() <= 8 * kLead) return;
+  const ClusterQueueState& later = *coming[8 * kLead];
+  prefetch(later.pending);
+  prefetch(later.usage_version);
+  if (const PendingQueue::Place* place = coming[4 * kLead]->pending.guess_next()) prefetch(*place);
+}
+
+void prefetch_heads(std::span<const Head> coming) {
+  if (coming.size() <= 3 * kLead) return;
+  prefetch(*coming[3 * kLead].place->handle);
+  prefetch_parts(*coming[3 * kLead].queue);
+  const auto members_of = [&](size_t at) -> auto& {
+    return coming[at].place->handle->second.members;
+  };
+  prefetch_first(members_of(2 * kLead));
+  prefetch(members_of(kLead).begin()->info->workload);
+  const Meta& meta = members_of(1).begin()->info->workload->meta;
+  prefetch(meta.uid);
+  prefetch(meta.labels);
 }
 
 void prefetch_entries(const EntryOrder& order) {
   if (const Entry* entry = order.peek(4 * kLead); is_to_be_tried(entry)) {
-    prefetch(*entry->queue);
+    prefetch(entry->queue->claim);
     prefetch(**entry->handle);
     prefetch(*entry->position.info);
   }
   if (const Entry* entry = order.peek(2 * kLead); is_to_be_tried(entry)) {
     prefetch_parts(*entry->queue);
+    prefetch(*(*entry->handle)->second.place);
     prefetch_first((*entry->handle)->second.members);
   }
 }

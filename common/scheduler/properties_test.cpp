@@ -1,7 +1,11 @@
 // Seeded random cohort trees and Workloads, checked against a second, plain account of quota.
 #include <gmock/gmock.h>
 
+#include <map>
 #include <random>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "common/api/names.h"
 #include "common/scheduler/cache.h"
@@ -263,8 +267,8 @@ TEST(Properties, NoVictimIsNeedless) {
       world.add(each);
       world.settle();
       const WorkloadInfo& info = world.scheduler.cache().workloads().at(key_of(each));
-      const Admission wanted =
-          info.has_claim() ? info.queue->claim->assignment->admission : Admission{};
+      Admission wanted = info.has_claim() ? info.queue->claim->assignment->admission : Admission{};
+      wanted.cluster_queue = info.workload->spec.queue_name;
       std::vector<Admission> lost;
       for (const std::string& victim : world.victims()) {
         const std::string name = victim.substr(0, victim.find(':'));
@@ -302,6 +306,75 @@ TEST(Properties, NoWakeUpIsLost) {
     restarted.settle();
     if (restarted.victims().empty()) EXPECT_EQ(restarted.running(), world.running());
   }
+}
+
+TEST(Properties, TryingEveryQueueAgainDecidesNothing) {
+  for (int seed = 0; seed < seed_count(30); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    World world(seed);
+    churn(world, random_arrivals(world));
+    const std::vector<std::string> running = world.running();
+    world.put<ResourceFlavor>(flavor("second"));
+    world.settle();
+    EXPECT_EQ(world.running(), running);
+  }
+}
+
+// By Workload, the flavors that it is to get or whom it is to make room for.
+std::map<std::string, std::string> decisions_in(World& world) {
+  std::map<std::string, std::string> all;
+  for (const auto& [key, info] : world.scheduler.cache().workloads()) {
+    const Decision& decision = info.decision;
+    if (decision.preemption) all[key.name] = "victim of " + decision.preemption->preemptor.name;
+    if (info.has_claim()) all[key.name] = "preemptor";
+    if (!decision.admission) continue;
+    for (const PodSetAssignment& each : decision.admission->pod_sets)
+      all[key.name] += fmt::format("{} in {}; ", each.count, each.flavors.at("cpu"));
+  }
+  return all;
+}
+
+// Returns how many classes might have been passed over.
+int forget_failed_tries(const World& world) {
+  int failed = 0;
+  for (const auto& [name, queue] : world.scheduler.cache().cluster_queues()) {
+    for (const auto& [demand, equals] : queue.pending.classes())
+      failed += std::exchange(equals.place->failed, {}).busy_period != 0 ? 1 : 0;
+  }
+  return failed;
+}
+
+// One change or none, so that the scheduler seldom comes to rest.
+void disturb(World& world, int step) {
+  if (step < 20 || world.roll(0, 2) == 0)
+    world.add(world.random_workload(fmt::format("w{:03}", step)));
+  if (step % 3 == 0) {
+    for (const auto& [name, decided] : decisions_in(world)) world.write(name);
+  }
+  const std::vector<std::string> victims = world.victims();
+  const std::vector<std::string> running = world.running();
+  const int event = world.roll(0, 5);
+  if (event == 0 && !victims.empty()) world.release(victims[0].substr(0, victims[0].find(':')));
+  if (event == 1 && !running.empty())
+    world.remove(running[static_cast<size_t>(step) % running.size()]);
+}
+
+TEST(Properties, PassingOverAClassChangesNoDecision) {
+  int forgotten = 0;
+  for (int seed = 0; seed < seed_count(24); ++seed) {
+    World world(seed);
+    World tries_all(seed);
+    for (int step = 0; step < 80; ++step) {
+      forgotten += forget_failed_tries(tries_all);
+      for (World* each : {&world, &tries_all}) {
+        disturb(*each, step);
+        if (step >= 15) each->scheduler.schedule(1);
+      }
+      ASSERT_EQ(decisions_in(world), decisions_in(tries_all))
+          << "seed " << seed << ", step " << step;
+    }
+  }
+  EXPECT_GT(forgotten, 10 * seed_count(24));
 }
 
 }  // namespace

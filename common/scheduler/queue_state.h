@@ -25,19 +25,19 @@ struct ClusterQueueState {
   PendingQueue pending;
   std::optional<Explanation> inactive;
   std::optional<PreemptionClaim> claim;
+  // Counts the changes to what its claim takes, and (UsageTracker) to its reservations.
+  uint64_t usage_version = 0;
   // These are null while there is no such ClusterQueue. Only the object's spec is kept current.
   std::shared_ptr<const ClusterQueue> object;
   QuotaNode* node = nullptr;
   size_t layout = 0;  // See AssignmentMemo.
 
-  QueueUsage usage;               // UsageTracker
-  Reservations reservations;      // UsageTracker
   RootCohort* root = nullptr;     // ActiveQueues
   bool is_active = false;         // ActiveQueues
   bool has_inadmissible = false;  // ActiveQueues
-  bool is_requeue_due = false;    // ActiveQueues
-  size_t number = 0;              // ActiveQueues
   uint64_t changed_in = 0;        // ChangeTracker
+  Reservations reservations;      // UsageTracker
+  QueueUsage usage;               // UsageTracker
 };
 
 struct LocalQueueState {

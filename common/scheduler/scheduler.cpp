@@ -173,7 +173,7 @@ void Scheduler::set_finalizer_error(const Kind& kind, const Key& key, const std:
   if (changed) structure_changed_ = true;
 }
 
-void Scheduler::set_worker_check(WorkerCheck check) { cache_->set_worker_check(std::move(check)); }
+void Scheduler::set_worker_check(WorkerCheck check) { cache_->worker_check = std::move(check); }
 
 void Scheduler::set_room_check(RoomCheck check) { cache_->room_check = std::move(check); }
 

@@ -1,21 +1,22 @@
 #include "common/scheduler/scheduling_cycle.h"
 
 #include <algorithm>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "common/scheduler/entry_order.h"
 #include "common/scheduler/flavor_match.h"
+#include "common/scheduler/heads.h"
 #include "common/scheduler/prefetch.h"
 
 namespace kferry::scheduler {
 namespace {
 
 using Mode = Assignment::Mode;
-
-// Fewer queues stay in the processor's cache from one cycle to the next.
-constexpr size_t kLargeCycle = 64;
 
 // Takes a queue's claim out of the projected usage while that queue's head is tried: the head is
 // the preemptor itself, or goes before it. At the end it adds the claim that the queue has by then.
@@ -47,11 +48,12 @@ class SchedulingCycle {
     EntryOrder order(entries_, !config_.fair_sharing.empty());
 
     // 2. What a preemptor has made room for is its own, whoever else may be ahead of it.
-    std::map<QueuePosition, Entry*> preemptors;
-    for (Entry& entry : entries_) {
-      if (entry.goes_first) preemptors.emplace(entry.position, &entry);
+    std::vector<const Entry*> preemptors;
+    for (const Entry& entry : entries_) {
+      if (entry.goes_first) preemptors.push_back(&entry);
     }
-    for (const auto& [position, entry] : preemptors) process(*entry);
+    std::ranges::sort(preemptors, std::less(), &Entry::position);
+    for (const Entry* entry : preemptors) process(*entry);
 
     // 3. Each of the others is admitted, preempts, or is found inadmissible.
     while (Entry* entry = order.next()) {
@@ -69,46 +71,51 @@ class SchedulingCycle {
                         "the cohort's unused quota is kept for a workload that goes first"});
       }
     }
-    return {entries_.size(), admitted_some_};
+    return {entries_.size() + passed_over_, admitted_some_};
   }
 
  private:
   void nominate(RootCohort& root) {
     const size_t entries_before = entries_.size();
-    const std::vector<ClusterQueueState*> queues = active_.pop(root);
-    if (entries_.empty()) entries_.reserve(queues.size());
-    for (size_t i = 0; i < queues.size(); ++i) {
-      if (queues.size() >= kLargeCycle) prefetch_queues(std::span(queues).subspan(i));
-      ClusterQueueState* queue = queues[i];
-      ActiveQueues::begin_try(*queue);
-      if (listers_.awaiting_finalizers.contains(queue->key.name)) continue;
-      const std::optional<PendingQueue::Handle> handle = queue->pending.next();
-      if (!handle) {
-        queue->pending.explain_untried(
-            {"PendingEvaluation",
-             "waiting behind another workload in ClusterQueue " + queue->key.name});
-        continue;
-      }
-      if (root.blocked_heads.erase(queue) > 0) active_.requeue_cohort(*queue);
-      Entry entry{.queue = queue, .position = *(*handle)->second.members.begin(), .handle = handle};
-      entry.goes_first = entry.has_claim();
-      protected_until_ = WallTime::max();
-      entry.assignment = assignment_for(entry);
-      if (entry.assignment->mode < Mode::Preempt && protected_until_ != WallTime::max()) {
-        Assignment amended = *entry.assignment;
-        amended.why.message += ". It may preempt others after their minimum run time";
-        entry.assignment = std::make_shared<const SharedAssignment>(std::move(amended));
-      }
-      await_minimum_run_times(entry);
-      entries_.push_back(std::move(entry));
+    Heads heads = take_heads(root, config_, listers_, cache_);
+    add_entries(heads.to_try);
+    // What the others hold back matters only if one of these could take it.
+    if (std::ranges::any_of(std::span(entries_).subspan(entries_before), [](const Entry& each) {
+          return each.assignment->mode >= Mode::Preempt;
+        })) {
+      add_entries(heads.holding_back);
+    } else {
+      for (const Head& head : heads.holding_back) pass_over(head, active_);
+      heads.passed_over += heads.holding_back.size();
     }
+    passed_over_ += heads.passed_over;
+    progressed_ = progressed_ || heads.passed_over > 0;
     if (entries_.size() == entries_before) return;
     for (const auto& [queue, head] : root.blocked_heads)
       entries_.push_back({queue, head.position, head.assignment});
   }
 
-  void await_minimum_run_times(const Entry& entry) {
-    if (protected_until_ != WallTime::max()) cache_.retry_at(protected_until_, *entry.queue);
+  void add_entries(std::span<const Head> heads) {
+    if (entries_.empty()) entries_.reserve(heads.size());
+    for (size_t i = 0; i < heads.size(); ++i) {
+      if (heads.size() >= kLargeCycle) prefetch_heads(heads.subspan(i));
+      const PendingQueue::Handle handle = heads[i].place->handle;
+      Entry entry{
+          .queue = heads[i].queue, .position = *handle->second.members.begin(), .handle = handle};
+      entry.goes_first = entry.has_claim();
+      protected_until_ = WallTime::max();
+      entry.assignment = assignment_for(entry);
+      if (protected_until_ != WallTime::max()) await_minimum_run_times(entry);
+      entries_.push_back(std::move(entry));
+    }
+  }
+
+  void await_minimum_run_times(Entry& entry) {
+    cache_.retry_at(protected_until_, *entry.queue);
+    if (entry.assignment->mode >= Mode::Preempt) return;
+    Assignment amended = *entry.assignment;
+    amended.why.message += ". It may preempt others after their minimum run time";
+    entry.assignment = std::make_shared<const SharedAssignment>(std::move(amended));
   }
 
   AssignmentPtr assignment_for(const Entry& entry) {
@@ -169,6 +176,7 @@ class SchedulingCycle {
     } else {
       mark_inadmissible(entry, entry.assignment->shared_why);
       if (mode == Mode::NoCandidates) protect_from_borrowers(entry);
+      remember_failure(entry);
     }
     if (decided) {
       progressed_ = true;
@@ -217,10 +225,23 @@ class SchedulingCycle {
     active_.mark_inadmissible(*entry.queue);
   }
 
-  // Borrowers must not use up what it could not take back from them.
-  void protect_from_borrowers(const Entry& entry) {
-    if (entry.node().parent == nullptr || entry.spec().preemption.reclaim == PreemptionPolicy::Any)
+  // A hold and a StrictFIFO queue's head affect others, and each try renews them.
+  static void remember_failure(const Entry& entry) {
+    if (entry.assignment->why.reason != "WaitingForQuota" || entry.demand().holds_until ||
+        entry.spec().strict_fifo)
       return;
+    (*entry.handle)->second.place->failed = {entry.queue->root->busy_period,
+                                             holds_back_quota(entry)};
+  }
+
+  // Borrowers must not use up what it could not take back from them.
+  static bool holds_back_quota(const Entry& entry) {
+    return entry.node().parent != nullptr &&
+           entry.spec().preemption.reclaim != PreemptionPolicy::Any;
+  }
+
+  void protect_from_borrowers(const Entry& entry) {
+    if (!holds_back_quota(entry)) return;
     hold_back_quota(entry);
     if (entry.spec().strict_fifo)
       entry.queue->root->blocked_heads[entry.queue] = {entry.position, entry.assignment};
@@ -245,8 +266,7 @@ class SchedulingCycle {
     const Assignment& assignment = *entry.assignment;
     if (const WithoutClaim without_claim(queue); !queue.node->has_room_for(assignment.usage))
       return false;
-    Admission admission = assignment.admission;
-    admission.cluster_queue = queue.key.name;
+    Admission admission = admission_for(entry);
     if (assignment.tas_version && *assignment.tas_version != tas_usage_.version()) {
       const TasAssigner tas(entry.demand(), admission, listers_);
       if (!tas.place(admission, tas_usage_.now(queue.node))) return false;
@@ -276,22 +296,25 @@ class SchedulingCycle {
     return true;
   }
 
-  static AssignmentPtr for_its_queue(const Entry& entry) {
-    if (entry.assignment->admission.cluster_queue == entry.queue->key.name) return entry.assignment;
-    auto own = std::make_shared<SharedAssignment>(*entry.assignment);
-    own->admission.cluster_queue = entry.queue->key.name;
-    return own;
+  static Admission admission_for(const Entry& entry) {
+    Admission admission = entry.assignment->admission;
+    admission.cluster_queue = entry.queue->key.name;
+    return admission;
   }
 
   bool preempt(const Entry& entry) {
-    const AssignmentPtr own = for_its_queue(entry);
-    const Assignment& assignment = *own;
+    const Assignment& assignment = *entry.assignment;
     WorkloadInfo& info = *entry.position.info;
-    if (!entry.has_claim() && cache_.requeue_if_no_worker(info, assignment)) return true;
-
-    const auto workers = cache_.room_check && !entry.has_claim()
-                             ? cache_.room_check(*info.workload, assignment.admission)
-                             : std::nullopt;
+    std::optional<std::vector<WorkerShortfall>> workers;
+    if (!entry.has_claim() && (cache_.worker_check || cache_.room_check)) {
+      const Admission admission = admission_for(entry);
+      if (const std::optional<NoWorker> none =
+              cache_.worker_check ? cache_.worker_check(*info.workload, admission) : std::nullopt) {
+        cache_.requeue_without_worker(info, assignment, *none);
+        return true;
+      }
+      if (cache_.room_check) workers = cache_.room_check(*info.workload, admission);
+    }
     const WithoutClaim without_claim(*entry.queue);
     const TasAssigner tas(entry.demand(), assignment.admission, listers_);
     Preemptor preemptor = preemptor_of(entry);
@@ -317,7 +340,7 @@ class SchedulingCycle {
       if (progressed_ && next_cycle_has_head_ahead_of(entry)) return false;
     }
 
-    cache_.preempt(info, own, tas, *preemption);
+    cache_.preempt(info, entry.assignment, tas, *preemption);
     const size_t count = std::max<size_t>(preemption->victims.size() + preemption->awaited, 1);
     mark_blocking(entry, {"WaitingForPreemptedWorkloads",
                           fmt::format("{}. Pending the preemption of {} workload(s)",
@@ -349,7 +372,7 @@ class SchedulingCycle {
   bool next_cycle_has_head_ahead_of(const Entry& entry) const {
     const AssumedUsage admitted(entry.node(), entry.assignment->usage);
     return std::ranges::any_of(entries_, [&](const Entry& each) {
-      const ClusterQueueState& other = *each.queue;
+      ClusterQueueState& other = *each.queue;
       return other.is_active && may_take_from(other, entry) && other.pending.next() &&
              has_lower_share(*other.node, entry.node());
     });
@@ -371,6 +394,7 @@ class SchedulingCycle {
   std::vector<const Entry*> skipped_;
   std::vector<std::pair<QuotaNode*, Usage>> held_back_;
   WallTime protected_until_;
+  size_t passed_over_ = 0;
   bool progressed_ = false;
   bool admitted_some_ = false;
 };

@@ -39,6 +39,7 @@ void UsageTracker::apply(const WorkloadInfo& info, int sign) {
   const Reservation& reservation = *info.reservation;
   if (info.unready) unready_ += sign;
   tas_.apply(reservation, sign);
+  ++queue.usage_version;
   queue.reservations.apply(reservation, sign);
   if (queue.node != nullptr) queue.node->apply(reservation, sign);
 }
