@@ -240,7 +240,7 @@ void expect_reclaims(const Preemptor& preemptor, const Usage& need, const Usage&
 
 TEST(IndexedSearch, IsSureToReclaimOnlyWhereAPlainOneDoes) {
   int sure = 0;
-  for (int seed = 0; seed < testing::seed_count(80); ++seed) {
+  for (int seed = 0; seed < testing::seed_count(240); ++seed) {
     RandomTree tree(seed % 8 == 0 ? seed / 8 : 4 * seed);
     for (int step = 0; step < 150; ++step) {
       if (step % 15 == 0) tree.churn();
@@ -256,7 +256,7 @@ TEST(IndexedSearch, IsSureToReclaimOnlyWhereAPlainOneDoes) {
       ++sure;
     }
   }
-  EXPECT_GT(sure, testing::seed_count(80));
+  EXPECT_GT(sure, testing::seed_count(240));
 }
 
 std::map<Demand, PendingQueue::EquivalenceClass> random_classes(RandomTree& tree) {

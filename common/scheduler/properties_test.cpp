@@ -361,7 +361,7 @@ void disturb(World& world, int step) {
 
 TEST(Properties, PassingOverAClassChangesNoDecision) {
   int forgotten = 0;
-  for (int seed = 0; seed < seed_count(24); ++seed) {
+  for (int seed = 0; seed < seed_count(80); ++seed) {
     World world(seed);
     World tries_all(seed);
     for (int step = 0; step < 80; ++step) {
@@ -374,7 +374,7 @@ TEST(Properties, PassingOverAClassChangesNoDecision) {
           << "seed " << seed << ", step " << step;
     }
   }
-  EXPECT_GT(forgotten, 10 * seed_count(24));
+  EXPECT_GT(forgotten, 10 * seed_count(80));
 }
 
 }  // namespace
