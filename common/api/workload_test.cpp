@@ -35,6 +35,23 @@ TEST(WorkloadStatus, EncodesWhatItDecoded) {
   EXPECT_EQ(with_status(yaml(kStatus)).status.encode(), yaml(kStatus));
 }
 
+TEST(Workload, IsTheSameOnceItHasBeenSavedAndLoaded) {
+  const Workload before = with_status(yaml(kStatus));
+  const Archiver& archiver = Workload::archiver();
+  const auto after =
+      std::static_pointer_cast<const Workload>(archiver.load(archiver.save(&before)));
+  EXPECT_EQ(after->status, before.status);
+  EXPECT_EQ(after->spec.pod_sets, before.spec.pod_sets);
+  EXPECT_EQ(after->spec.text, before.spec.text);
+  EXPECT_EQ(after->meta.key, before.meta.key);
+  EXPECT_EQ(archiver.save(after.get()), archiver.save(&before));
+}
+
+TEST(Workload, IsIdleOnlyWithoutQuota) {
+  EXPECT_TRUE(with_status({}).is_idle());
+  EXPECT_FALSE(with_status(yaml(kStatus)).is_idle());
+}
+
 TEST(WorkloadStatus, APatchNamesOnlyWhatChanged) {
   const WorkloadStatus before =
       with_status(with(yaml(kStatus), "unhealthyNodes: [{name: n}]")).status;

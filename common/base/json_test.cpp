@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include <random>
 
 #include "common/api/testing/objects.h"
@@ -61,6 +63,18 @@ TEST(Json, LeavesOutOnlyTheFieldSetsOfWhatAServerSends) {
   for (size_t size = 0; size < whole.size(); ++size)
     EXPECT_FALSE(Json::parse_served(whole.substr(0, size))) << size;
   EXPECT_FALSE(Json::parse_served(object(std::string(300, '[') + std::string(300, ']'))));
+}
+
+TEST(Json, DocumentsThatDifferHaveDifferentHashes) {
+  std::set<size_t> hashes;
+  const std::vector<std::string_view> texts{
+      "null",    "false",        "true",         "0",
+      "1",       "0.5",          R"("")",        R"("a")",
+      "[]",      "{}",           "[[]]",         "[[],[]]",
+      "[[[]]]",  "[0,1]",        "[1,0]",        "[[0],1]",
+      "[[0,1]]", R"({"a":"b"})", R"({"b":"a"})", R"({"a":{"b":null}})"};
+  for (const std::string_view text : texts) hashes.insert(Json::parse_own(text).hash(1));
+  EXPECT_EQ(hashes.size(), texts.size());
 }
 
 TEST(Json, MistypedPartsReadAsEmpty) {

@@ -19,6 +19,16 @@ TEST(Time, ReadsZonesAndFractions) {
   }
 }
 
+TEST(Time, ReadsTheUsualFormAsAnyOther) {
+  for (WallTime time{}; time < WallTime{} + 24h * 365 * 140; time += 24h * 11 + 1h + 1min + 1s) {
+    const std::string text = format_time(time);
+    ASSERT_EQ(parse_time(text), time);
+    ASSERT_EQ(parse_time(text.substr(0, text.size() - 1) + "+00:00"), time);
+  }
+  EXPECT_FALSE(parse_time("2026-13-01T00:00:00Z"));
+  EXPECT_FALSE(parse_time("2026-01-01T24:00:00Z"));
+}
+
 TEST(Duration, ReadsGoNotation) {
   EXPECT_EQ(parse_duration("0"), 0ms);
   EXPECT_EQ(parse_duration("1h30m"), 90min);
