@@ -2,9 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include <set>
-
 #include <random>
+#include <set>
 
 #include "common/api/testing/objects.h"
 

@@ -18,7 +18,7 @@
 // jemalloc reads this. With an arena for each thread, and freed pages kept for 10 s, a daemon takes
 // a tenth more memory.
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
-const char* malloc_conf = "narenas:1,dirty_decay_ms:1000,tcache_max:8192";
+const char* malloc_conf = "narenas:1,dirty_decay_ms:1000";
 
 namespace kferry::daemon {
 namespace {

@@ -89,6 +89,19 @@ TEST(Reclaim, ABranchTakesBackItsQuotaThoughItsQueueBorrows) {
               EndsWith("preemptor path: /root/ours/q; preemptee path: /root/outsider"));
 }
 
+TEST(Reclaim, TwoQueuesWhoseFirstWorkloadsMustBorrowDoNotTakeTurnsForEver) {
+  Testbed bed;
+  for (const char* name : {"a", "b"})
+    bed.add_queue(name, "4", "{cohortName: c, preemption: {reclaimWithinCohort: Any}}");
+  bed.submit("a-large", "a", "5", 9);
+  bed.submit("b-large", "b", "5", 9);
+  bed.submit("b-small", "b", "4");
+  bed.submit("a-small", "a", "4");
+  for (int round = 0; round < 5; ++round) bed.release_all();
+  EXPECT_THAT(bed.victims(), ElementsAre());
+  EXPECT_THAT(bed.running(), ElementsAre("a-small", "b-small"));
+}
+
 TEST(Reclaim, WhileBorrowingStopsAtTheThreshold) {
   for (const int priority : {3, 4}) {
     Testbed bed;

@@ -266,6 +266,12 @@ class SchedulingCycle {
     const Assignment& assignment = *entry.assignment;
     if (const WithoutClaim without_claim(queue); !queue.node->has_room_for(assignment.usage))
       return false;
+    if (would_borrow_what_is_claimed(entry)) {
+      mark_inadmissible(entry, Explanation{"WaitingForQuota",
+                                           "the unused quota is kept for the workload that has "
+                                           "preempted for it, which need not borrow"});
+      return true;
+    }
     Admission admission = admission_for(entry);
     if (assignment.tas_version && *assignment.tas_version != tas_usage_.version()) {
       const TasAssigner tas(entry.demand(), admission, listers_);
@@ -294,6 +300,16 @@ class SchedulingCycle {
     // off in another flavor.
     if (queue.claim || !queue.root->blocked_heads.empty()) active_.requeue_cohort(queue);
     return true;
+  }
+
+  // It goes before its queue's preemptor. Having been preempted for borrowing, it would be again,
+  // and two such queues could take turns for ever.
+  static bool would_borrow_what_is_claimed(const Entry& entry) {
+    const std::optional<PreemptionClaim>& claim = entry.queue->claim;
+    return claim && !entry.has_claim() && !entry.spec().strict_fifo &&
+           !entry.position.info->preempted_by.empty() &&
+           entry.assignment->borrow_height > claim->assignment->borrow_height &&
+           !entry.node().will_have_room_for(entry.assignment->usage);
   }
 
   static Admission admission_for(const Entry& entry) {

@@ -111,9 +111,11 @@ Plan decide_for_job(Draft& draft, const Job& job, DispatchResult& dispatched,
   Plan plan =
       form.clean_up(job, &draft.seen, dispatched.may_be_running, dispatched.members_running);
   if (!plan.actions.empty() || !jobs::is_alive(job)) return plan;
+  // Its Pods first cease to show that those of the same names ran on a worker.
+  const bool shows_a_copy = job.form == jobs::Form::PodOwner && !dispatched.for_job.actions.empty();
   if (!may_run(draft)) {
     plan = form.stop(job, &draft.seen, cause_of_stop(draft.seen));
-  } else if (!dispatched.federated && draft.status.cluster_name.empty()) {
+  } else if (!dispatched.federated && draft.status.cluster_name.empty() && !shows_a_copy) {
     plan = start_here(draft, job, listers);
   }
   if (plan.actions.empty()) plan = std::move(dispatched.for_job);

@@ -161,6 +161,8 @@ void InvariantChecker::check_pod(const FakeCluster& site, const Change& change,
     timeline_.violate("unschedulable",
                       fmt::format("{} has PodScheduled with \"{}\"", name_of(site, pod), reason));
   }
+  if (is_held(change.before) && !is_held(pod) && pod["status"]["phase"].str() == "Running")
+    timeline_.violate("strangers", name_of(site, pod) + " is ungated while it shows another's run");
   if (is_bare(pod)) {
     check_job(site, change);
   } else if (write != nullptr && !is_held(pod) && has_ended(pod) && !has_ended(change.before)) {
