@@ -94,11 +94,11 @@ TEST(RemoteReconcile, MakesTheCopiesAgreeWithTheHub) {
          s.hub.status.dispatch.cluster = "b";
          return s.deletes_workload();
        }},
-      {"so does that of an earlier attempt",
+      {"so does that of an earlier attempt, but only the version that has no job",
        [](Sides& s) {
          s.offer();
          s.hub.status.dispatch.attempt = 2;
-         return s.deletes_workload();
+         return s.deletes_workload({.only_this_version = true});
        }},
       {"the chosen worker gets the job",
        [](Sides& s) {

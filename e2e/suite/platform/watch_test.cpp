@@ -16,7 +16,7 @@ class ListCountingLoop final : public kube::Loop {
   ListCountingLoop() { start_io_thread(); }
 
   std::unique_ptr<kube::Transport> connect(kube::Credentials credentials) override {
-    return std::make_unique<Counter>(lists, Loop::connect(std::move(credentials)));
+    return std::make_unique<Counter>(*this, Loop::connect(std::move(credentials)));
   }
 
   bool comes_to(const std::function<bool()>& reached) {
@@ -27,19 +27,28 @@ class ListCountingLoop final : public kube::Loop {
   }
 
   int lists = 0;
+  int expiries = 0;  // Watches that were told that their version is too old.
 
  private:
   struct Counter final : kube::Transport {
-    Counter(int& its_count, std::unique_ptr<kube::Transport> its_inner)
-        : count(its_count), inner(std::move(its_inner)) {}
+    Counter(ListCountingLoop& its_loop, std::unique_ptr<kube::Transport> its_inner)
+        : loop(its_loop), inner(std::move(its_inner)) {}
 
     kube::Handle send(kube::Request request, kube::Receiver receiver) override {
-      count += request.path.contains("limit=") ? 1 : 0;
+      loop.lists += request.path.contains("limit=") ? 1 : 0;
+      if (receiver.on_data) {
+        receiver.on_data = [&count = loop.expiries,
+                            next = std::move(receiver.on_data)](const kube::Piece& piece) {
+          for (const Result<Json>& event : piece.documents)
+            count += event && event->at("object.code").integer() == 410 ? 1 : 0;
+          next(piece);
+        };
+      }
       return inner->send(std::move(request), std::move(receiver));
     }
     void renew(kube::ConnectionPool pool) override { inner->renew(pool); }
 
-    int& count;
+    ListCountingLoop& loop;
     std::unique_ptr<kube::Transport> inner;
   };
 };
@@ -47,6 +56,21 @@ class ListCountingLoop final : public kube::Loop {
 class Watches : public Fixture {
  protected:
   Watches() { add_namespace(hub); }
+
+  // The manager, the agent and Kubernetes' controllers all find their way back.
+  void await_recovery_of_worker2() {
+    const Duration recovery = 4 * kPatience;
+    add_queue(worker2);
+    eventually(worker2.ref(kinds::kClusterQueue, {.name = scoped("main")}),
+               is_true(condition::kActive), recovery);
+    eventually(hub.ref(kinds::kMultiKueueCluster, {.name = "worker-2"}),
+               is_true(condition::kActive), recovery);
+    federate({.clusters = {"worker-2"}});
+    const Ref train = submit(job("train", {.script = "true"}));
+    eventually(train, complete(), recovery);
+    train.remove();
+    await_empty_workers();
+  }
 
   ListCountingLoop own;
   const kube::Scope scope{.kind = &kConfigMap, .ns = test_namespace(), .label = "watched"};
@@ -77,6 +101,25 @@ TEST_F(Watches, ALargeListIsReadWhole) {
   const kube::Cache<Document> cache(cluster, scope);
   ASSERT_TRUE(own.comes_to([&] { return cluster.live(); }));
   EXPECT_EQ(cache.find(large.key)->json["data"], large.fetch()["data"]);
+}
+
+TEST_F(Watches, ListAfterARestartOfTheServerOnlyIfTheirVersionHasExpired) {
+  add_namespace(worker2);
+  const Ref first = worker2.create(watched);
+  {
+    kube::Cluster cluster(own, worker2.credentials(), "worker-2", "kferry-e2e");
+    const kube::Cache<Document> cache(cluster, scope);
+    ASSERT_TRUE(own.comes_to([&] { return cluster.live(); }));
+    ApiServer server("worker-2");
+    server.stop();
+    ASSERT_TRUE(own.comes_to([&] { return !cluster.live(); }));
+    server.restore();
+    ASSERT_TRUE(own.comes_to([&] { return cluster.live(); }));
+    EXPECT_NE(cache.find(first.key), nullptr);
+    EXPECT_EQ(own.lists, 1 + own.expiries);
+    fmt::print("lists: {}, expiries: {}\n", own.lists, own.expiries);
+  }
+  await_recovery_of_worker2();
 }
 
 TEST_F(Watches, LeaveAConnectionThatTheServerHasRetired) {
@@ -111,19 +154,7 @@ TEST_F(Watches, LeaveAConnectionThatTheServerHasRetired) {
   }
   server.stop();
   server.restore();
-
-  // The manager, the agent and Kubernetes' controllers all find their way back.
-  const Duration recovery = 4 * kPatience;
-  add_queue(worker2);
-  eventually(worker2.ref(kinds::kClusterQueue, {.name = scoped("main")}),
-             is_true(condition::kActive), recovery);
-  eventually(hub.ref(kinds::kMultiKueueCluster, {.name = "worker-2"}), is_true(condition::kActive),
-             recovery);
-  federate({.clusters = {"worker-2"}});
-  const Ref train = submit(job("train", {.script = "true"}));
-  eventually(train, complete(), recovery);
-  train.remove();
-  await_empty_workers();
+  await_recovery_of_worker2();
 }
 
 }  // namespace
