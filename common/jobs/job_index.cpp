@@ -6,13 +6,13 @@
 namespace kferry::jobs {
 namespace {
 
-using ObjectsByKey = KeyMap<std::vector<Cached<Job>>>;
+using ObjectsByKey = LargeKeyMap<std::vector<Cached<Job>>>;
 
 void erase_entry(ObjectsByKey& index, const Key& key, const Job& job) {
   const auto found = index.find(key);
   if (found == index.end()) return;
   std::erase_if(found->second, [&](const auto& each) { return each->meta.uid == job.meta.uid; });
-  if (found->second.empty()) index.erase(found);
+  if (found->second.empty()) index.erase(key);
 }
 
 const std::vector<Cached<Job>>& entries_at(const ObjectsByKey& index, const Key& key) {

@@ -3,6 +3,7 @@
 
 #include <list>
 
+#include "common/api/large_key_map.h"
 #include "common/jobs/job.h"
 
 namespace kferry::jobs {
@@ -25,8 +26,8 @@ class JobIndex {
   std::list<Job> compose(const Key& workload) const;
 
  private:
-  KeyMap<std::vector<Cached<Job>>> by_workload_;
-  KeyMap<std::vector<Cached<Job>>> by_pod_owner_;
+  LargeKeyMap<std::vector<Cached<Job>>> by_workload_;
+  LargeKeyMap<std::vector<Cached<Job>>> by_pod_owner_;
 };
 
 }  // namespace kferry::jobs

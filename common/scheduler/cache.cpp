@@ -81,9 +81,9 @@ bool may_be_over_quota(const WorkloadInfo& info) {
 }  // namespace
 
 void SchedulerCache::put(const Key& key, Cached<Workload> workload) {
-  const auto stored = workloads_.try_emplace(key).first;
-  WorkloadInfo& info = stored->second;
-  info.key = &stored->first;
+  auto& stored = workloads_.entry(key);
+  WorkloadInfo& info = stored.second;
+  info.key = &stored.first;
   if (info.workload && workload && changes_nothing(info, *workload, config_)) {
     info.workload = std::move(workload);
     return;
@@ -115,7 +115,7 @@ void SchedulerCache::put(const Key& key, Cached<Workload> workload) {
   track_follow_ups(info);
   if (last_reservation) requeue_if_freed(*last_reservation, *last_queue, info);
   if (usage_.all_pods_ready()) active_.on_event(ClusterEvent::AllPodsReady);
-  if (!info.workload) workloads_.erase(stored);
+  if (!info.workload) workloads_.erase(key);
 }
 
 void SchedulerCache::requeue_if_freed(const Reservation& before, ClusterQueueState& its_queue,

@@ -102,6 +102,21 @@ TEST(Reclaim, TwoQueuesWhoseFirstWorkloadsMustBorrowDoNotTakeTurnsForEver) {
   EXPECT_THAT(bed.running(), ElementsAre("a-small", "b-small"));
 }
 
+TEST(Rebuild, WhichEndsEveryClaimIsNotForANewMessageOfAnAdmissionCheck) {
+  Testbed bed;
+  const auto put_check = [&](std::string_view status, std::string_view message) {
+    bed.put<AdmissionCheck>(
+        with(new_object(kinds::kAdmissionCheck, {.name = "check"}),
+             fmt::format("status: {{conditions: [{{type: Active, status: '{}', message: {}}}]}}",
+                         status, message)));
+    bed.scheduler.schedule(SIZE_MAX);
+    return bed.scheduler.take_changes().capacity_changed;
+  };
+  EXPECT_TRUE(put_check("True", "all workers"));
+  EXPECT_FALSE(put_check("True", "some workers"));
+  EXPECT_TRUE(put_check("False", "no workers"));
+}
+
 TEST(Reclaim, WhileBorrowingStopsAtTheThreshold) {
   for (const int priority : {3, 4}) {
     Testbed bed;

@@ -2,8 +2,7 @@
 // writes them, except where a comment names another class.
 #pragma once
 
-#include <unordered_map>
-
+#include "common/api/large_key_map.h"
 #include "common/scheduler/assignment.h"
 #include "common/scheduler/decision.h"
 #include "common/scheduler/pending_queue.h"
@@ -68,6 +67,6 @@ struct WorkloadInfo {
   bool has_claim() const { return queue && queue->claim && queue->claim->preemptor == key; }
 };
 
-using WorkloadInfos = std::unordered_map<Key, WorkloadInfo, KeyHash>;
+using WorkloadInfos = LargeKeyMap<WorkloadInfo>;
 
 }  // namespace kferry::scheduler

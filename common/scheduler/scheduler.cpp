@@ -1,8 +1,10 @@
 #include "common/scheduler/scheduler.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "common/api/budget.h"
+#include "common/api/names.h"
 #include "common/scheduler/eligibility.h"
 #include "common/scheduler/growth.h"
 #include "common/scheduler/scheduling_cycle.h"
@@ -61,8 +63,16 @@ void Scheduler::update(const Key& key, Ptr<ResourceFlavor> flavor) {
 }
 
 void Scheduler::update(const Key& key, Ptr<AdmissionCheck> check) {
+  // Its message changes whenever a worker comes or goes, and a rebuild reads every reservation.
+  const auto what_counts = [](const AdmissionCheck& each) {
+    return std::tuple(each.conditions.is_true(condition::kActive), each.controller,
+                      each.multikueue_config, each.provisioning_config, each.meta.deleting,
+                      each.meta.finalizers);
+  };
+  const AdmissionCheck* before = listers_.checks.find(key);
+  if (before == nullptr || !check || what_counts(*before) != what_counts(*check))
+    structure_changed_ = true;
   listers_.checks.put(key, std::move(check));
-  structure_changed_ = true;
 }
 
 void Scheduler::update(const Key& key, const Ptr<Namespace>& space) {

@@ -21,7 +21,7 @@ void WorkersByKey::remove(const Key& key, const std::string& worker) {
 void WorkersByKey::erase_worker(const std::string& worker) {
   for (auto& [hash, entries] : entries_)
     std::erase_if(entries, [&](const Entry& each) { return each.worker == &worker; });
-  std::erase_if(entries_, [](const auto& each) { return each.second.empty(); });
+  boost::unordered::erase_if(entries_, [](const auto& each) { return each.second.empty(); });
 }
 
 void WorkersByKey::append_to(std::vector<const std::string*>& workers, const Key& key) const {

@@ -2,6 +2,7 @@
 // same among a thousand workers as among ten.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <list>
 #include <string>
 #include <unordered_map>
@@ -28,7 +29,7 @@ class WorkersByKey {
     int64_t count = 0;
   };
 
-  std::unordered_map<size_t, std::vector<Entry>> entries_;
+  boost::unordered_flat_map<size_t, std::vector<Entry>> entries_;
 };
 
 // The workers in the order of their last change.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/federation.h"
+#include "common/api/large_key_map.h"
 #include "common/api/names.h"
 #include "common/metrics/metric_set.h"
 #include "common/metrics/queueing_metrics.h"
@@ -238,7 +239,7 @@ class DispatchMetrics final : public Source {
   const scheduler::Listers& listers_;
   const Config& config_;
   kube::Cache<MultiKueueCluster> clusters_;
-  KeyMap<Tracked> tracked_;
+  LargeKeyMap<Tracked> tracked_;
   std::map<Place, int64_t> places_;
   std::map<std::string, OfQueue> queues_;
   std::map<std::string, MetricSet> workers_;

@@ -10,30 +10,25 @@ Store::Mark Store::Mark::of(const Json& object) {
 }
 
 const Store::Item* Store::find(const Key& key) const {
-  const auto found = index_.find(&key);
-  return found != index_.end() ? found->second : nullptr;
+  const auto found = index_.slots.find(key);
+  return found != index_.slots.end() ? &found->entry->second : nullptr;
 }
 
 void Store::put(Item item) {
   // A listener may have it packed.
   const std::shared_ptr<const void> unpacked = item.object.share();
   const Key& key = item.meta().key;
-  auto found = index_.find(&key);
-  if (found != index_.end() && found->second->meta().uid != item.meta().uid) {
+  if (const Item* known = find(key); known != nullptr && known->meta().uid != item.meta().uid)
     drop(key, nullptr);
-    found = index_.end();
-  }
-  if (found == index_.end()) {
-    auto& [its_key, added] = *items_.try_emplace(key).first;
-    found = index_.emplace(&its_key, &added).first;
-  }
-  Item& slot = *found->second;
+  auto found = index_.slots.find(key);
+  if (found == index_.slots.end()) found = index_.add(&*items_.try_emplace(key).first);
+  Item& slot = found->entry->second;
   const Item before = std::exchange(slot, std::move(item));
   hooks_.on_change({.before = before.object ? &before : nullptr, .after = &slot});
 }
 
 void Store::drop(const Key& key, const Item* last_version) {
-  index_.erase(&key);
+  index_.slots.erase(key);
   const auto node = items_.extract(key);
   hooks_.on_change({.before = last_version != nullptr ? last_version : &node.mapped(),
                     .final_version = last_version != nullptr,

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "common/api/cached.h"
+#include "common/api/large_key_map.h"
 #include "common/api/meta.h"
 #include "common/kube/loop/decoder.h"
 
@@ -82,18 +83,12 @@ class Store {
   const std::map<Key, Item>& items() const { return items_; }
 
  private:
-  struct ByKey {
-    size_t operator()(const Key* key) const { return KeyHash{}(*key); }
-    bool operator()(const Key* a, const Key* b) const { return *a == *b; }
-  };
-
   void put(Item item);
   void drop(const Key& key, const Item* last_version);
 
   Hooks hooks_;
   std::map<Key, Item> items_;
-  // Points into `items_`.
-  std::unordered_map<const Key*, Item*, ByKey, ByKey> index_;
+  KeyTable<std::pair<const Key, Item>*> index_;  // Points into `items_`.
   std::map<Key, Item> listed_;
   // Answers taken since the list began, which may be newer than the list.
   std::map<Key, uint64_t> answered_;

@@ -8,7 +8,7 @@
 #include <deque>
 #include <optional>
 
-#include "common/api/meta.h"
+#include "common/api/large_key_map.h"
 #include "common/kube/loop/clock.h"
 
 namespace kferry::kube {
@@ -49,7 +49,7 @@ class WorkQueue {
 
   Clock& clock_;
   std::function<void()> on_ready_;
-  KeyMap<State> states_;
+  LargeKeyMap<State> states_;
   // A key that has moved from the first to the second is in both.
   std::deque<Key> new_;
   std::deque<Key> under_way_;
