@@ -109,11 +109,10 @@ Json summary_of(const PendingWorkloads& sorted, const Key& queue, Page page) {
   std::map<Key, int64_t> ahead;
   int64_t skipped = 0;
   for (int64_t at = 0; at < std::ssize(sorted) && std::ssize(items) < limit; ++at) {
-    const Workload& workload = *sorted[static_cast<size_t>(at)].workload;
-    const Key local{workload.meta.key.ns, workload.spec.queue_name};
-    if (!queue.ns.empty() && local != queue) continue;
-    const int64_t in_local_queue = ahead[local]++;
-    if (skipped++ >= page.offset) items.push_back(item_of(workload, at, in_local_queue));
+    const scheduler::PendingWorkload& each = sorted[static_cast<size_t>(at)];
+    if (!queue.ns.empty() && each.local_queue != queue) continue;
+    const int64_t in_local_queue = ahead[each.local_queue]++;
+    if (skipped++ >= page.offset) items.push_back(item_of(*each.workload, at, in_local_queue));
   }
   // The last field is ours.
   return Json::object({{"apiVersion", kSummary.api_version()},

@@ -18,6 +18,13 @@ const std::shared_ptr<const void>& CachedObject::unpacked() const {
   return idle.object;
 }
 
+void CachedObject::while_unpacked(const std::function<void()>& read) const {
+  const auto idle = is_idle_ ? std::static_pointer_cast<const Idle>(held_) : nullptr;
+  const bool was_packed = idle && !idle->object;
+  read();
+  if (was_packed) idle->object.reset();
+}
+
 CachedObject CachedObject::detached() const {
   if (!is_idle_) return *this;
   const Idle& idle = *static_cast<const Idle*>(held_.get());

@@ -36,6 +36,9 @@ class CachedObject {
   // The same object, for one other thread to read. An idle one is unpacked there, and stays so.
   CachedObject detached() const;
 
+  // Runs `read`, and packs the object again at once if it was packed before. For a loop over many.
+  void while_unpacked(const std::function<void()>& read) const;
+
   bool is_idle() const { return is_idle_; }
   explicit operator bool() const { return held_ != nullptr; }
   bool operator==(const CachedObject&) const = default;
@@ -65,6 +68,7 @@ class Cached {
     return std::static_pointer_cast<const T>(object_.share());
   }
   Cached detached() const { return Cached(object_.detached()); }
+  void while_unpacked(const std::function<void()>& read) const { object_.while_unpacked(read); }
   bool is_idle() const { return object_.is_idle(); }
   explicit operator bool() const { return static_cast<bool>(object_); }
 

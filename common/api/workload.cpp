@@ -280,7 +280,7 @@ Workload Workload::decode(const Json& object) {
 const Archiver& Workload::archiver() { return archive::kOf<Workload>; }
 
 bool Workload::is_idle() const {
-  if (status.reserved() || is_copy() || meta.deleting ||
+  if (status.reserved() || is_copy() || is_elastic() || meta.deleting ||
       meta.annotations.contains(annotation::kAdmissionGatedBy))
     return false;
   if (status.finished() && !meta.finalizers.empty()) return false;

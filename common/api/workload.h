@@ -143,8 +143,9 @@ struct Workload {
 
   static Workload decode(const Json& object);
   static const Archiver& archiver();
-  // It only waits for quota, or has long ended. So it is no copy, has no admission gate, holds no
-  // quota, and has no hours to be counted.
+  // It only waits for quota, or has long ended. So it holds no quota and has no hours to be
+  // counted. Nor is it a copy, elastic or behind an admission gate, since those are looked for
+  // among all.
   bool is_idle() const;
   // Its controller, or else what owns its group. Null until a job has adopted it.
   const Owner* owner() const;

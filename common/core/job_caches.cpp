@@ -191,6 +191,21 @@ std::vector<const Job*> JobCaches::collect(const std::string& ns, bool with_idle
   return found;
 }
 
+std::vector<const Job*> JobCaches::all_of(const Kind& kind, const std::string& ns) const {
+  for (const OfKind& each : kinds_) {
+    if (&each.adapter.traits.kind == &kind) return each.cache.all(ns);
+  }
+  return {};
+}
+
+std::vector<const Job*> JobCaches::choosing_clusters() const {
+  std::vector<const Job*> found;
+  for (const OfKind& each : kinds_)
+    std::ranges::copy_if(each.cache.all_but_idle(), std::back_inserter(found),
+                         &Job::chooses_clusters);
+  return found;
+}
+
 const jobs::Adapter* JobCaches::adapter_of(const Owner& owner) const {
   const auto found = std::ranges::find_if(
       kinds_, [&](const OfKind& each) { return owner.is(each.adapter.traits.kind); });

@@ -48,6 +48,9 @@ class JobCaches {
   std::vector<const jobs::Job*> all_but_idle(const std::string& ns = "") const {
     return collect(ns, false);
   }
+  // Also those that are not ours to queue.
+  std::vector<const jobs::Job*> all_of(const Kind& kind, const std::string& ns) const;
+  std::vector<const jobs::Job*> choosing_clusters() const;
 
   // Null unless the owner's kind is enabled.
   const jobs::Adapter* adapter_of(const Owner& owner) const;

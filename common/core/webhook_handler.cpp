@@ -177,8 +177,8 @@ const Workload* WebhookHandler::workload_of(const jobs::Job& job) const {
 const jobs::Job* WebhookHandler::original_of(const webhook::Review& review) const {
   if (!webhook::is_gated_without_queue(review)) return nullptr;
   const Json& spec = review.object["spec"];
-  for (const jobs::Job* job : caches_.jobs.all(review.ns)) {
-    if (&job->kind() != &kinds::kPod || job->started) continue;
+  for (const jobs::Job* job : caches_.jobs.all_of(kinds::kPod, review.ns)) {
+    if (job->started || job->has_pod_owner() || !job->adapter->is_queued(*job)) continue;
     const Json theirs = job->document()["spec"];
     if (theirs["volumes"] == spec["volumes"] &&
         theirs.at("containers.0.name") == spec.at("containers.0.name"))

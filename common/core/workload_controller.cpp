@@ -23,13 +23,16 @@ WorkloadController::WorkloadController(Caches& caches, scheduler::Scheduler& sch
   caches_.workloads.on_change([this](const auto& change) { enqueue(change.key()); });
   caches_.jobs.on_touch([this](const Key& workload) { enqueue(workload); });
   caches_.namespaces.on_change([this](const auto& change) {
-    if (!caches_.cluster.synced()) return;
+    const bool is_same = change.before && change.after &&
+                         change.before->meta.labels == change.after->meta.labels &&
+                         change.before->meta.deleting == change.after->meta.deleting;
+    if (!has_begun_ || is_same) return;
     for (const jobs::Job* job : caches_.jobs.all(change.key().name)) enqueue(*job);
   });
 }
 
 void WorkloadController::enqueue(const Key& workload) {
-  const Workload* stored = caches_.workloads.find(workload);
+  const Workload* stored = caches_.workloads.find_unless_idle(workload);
   reconciler_.add(workload, stored != nullptr && stored->status.admission);
 }
 
@@ -38,8 +41,7 @@ void WorkloadController::enqueue(const jobs::Job& job) {
 }
 
 void WorkloadController::enqueue_users_of(const std::string& priority_class) {
-  // Until then, all are waiting for their first pass.
-  if (!caches_.cluster.synced()) return;
+  if (!has_begun_) return;
   for (const Workload* workload : caches_.workloads.all()) {
     if (workload->spec.priority_class_name == priority_class) enqueue(workload->meta.key);
   }
@@ -62,7 +64,7 @@ std::optional<Plan> WorkloadController::take_over_slices(const Key& key, const W
   if (job == nullptr || !job->elastic || job->prebuilt) return {};
   const Workload* named = caches_.workloads.find(job->workload_key());
   if (named != nullptr && !named->status.finished()) return {};
-  std::vector<const Workload*> owned = caches_.workloads.all(key.ns);
+  std::vector<const Workload*> owned = caches_.workloads.all_but_idle(key.ns);
   std::erase_if(owned, [&](const Workload* each) { return !each->is_owned_by(job->meta.uid); });
   std::optional<Action> naming = workload::name_current_slice(*job, owned);
   if (!naming) return {};
@@ -71,6 +73,7 @@ std::optional<Plan> WorkloadController::take_over_slices(const Key& key, const W
 }
 
 Plan WorkloadController::decide(const Key& key) {
+  has_begun_ = true;
   const Workload* workload = caches_.workloads.find(key);
   if (std::optional<Plan> plan = take_over_slices(key, workload)) return std::move(*plan);
   const Owner* owner = workload != nullptr ? workload->owner() : nullptr;

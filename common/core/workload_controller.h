@@ -37,6 +37,7 @@ class WorkloadController {
   std::map<Key, std::string> refusals_;
   // Likewise, that of a ProvisioningRequest or its template, until the next write has landed.
   std::map<Key, std::string> provisioning_refusals_;
+  bool has_begun_ = false;  // Until it has, all are waiting for their first pass.
   kube::Reconciler reconciler_;
 };
 

@@ -144,9 +144,11 @@ void SchedulerCache::set_local_queue(WorkloadInfo& info, const Workload* next) {
 void SchedulerCache::requeue(WorkloadInfo& info) {
   changes_.mark(info);
   if (info.reservation) return;
-  remove(info);
-  info.decision = {};
-  add(info);
+  info.workload.while_unpacked([&] {
+    remove(info);
+    info.decision = {};
+    add(info);
+  });
 }
 
 void SchedulerCache::requeue(const Key& workload) {

@@ -335,7 +335,7 @@ std::vector<PendingWorkload> Scheduler::pending_in(const std::string& cluster_qu
       if (!info->is_pending || (!workload.is_idle() && !admission_gates_of(*workload).empty()))
         continue;
       const QueuePosition& at = info->position;
-      pending.push_back({workload.detached(), {at.priority, at.since, at.arrival}, score});
+      pending.push_back({workload.detached(), {at.priority, at.since, at.arrival}, score, key});
     }
   }
   return pending;

@@ -34,6 +34,7 @@ struct PendingWorkload {
   Cached<Workload> workload;
   QueuePosition position;  // Without its key.
   double score = 0;        // Its LocalQueue's, under admission fair sharing.
+  Key local_queue;
 
   bool operator<(const PendingWorkload& other) const {
     if (score != other.score) return score < other.score;

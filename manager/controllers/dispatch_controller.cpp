@@ -154,7 +154,9 @@ void DispatchController::enqueue_for(const std::string& worker) {
 void DispatchController::index_by_worker(const kube::Cache<Workload>::Change& change) {
   const auto workers_of = [](const kube::Cache<Workload>::Ptr& workload) {
     std::vector<std::string> names;
-    if (!workload || workload->status.finished()) return names;
+    // One that has finished may keep its finalizer until its copy is seen to have stopped.
+    if (!workload || (workload->status.finished() && workload->meta.finalizers.empty()))
+      return names;
     names = workload->status.nominated_clusters;
     if (const std::string& chosen = workload->status.dispatch.cluster; !chosen.empty())
       names.push_back(chosen);

@@ -1,5 +1,6 @@
 // Decides for how long a job waits for a worker that is out of sight.
 #include "common/api/names.h"
+#include "common/jobs/form.h"
 #include "manager/dispatch/phases.h"
 #include "manager/remote/job_writes.h"
 
@@ -94,8 +95,10 @@ bool wait_if_out_of_sight(Pass& pass) {
   if (pass.status.finished() && !meta.has_finalizer(finalizer::kInUse)) return true;
   const bool is_abandoned =
       parse_integer(meta.annotation(annotation::kAbandonedAttempt)) == pass.state.attempt;
-  // A deletion waits until the worker is lost, and no longer, whatever the policy.
-  if (seen.job == nullptr || seen.job->meta.deleting) {
+  // A deletion waits until the worker is lost, and no longer, whatever the policy. A new group may
+  // have the name of one that was deleted.
+  if (seen.job == nullptr || seen.job->meta.deleting ||
+      (pass.status.finished() && seen.job->form_adapter().is_new_run(*seen.job, pass.draft.seen))) {
     leave_to_deletion_record(pass);
     if (seen.job != nullptr && !pass.status.finished() && !is_abandoned &&
         pass.state.phase != DispatchPhase::Lost && silence->length < seen.worker_lost_timeout) {

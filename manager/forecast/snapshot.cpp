@@ -1,6 +1,36 @@
 #include "manager/forecast/snapshot.h"
 
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
 namespace kferry::forecast {
+namespace {
+
+std::map<Key, Meta> jobs_that_choose(core::Controllers& core) {
+  std::set<const Workload*> workloads;
+  // Where another controller has named the Workloads.
+  std::set<std::string> namespaces;
+  for (const jobs::Job* job : core.jobs().choosing_clusters()) {
+    if (job->adapter->traits.is_external()) namespaces.insert(job->meta.key.ns);
+    for (const Key& key : core.jobs().workloads_of(*job))
+      workloads.insert(core.workloads().find(key));
+  }
+  for (const std::string& ns : namespaces) {
+    for (const Workload* each : core.workloads().all(ns)) workloads.insert(each);
+  }
+  std::map<Key, Meta> found;
+  for (const Workload* each : workloads) {
+    if (each == nullptr || each->status.admitted()) continue;
+    const jobs::Job* job = core.jobs().owner_of(*each);
+    if (job != nullptr && job->chooses_clusters()) found.emplace(each->meta.key, job->meta);
+  }
+  return found;
+}
+
+}  // namespace
 
 fleet::Snapshot HubState::open() && {
   for (const Cached<Workload>& each : workloads) {
@@ -24,6 +54,7 @@ HubState snapshot_of(core::Controllers& core, const Config& config, WallTime now
                                        .workload_priority_classes = live.workload_priority_classes,
                                        .pod_priority_classes = live.pod_priority_classes,
                                        .claim_templates = live.claim_templates},
+                           .jobs = jobs_that_choose(core),
                            .recent = core.recent_jobs()};
   snapshot.listers.referable = live.referable;
   // A forecast knows nothing of nodes and Pods.
@@ -33,15 +64,6 @@ HubState snapshot_of(core::Controllers& core, const Config& config, WallTime now
     auto plain = std::make_shared<ResourceFlavor>(*flavor);
     plain->topology.clear();
     snapshot.listers.flavors.put(key, std::move(plain));
-  }
-  for (const jobs::Job* chooser : core.jobs().all_but_idle()) {
-    if (!chooser->chooses_clusters()) continue;
-    for (const Key& key : core.jobs().workloads_of(*chooser)) {
-      const Workload* workload = snapshot.jobs.contains(key) ? nullptr : core.workloads().find(key);
-      if (workload == nullptr || workload->status.admitted()) continue;
-      if (const jobs::Job* job = core.jobs().owner_of(*workload))
-        snapshot.jobs.emplace(key, job->meta);
-    }
   }
   std::vector<Cached<Workload>> workloads = core.scheduler().workloads();
   for (Cached<Workload>& each : workloads) each = each.detached();

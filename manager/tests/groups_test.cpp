@@ -152,6 +152,26 @@ TEST_F(Groups, ItsNameCanBeUsedAgain) {
   EXPECT_THAT(pods_in(w1), ElementsAre("c"));
 }
 
+TEST_F(Groups, ANewOneDoesNotWaitForTheLostWorkerOfAnEndedOneOfItsName) {
+  run_pair();
+  hub.kill();
+  w1.server.silent = true;
+  hub.change_workload("g",
+                      R"(status: {conditions: [{type: Finished, status: "True", reason: Failed},
+      {type: kferry.io/Dispatched, status: "True", reason: OnWorker},
+      {type: kferry.io/DispatchState, status: "True", reason: Recorded,
+       message: '{"attempt":1,"cluster":"w1","phase":"Placed","v":1}'}]})");
+  hub.server.has_controllers = true;
+  for (const char* name : {"a", "b"}) {
+    hub.change(kinds::kPod, name, "metadata: {finalizers: null}");
+    hub.server.remove(kinds::kPod, {"team", name}, yaml("gracePeriodSeconds: 0"));
+  }
+  for (const char* name : {"c", "d"}) hub.server.add(member(name, 2));
+  hub.start();
+  loop.run_for(2min);
+  EXPECT_FALSE(hub.workload("g").status.finished());
+}
+
 TEST_F(Groups, AWorkloadThatItsPodsHaveOrphanedGivesItsQuotaBack) {
   for (const char* name : {"a", "b"}) submit(member(name, 2, "3"));
   hub.kill();

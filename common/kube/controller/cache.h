@@ -74,9 +74,13 @@ class Cache {
 
   // The pointer is good until the loop's next turn.
   const T* find(const Key& key) const {
-    const auto feeds = feeds_in(key.ns);
-    const Store::Item* item = feeds.empty() ? nullptr : feeds.front().second.store.find(key);
+    const Store::Item* item = item_at(key);
     return item != nullptr ? static_cast<const T*>(item->object.get()) : nullptr;
+  }
+  const T* find_unless_idle(const Key& key) const {
+    const Store::Item* item = item_at(key);
+    const bool is_wanted = item != nullptr && !item->object.is_idle();
+    return is_wanted ? static_cast<const T*>(item->object.get()) : nullptr;
   }
 
   const T* find_named(std::string_view name) const { return find({.name = std::string(name)}); }
@@ -97,6 +101,11 @@ class Cache {
 
  private:
   static constexpr bool kMayBeIdle = requires { T::archiver(); };
+
+  const Store::Item* item_at(const Key& key) const {
+    const auto feeds = feeds_in(key.ns);
+    return feeds.empty() ? nullptr : feeds.front().second.store.find(key);
+  }
 
   std::vector<const T*> collect(const std::string& ns, bool with_idle) const {
     std::vector<const T*> objects;

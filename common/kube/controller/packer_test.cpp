@@ -51,6 +51,19 @@ TEST_F(PackerTest, ReadingAllKeepsThemForThatTurnAndNoLonger) {
   EXPECT_EQ(left(), Packer::kMostUnpacked);
 }
 
+TEST_F(PackerTest, ABriefReadLeavesAnObjectAsItWas) {
+  const Cached<std::string> cached = add("text");
+  std::weak_ptr<const std::string> unpacked;
+  const auto read = [&] { unpacked = cached.share(); };
+  cached.while_unpacked(read);
+  EXPECT_FALSE(unpacked.expired());
+  loop.run_for(2 * Packer::kInterval);
+  cached.while_unpacked(read);
+  EXPECT_TRUE(unpacked.expired());
+  loop.run_for(2 * Packer::kInterval);
+  EXPECT_EQ(*cached, "text");
+}
+
 TEST_F(PackerTest, ADetachedObjectIsUnpackedByItselfAndStaysSo) {
   const Cached<std::string> cached = add("text");
   loop.run_for(2 * Packer::kInterval);
