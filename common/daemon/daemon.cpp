@@ -15,10 +15,12 @@
 #include "common/metrics/metered_loop.h"
 #include "common/serve/cert_rotator.h"
 
-// jemalloc reads this. With an arena for each thread, and freed pages kept for 10 s, a daemon takes
-// a tenth more memory.
+// jemalloc reads this. With its defaults, which suit many busy threads, a daemon takes a tenth more
+// memory.
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
-const char* malloc_conf = "narenas:1,dirty_decay_ms:1000";
+const char* malloc_conf =
+    "narenas:1,dirty_decay_ms:500,cache_oblivious:false,tcache_nslots_small_max:48,"
+    "tcache_nslots_large:4";
 
 namespace kferry::daemon {
 namespace {
