@@ -41,6 +41,7 @@ Compressed Compressor::compress(std::string_view text) {
   State state = *state_;
   const int size = static_cast<int>(text.size());
   std::vector<char> room(static_cast<size_t>(LZ4_compressBound(size)));
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): `size` is its length.
   const int length = LZ4_compress_fast_continue(&state.stream, text.data(), room.data(), size,
                                                 static_cast<int>(room.size()), 1);
   Compressed compressed{dictionary_, {room.begin(), room.begin() + length}, text.size()};

@@ -43,6 +43,7 @@ TEST(Compressor, TextsOfSeveralFamiliesTakeATenthOfTheirSize) {
   const std::vector families{noise(random, 4000), noise(random, 4000), noise(random, 4000)};
   Compressor compressor;
   std::vector<Compressed> all;
+  all.reserve(1000);
   for (size_t i = 0; i < 1000; ++i)
     all.push_back(compressor.compress(fmt::format("{}{}", i, families[i % 3])));
   EXPECT_LT(room_taken_by(all), 1000 * 400U);
@@ -52,6 +53,7 @@ TEST(Compressor, TextsWithNothingInCommonTakeLittleMoreThanTheirSize) {
   std::mt19937 random(1);
   Compressor compressor;
   std::vector<Compressed> all;
+  all.reserve(1000);
   for (size_t i = 0; i < 1000; ++i) all.push_back(compressor.compress(noise(random, 1000)));
   EXPECT_LT(room_taken_by(all), 1000 * 1400U);
 }
