@@ -19,7 +19,7 @@
 // memory.
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
 const char* malloc_conf =
-    "narenas:1,dirty_decay_ms:500,cache_oblivious:false,tcache_nslots_small_max:48,"
+    "narenas:1,dirty_decay_ms:500,tcache_nslots_small_max:48,"
     "tcache_nslots_large:4";
 
 namespace kferry::daemon {

@@ -1,5 +1,7 @@
 #include "manager/forecast/forecaster.h"
 
+#include <algorithm>
+
 #include "common/api/names.h"
 #include "common/kube/credentials/url.h"
 #include "manager/forecast/snapshot.h"
@@ -9,6 +11,7 @@ namespace {
 
 constexpr Duration kSnapshotLifetime = 1s;
 constexpr Duration kWorkerTimeout = 2s;
+constexpr Duration kRestSaved = 1min;
 constexpr size_t kMostWaiting = 32;
 
 template <typename T>
@@ -92,7 +95,8 @@ Task<std::shared_ptr<const fleet::Snapshot>> Forecaster::snapshot(kube::Client* 
   co_return snapshot_ = std::make_shared<const fleet::Snapshot>(std::move(whole));
 }
 
-// A forecast that took long is used again for longer, so that callers cannot keep a core busy.
+// A forecast is used again for as long as it took. So that callers cannot keep a core busy, each
+// also costs five times that in rest, some of which may have been taken before.
 Task<std::shared_ptr<const Forecaster::Starts>> Forecaster::starts(kube::Client* hub) {
   if (loop_.now().steady < starts_good_until_) co_return starts_;
   const std::shared_ptr<void> turn = co_await take_turn();
@@ -104,7 +108,9 @@ Task<std::shared_ptr<const Forecaster::Starts>> Forecaster::starts(kube::Client*
     const auto made = std::make_shared<const Starts>(fleet::forecast_starts(*taken));
     boost::asio::post(loop_.context(), [this, made, began] {
       starts_ = made;
-      starts_good_until_ = loop_.now().steady + 5 * (loop_.now().steady - began);
+      const SteadyTime now = loop_.now().steady;
+      rested_at_ = std::max(rested_at_, now - kRestSaved) + 5 * (now - began);
+      starts_good_until_ = std::max(rested_at_, now + (now - began));
     });
     return made;
   });

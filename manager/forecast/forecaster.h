@@ -94,6 +94,7 @@ class Forecaster {
   std::shared_ptr<const Starts> starts_;
   SteadyTime taken_at_;
   SteadyTime starts_good_until_;
+  SteadyTime rested_at_;
   kube::Handle expiry_;
   std::deque<uint64_t> turns_;
   uint64_t last_turn_ = 0;
