@@ -18,9 +18,11 @@ void Store::put(Item item) {
   // A listener may have it packed.
   const std::shared_ptr<const void> unpacked = item.object.share();
   const Key& key = item.meta().key;
-  if (const Item* known = find(key); known != nullptr && known->meta().uid != item.meta().uid)
-    drop(key, nullptr);
   auto found = index_.slots.find(key);
+  if (found != index_.slots.end() && found->entry->second.meta().uid != item.meta().uid) {
+    drop(key, nullptr);
+    found = index_.slots.end();
+  }
   if (found == index_.slots.end()) found = index_.add(&*items_.try_emplace(key).first);
   Item& slot = found->entry->second;
   const Item before = std::exchange(slot, std::move(item));
