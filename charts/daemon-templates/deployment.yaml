@@ -62,7 +62,9 @@ spec:
           image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [{{ .Chart.Name }}]
-          args: {{ concat (list "--config" "/etc/kferry/config.yaml") .Values.extraArgs | toJson }}
+          # API servers go on calling the webhook here until they have seen the Pod leave the Service,
+          # and after that on the connections that they have.
+          args: {{ concat (list "--config" "/etc/kferry/config.yaml" "--shutdown-delay=10") .Values.extraArgs | toJson }}
           {{- with .Values.extraEnv }}
           env: {{ toJson . }}
           {{- end }}
@@ -87,9 +89,6 @@ spec:
             timeoutSeconds: 2
             failureThreshold: 5
           {{- end }}
-          lifecycle:
-            # API servers go on calling the webhook here until they have seen the Pod leave the Service.
-            preStop: {sleep: {seconds: 5}}
           terminationMessagePolicy: FallbackToLogsOnError
           resources: {{ toJson .Values.resources }}
           securityContext:

@@ -93,7 +93,10 @@ class Daemon {
     if (!config_.scheduler_config_path.empty()) reload_profiles_later();
   }
 
-  void hand_over(std::function<void()> done) { replica_.hand_over(std::move(done)); }
+  void hand_over(std::function<void()> done) {
+    webhook_->end_keep_alive();
+    replica_.hand_over(std::move(done));
+  }
 
   Result<void> listen() {
     auto webhook = HttpServer::listen(
@@ -192,7 +195,10 @@ Result<void> serve_until_terminated(const Program& program, const Flags& flags) 
   loop.run_until([&] { return terminated; });
   bool handed_over = false;
   daemon.hand_over([&] { handed_over = true; });
-  loop.run_until([&] { return handed_over; });
+  bool has_waited = false;
+  const kube::Handle delay =
+      loop.after(std::chrono::seconds(flags.shutdown_delay_seconds), [&] { has_waited = true; });
+  loop.run_until([&] { return handed_over && has_waited; });
   log::info("{} stops", program.name);
   return {};
 }

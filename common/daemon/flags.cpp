@@ -24,6 +24,11 @@ std::expected<Flags, EarlyExit> parse_flags(std::string_view program, std::strin
       ->type_name("NS");
   app.add_option("--log-level", level, "Default: info")->check(CLI::IsMember(levels));
   app.add_option("--log-format", format, "Default: text")->check(CLI::IsMember({"text", "json"}));
+  app.add_option("--shutdown-delay", flags.shutdown_delay_seconds,
+                 "For how long it serves the webhook after SIGTERM. Default: 0")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0, 3600))
+      ->take_last();
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -14,6 +14,7 @@ struct Flags {
   std::string own_namespace;
   log::Level log_level = log::Level::Info;
   log::Format log_format = log::Format::Text;
+  int shutdown_delay_seconds = 0;
 };
 
 // Help, the version or a usage error, after which the program ends.

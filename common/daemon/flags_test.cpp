@@ -13,15 +13,17 @@ std::expected<Flags, EarlyExit> parse(std::vector<const char*> arguments) {
 }
 
 TEST(Flags, AreRead) {
-  const Flags flags = *parse({"--config", "c", "--kubeconfig=k", "--namespace", "n", "--log-level",
-                              "warn", "--log-format", "json"});
+  const Flags flags =
+      *parse({"--config", "c", "--kubeconfig=k", "--namespace", "n", "--log-level", "warn",
+              "--log-format", "json", "--shutdown-delay=10", "--shutdown-delay=3"});
+  EXPECT_EQ(flags.shutdown_delay_seconds, 3);
   EXPECT_EQ(flags.config + flags.kubeconfig + flags.own_namespace, "ckn");
   EXPECT_EQ(flags.log_level, log::Level::Warn);
   EXPECT_EQ(flags.log_format, log::Format::Json);
 }
 
 TEST(Flags, ABadOneIsNamed) {
-  for (const char* bad : {"--nope", "--log-level", "--config"}) {
+  for (const char* bad : {"--nope", "--log-level", "--config", "--shutdown-delay"}) {
     const EarlyExit exit = parse({bad}).error();
     EXPECT_EQ(exit.status, 2);
     EXPECT_THAT(exit.text, HasSubstr(bad));

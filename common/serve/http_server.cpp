@@ -123,6 +123,7 @@ struct Shared {
   std::list<std::shared_ptr<Session>> sessions;
   std::string other_prefix;
   std::weak_ptr<StreamServer::Shared> other;
+  bool keeps_alive = true;
 };
 
 asio::awaitable<void> sleep_for(Duration time) {
@@ -294,6 +295,7 @@ asio::awaitable<std::optional<Asked>> serve_requests(Shared& server, Session& se
       co_return asked;
     std::optional<HttpResponse> response = co_await ask_handler(server, std::move(asked.request));
     if (!response) co_return std::nullopt;
+    asked.keeps_alive = asked.keeps_alive && server.keeps_alive;
     co_await respond(session, stream, asked, std::move(*response));
     if (!asked.keeps_alive) co_return std::nullopt;
   }
@@ -398,6 +400,8 @@ class Server final : public HttpServer {
   }
 
   uint16_t port() const override { return shared_->acceptor.local_endpoint().port(); }
+
+  void end_keep_alive() override { shared_->keeps_alive = false; }
 
   void hand_over(std::string prefix, StreamServer& other) override {
     shared_->other_prefix = std::move(prefix);

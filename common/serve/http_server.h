@@ -61,6 +61,9 @@ class HttpServer {
   // For new connections; open ones keep the certificate that they began with.
   virtual Result<void> use_certificate(std::string_view chain_pem, std::string_view key_pem) = 0;
   virtual uint16_t port() const = 0;
+  // From now on each answer ends its connection. A request that is sent on an open one just as the
+  // server goes is lost, and an API server does not repeat a call of a webhook.
+  virtual void end_keep_alive() = 0;
   // A connection belongs to `other`, and to its loop, from its first request whose path has the
   // prefix. Only under TLS.
   virtual void hand_over(std::string prefix, StreamServer& other) = 0;

@@ -72,6 +72,25 @@ TEST_F(HttpServerTest, LargeBodiesHaveLimitedRoomTogetherAndSmallOnesAlwaysPass)
   EXPECT_TRUE(post(credentials(), std::string(1'000'000, 'x')));
 }
 
+TEST_F(HttpServerTest, OneThatIsAboutToGoEndsEachConnectionWithItsNextAnswer) {
+  const auto plain = *HttpServer::listen(loop, {"127.0.0.1", 0}, HttpServer::Tls::Off, echo);
+  sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(plain->port())};
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  const int caller = socket(AF_INET, SOCK_STREAM, 0);
+  ASSERT_EQ(connect(caller, reinterpret_cast<sockaddr*>(&address), sizeof(address)), 0);
+  const auto ask = [&] {
+    const std::string_view request = "GET / HTTP/1.1\r\n\r\n";
+    EXPECT_EQ(write(caller, request.data(), request.size()), std::ssize(request));
+    std::array<char, 1024> answer{};
+    while (recv(caller, answer.data(), answer.size() - 1, MSG_DONTWAIT) < 0) loop.poll();
+    return std::string(answer.data());
+  };
+  EXPECT_THAT(ask(), ::testing::Not(HasSubstr("Connection: close")));
+  plain->end_keep_alive();
+  EXPECT_THAT(ask(), ::testing::AllOf(HasSubstr("200 OK"), HasSubstr("Connection: close")));
+  close(caller);
+}
+
 TEST_F(HttpServerTest, HonoursTheServerNameAndThePathPrefix) {
   EXPECT_EQ(post(credentials(), std::string(3'000'000, 'x')),
             Json::array({"/prefix/path", 3'000'000}));
