@@ -17,7 +17,11 @@ struct Replica::Term {
     extension = replica.program_.extend(cluster, core, replica.config_);
   }
 
+  // A cache that is added later is none that the webhook reads.
+  bool can_serve() const { return has_synced || cluster.synced(); }
+
   bool is_leader;
+  bool has_synced = false;
   kube::Cluster cluster;
   core::Controllers core;
   std::shared_ptr<void> extension;
@@ -44,13 +48,14 @@ Replica::Replica(const Program& program, kube::Loop& loop, const Config& config,
 Replica::~Replica() = default;
 
 void Replica::begin_term(bool as_leader) {
-  if (current_ && current_->cluster.synced()) previous_ = std::move(current_);
+  if (current_ && current_->can_serve()) previous_ = std::move(current_);
   current_ = std::make_unique<Term>(*this, as_leader);
-  current_->cluster.on_state_change([this] {
-    if (current_->cluster.synced() && previous_)
-      drop_previous_ = control_.loop().after({}, [this] {
-        if (current_->cluster.synced()) previous_.reset();
-      });
+  current_->cluster.on_state_change([this, term = current_.get()] {
+    term->has_synced = term->can_serve();
+    if (!current_->has_synced || !previous_) return;
+    drop_previous_ = control_.loop().after({}, [this] {
+      if (current_->has_synced) previous_.reset();
+    });
   });
 }
 
@@ -58,7 +63,7 @@ void Replica::begin_term(bool as_leader) {
 void Replica::end_term() { current_->is_leader = false; }
 
 core::Controllers* Replica::core() const {
-  if (current_->cluster.synced()) return &current_->core;
+  if (current_->can_serve()) return &current_->core;
   return previous_ ? &previous_->core : nullptr;
 }
 

@@ -25,7 +25,12 @@ class Replicas : public ::testing::Test {
 
   FakeLoop loop;
   FakeCluster site{loop, "site"};
-  const Program program{.name = "test"};
+  kube::Cluster* leaders_cluster = nullptr;
+  const Program program{.name = "test",
+                        .extend = [this](kube::Cluster& cluster, auto& /*core*/, auto& /*config*/) {
+                          leaders_cluster = &cluster;
+                          return nullptr;
+                        }};
   std::optional<Replica> first;
   std::optional<Replica> second;
 };
@@ -41,6 +46,14 @@ TEST_F(Replicas, AFollowerCanAnswerButDoesNotAct) {
   EXPECT_THAT(site.server.writes, ::testing::IsEmpty());
   loop.run_for(6s);
   EXPECT_FALSE(site.job_is_suspended("j"));
+}
+
+TEST_F(Replicas, OneGoesOnAnsweringWhileACacheThatCameLaterIsListed) {
+  loop.run_for(1min);
+  site.server.silent = true;
+  const kube::Cache<Document> later(*leaders_cluster, {.kind = &kinds::kSecret});
+  loop.run_for(1s);
+  EXPECT_NE(first->core(), nullptr);
 }
 
 TEST_F(Replicas, TheLeaseNotesWhenNoReplicaWasThereForLong) {
