@@ -67,11 +67,25 @@ void Cluster::state_changed() {
   notify_ = loop().after({}, [this] {
     // First, since a listener may drop the cache that has the problem.
     for (const auto& listener : listeners_) listener();
-    if (const std::string current = problem(); current != logged_problem_) {
-      if (!current.empty()) log::error("{}: {}", name_, current);
-      logged_problem_ = current;
-    }
+    log_problem();
   });
+}
+
+// When one cache recovers, the next one's problem comes to light. It dates from that cache's last
+// try, and is news only if it outlasts the next.
+void Cluster::log_problem() {
+  std::set<std::string> all;
+  for (const Feed* feed : required_) {
+    if (!feed->reflector.live()) all.insert(feed->reflector.problem());
+  }
+  const std::string current = problem();
+  const bool is_old = std::exchange(known_problems_, std::move(all)).contains(current);
+  if (std::exchange(shown_problem_, current) == current) return;
+  log_later_.reset();
+  if (current.empty()) return;
+  const auto log_it = [this] { log::error("{}: {}", name_, shown_problem_); };
+  if (!is_old) return log_it();
+  log_later_ = loop().after(2 * Reflector::kLongestRetry, log_it);
 }
 
 std::vector<Cluster::Feed*> Cluster::feeds_for(const Kind& kind, const std::string& ns) const {

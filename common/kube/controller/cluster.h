@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "common/kube/client/client.h"
@@ -78,6 +79,7 @@ class Cluster {
   std::vector<Feed*> feeds_for(const Kind& kind, const std::string& ns) const;
   void send_next_event();
   void state_changed();
+  void log_problem();
   void update_liveness();
 
   Client client_;
@@ -88,10 +90,12 @@ class Cluster {
   std::optional<std::string> incomplete_;
   bool live_ = true;
   std::vector<std::function<void()>> listeners_;
-  std::string logged_problem_;
+  std::string shown_problem_;
+  std::set<std::string> known_problems_;
   std::deque<Request> events_;
   Handle event_call_;
   Handle notify_;
+  Handle log_later_;
 };
 
 }  // namespace kferry::kube

@@ -5,6 +5,7 @@
 #include "common/api/testing/objects.h"
 #include "common/kube/controller/cache.h"
 #include "common/kube/controller/reconciler.h"
+#include "common/kube/loop/log.h"
 #include "common/kube/testing/fake_loop.h"
 
 namespace kferry::kube {
@@ -65,6 +66,28 @@ TEST_F(ClusterTest, ASilentConnectionIsNoticedAndReplaced) {
   loop.run_for(1s);
   EXPECT_TRUE(cluster.live());
   EXPECT_NE(flavors.find_named("meanwhile"), nullptr);
+}
+
+TEST_F(ClusterTest, ARefusalIsNotLoggedAfterTheServerHasCeasedToMakeIt) {
+  const Cache<ClusterQueue> queues{cluster};
+  const Cache<Cohort> cohorts{cluster};
+  std::set<std::string> refused{"resourceflavors", "clusterqueues", "cohorts"};
+  server.intercept = [&](const Request& request) -> Answer {
+    for (const std::string& each : refused) {
+      if (request.path.contains(each)) return refusal(403, "forbidden");
+    }
+    return {};
+  };
+  log::configure(log::Level::Error, log::Format::Text);
+  ::testing::internal::CaptureStderr();
+  loop.run_for(1min);
+  refused = {"cohorts"};
+  loop.run_for(2min);
+  const std::string logged = ::testing::internal::GetCapturedStderr();
+  log::configure(log::Level::Off, log::Format::Text);
+  EXPECT_THAT(logged, HasSubstr("cannot watch resourceflavors"));
+  EXPECT_THAT(logged, ::testing::Not(HasSubstr("cannot watch clusterqueues")));
+  EXPECT_THAT(logged, HasSubstr("cannot watch cohorts"));
 }
 
 TEST_F(ClusterTest, EventsOnOneConnectionDoNotHideThatAnotherIsSilent) {

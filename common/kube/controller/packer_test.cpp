@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "common/kube/testing/fake_loop.h"
 
 namespace kferry::kube {
