@@ -48,13 +48,20 @@ std::string why_no_group(const Job& group, const Result<int64_t>& size) {
                      group.pod_sets.size(), kMaxPodSets);
 }
 
+// A Pod that is gated here may have a copy on a worker. It keeps our finalizer until that has
+// stopped.
+bool may_be_stopping_elsewhere(const Job& member) {
+  return member.meta.deleting && !member.started && !member.outcome && !member.was_stopped &&
+         member.meta.has_finalizer(finalizer::kManagedPod);
+}
+
 std::optional<Outcome> outcome_of_group(const Job& group, int64_t size) {
   int64_t succeeded = 0;
   bool goes_on = false;
   bool is_retriable = true;
   for (const JobPtr& member : group.members) {
     succeeded += is_done(*member) ? 1 : 0;
-    goes_on = goes_on || is_alive(*member) || member->active;
+    goes_on = goes_on || is_alive(*member) || member->active || may_be_stopping_elsewhere(*member);
     is_retriable =
         is_retriable && member->meta.annotation(annotation::kRetriableInGroup) != "false";
   }

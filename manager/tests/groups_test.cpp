@@ -143,6 +143,24 @@ TEST_F(Groups, AConfigMapThatComesAfterTheJobIsStillCopied) {
   EXPECT_EQ(w1.get(kinds::kConfigMap, "late").at("data.k").str(), "v");
 }
 
+TEST_F(Groups, OneThatIsNotRetriableHoldsItsQuotaUntilADeletedPodsCopyHasStopped) {
+  for (const char* name : {"a", "b"}) {
+    submit(with(member(name, 2),
+                "metadata: {annotations: {kueue.x-k8s.io/retriable-in-group: 'false'}}"));
+  }
+  for (const char* name : {"a", "b"}) run_pod(w1, name);
+  end("a", "Failed");
+  hub.server.has_controllers = w1.server.has_controllers = true;
+  hub.remove(kinds::kPod, "b");
+  settle();
+  ASSERT_FALSE(w1.get(kinds::kPod, "b").at("metadata.deletionTimestamp").empty());
+  EXPECT_TRUE(hub.workload("g").status.reserved());
+  w1.change(kinds::kPod, "b", "status: {phase: Failed}");
+  w1.server.remove(kinds::kPod, {"team", "b"}, yaml("gracePeriodSeconds: 0"));
+  settle();
+  EXPECT_EQ(hub.condition("g", kFinished), "True/Failed");
+}
+
 TEST_F(Groups, ItsNameCanBeUsedAgain) {
   set_policy("{retainFinished: 1h}");
   run_pair();
