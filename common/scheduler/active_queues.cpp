@@ -63,8 +63,20 @@ std::vector<ClusterQueueState*> ActiveQueues::pop(RootCohort& root) {
   return std::exchange(root.active, {});
 }
 
+void ActiveQueues::requeue_reclaimers(RootCohort& root) {
+  for (ClusterQueueState* queue : root.with_inadmissible) {
+    if (queue->object->spec.preemption.reclaim == PreemptionPolicy::Never) continue;
+    queue->pending.requeue_inadmissible();
+    activate(*queue);
+  }
+}
+
 void ActiveQueues::drop_idle_roots() {
   while (!active_roots_.empty() && active_roots_.front()->active.empty()) {
+    if (std::exchange(active_roots_.front()->has_new_victims, false)) {
+      requeue_reclaimers(*active_roots_.front());
+      continue;
+    }
     active_roots_.front()->is_listed = false;
     active_roots_.pop_front();
   }

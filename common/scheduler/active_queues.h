@@ -32,6 +32,9 @@ struct RootCohort {
   // A new number each time that it gets an active queue after having had none. Never 0.
   uint64_t busy_period = 0;
   bool requeue = false;
+  // An admission can make a queue a borrower, or raise its share. The Workloads that found no
+  // victims are tried again once nothing else is left.
+  bool has_new_victims = false;
   bool is_listed = false;  // In ActiveQueues::active_roots_.
 };
 
@@ -63,6 +66,7 @@ class ActiveQueues {
   void drop_idle_roots();
 
  private:
+  void requeue_reclaimers(RootCohort& root);
   QueueSet& waiting(ClusterEvent event) { return waiting_[static_cast<size_t>(event)]; }
 
   std::map<const QuotaNode*, RootCohort> roots_;

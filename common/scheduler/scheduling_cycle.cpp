@@ -299,6 +299,7 @@ class SchedulingCycle {
     // A preemptor that it went before may need more victims now, and a blocked head may be better
     // off in another flavor.
     if (queue.claim || !queue.root->blocked_heads.empty()) active_.requeue_cohort(queue);
+    queue.root->has_new_victims = true;
     return true;
   }
 
