@@ -138,7 +138,7 @@ void DispatchController::enqueue(const Workload& workload) {
 void DispatchController::enqueue_all() {
   whole_walk_.start();
   core_.recheck_workers();
-  holds_.review_soon();
+  holds_.on_rule_change();
 }
 
 void DispatchController::enqueue_for(const std::string& worker) {

@@ -60,6 +60,11 @@ void HoldController::review_soon() {
       std::clamp<Duration>(shortest.value_or(Duration{}) / 20, 500ms, 30s), [this] { review(); });
 }
 
+void HoldController::on_rule_change() {
+  if (!timer_) return review_soon();
+  timer_ = hub_.cluster.loop().after({}, [this] { review(); });
+}
+
 void HoldController::step(workload::Draft& draft) {
   const auto found = granted_.find(draft.seen.meta.key);
   if (found != granted_.end() && found->second.uid == draft.seen.meta.uid &&

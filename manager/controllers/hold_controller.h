@@ -14,6 +14,8 @@ class HoldController {
   HoldController(const Hub& hub, const Workers& workers, const WorkerRoom& room);
 
   void review_soon();
+  // A review that is planned may be as far off as a policy allowed that has changed since.
+  void on_rule_change();
   // The last step of dispatch: writes the Workload's hold, or ends one that it cannot use.
   void step(workload::Draft& draft);
   bool is_held_against(const std::string& worker, const Workload& workload) const;

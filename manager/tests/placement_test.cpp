@@ -1,5 +1,5 @@
 // Which worker gets a job: the dispatchers, restrictions, cordons and drains.
-#include "manager/tests/federation_fixture.h"
+#include "manager/tests/fleet_fixture.h"
 
 namespace kferry::testing {
 namespace {
@@ -62,6 +62,16 @@ TEST_F(Placement, BestFitPrefersAWorkerThatNeedEvictNobody) {
   submit(federated_job("j"));
   EXPECT_EQ(cluster_of("j"), "w2");
   EXPECT_FALSE(w1.job_is_suspended("own"));
+}
+
+TEST(Holds, FollowAnEditOfThePolicyAtOnce) {
+  FakeFleet fleet(1);
+  fleet.submit("small");
+  fleet.submit("large", "4");
+  fleet.loop.run_for(5s);
+  fleet.hub.server.change(kinds::kDispatchPolicy, {.name = "workers"}, "spec: {reserveAfter: 1s}");
+  fleet.loop.run_for(1s);
+  EXPECT_TRUE(fleet.hub.workload("large").status.conditions.is_true(kHold));
 }
 
 TEST_F(Placement, BestFitLetsOnlyOneWorkerPreempt) {
