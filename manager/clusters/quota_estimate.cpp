@@ -15,14 +15,17 @@ QuotaEstimate::QuotaEstimate(RemoteClient& client, std::function<void()> on_chan
     : client_(client), on_change_(std::move(on_change)) {
   client_.workloads.on_change([this](const auto& change) { on_copy_event(change); });
   client_.cluster_queues.on_change([this](const kube::Cache<ClusterQueue>::Change& change) {
-    if (assumed_.contains(change.key().name)) assumed_.at(change.key().name).moved.clear();
+    fleet::UnshownUsage& unshown = assumed_[change.key().name].unshown;
+    unshown.set_status(change.after ? fleet::total_reserved_in(*change.after) : Resources(),
+                       client_.cluster.now().steady);
+    if (!client_.cluster.live()) unshown.forget_past();
     on_change_();
   });
   client_.local_queues.on_change([this](const auto& /*change*/) { on_change_(); });
 }
 
 void QuotaEstimate::report_lapse_later() {
-  const Duration left = last_move_ + kStatusLag - client_.cluster.now().steady;
+  const Duration left = last_move_ + fleet::UnshownUsage::kStatusLag - client_.cluster.now().steady;
   if (lapse_timer_ || left <= Duration{}) return;
   lapse_timer_ = client_.cluster.loop().after(left, [this] {
     lapse_timer_.reset();
@@ -48,9 +51,8 @@ bool QuotaEstimate::could_ever_hold(const Workload& hub, const Admission& admiss
 Resources QuotaEstimate::assumed_beside(const Workload& hub, const ClusterQueue& queue) const {
   Resources assumed;
   if (const auto found = assumed_.find(queue.meta.key.name); found != assumed_.end()) {
-    assumed = found->second.expected;
-    if (client_.cluster.now().steady - found->second.moved_at < kStatusLag)
-      add(assumed, found->second.moved);
+    assumed = found->second.unshown.at(client_.cluster.now().steady);
+    add(assumed, found->second.expected);
   }
   if (const auto itself = expected_.find(hub.meta.key); itself != expected_.end())
     subtract(assumed, itself->second.amounts);
@@ -79,6 +81,14 @@ std::optional<fleet::Room> QuotaEstimate::room_for(const Workload& hub, const Cl
 bool QuotaEstimate::draws_on(const Workload& hub, const std::string& pool) const {
   const ClusterQueue* queue = client_.queue_behind({hub.meta.key.ns, hub.spec.queue_name});
   return queue != nullptr && fleet::Room::pool_of(*queue) == pool;
+}
+
+std::vector<const Workload*> QuotaEstimate::copies_in(const std::string& pool) const {
+  std::vector<const Workload*> copies = client_.workloads.all();
+  std::erase_if(copies, [&](const Workload* copy) {
+    return !copy->status.reserved() || !draws_on(*copy, pool);
+  });
+  return copies;
 }
 
 bool QuotaEstimate::may_preempt_for(const Workload& hub) const {
@@ -115,17 +125,25 @@ void QuotaEstimate::on_copy_event(const kube::Cache<Workload>::Change& change) {
   if (has_answer(change.after)) cease_to_expect(change.key());
   if (has_answer(change.after) && !has_answer(change.before))
     answered_at_ = client_.cluster.now().steady;
-  const bool held = change.before && change.before->status.reserved();
-  const bool holds = change.after && change.after->status.reserved();
-  if (held == holds || !client_.cluster.live()) return;
-  const Admission& admission = *(holds ? change.after : change.before)->status.admission;
-  AssumedUsage& assumed = assumed_[admission.cluster_queue];
-  const SteadyTime now = client_.cluster.now().steady;
-  if (now - std::exchange(assumed.moved_at, now) >= kStatusLag) assumed.moved.clear();
-  (holds ? add : subtract)(assumed.moved, fleet::total_of(admission));
-  last_move_ = now;
-  report_lapse_later();
+  const auto admission_of = [](const auto& copy) {
+    return copy && copy->status.reserved() ? &*copy->status.admission : nullptr;
+  };
+  const Admission* held = admission_of(change.before);
+  const Admission* holds = admission_of(change.after);
+  if (held == holds || (held != nullptr && holds != nullptr && *held == *holds)) return;
+  if (holds != nullptr) move(*holds, false);
+  if (held != nullptr) move(*held, true);
   on_change_();
+}
+
+void QuotaEstimate::move(const Admission& admission, bool is_release) {
+  Resources amounts = fleet::total_of(admission);
+  for (auto& [resource, amount] : amounts) amount = is_release ? Quantity{} - amount : amount;
+  fleet::UnshownUsage& unshown = assumed_[admission.cluster_queue].unshown;
+  unshown.move(amounts, client_.cluster.now().steady);
+  if (!client_.cluster.live()) return unshown.forget_past();
+  last_move_ = client_.cluster.now().steady;
+  report_lapse_later();
 }
 
 }  // namespace kferry::clusters

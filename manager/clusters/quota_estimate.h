@@ -4,6 +4,7 @@
 
 #include "manager/clusters/remote_client.h"
 #include "manager/fleet/room.h"
+#include "manager/fleet/unshown_usage.h"
 
 namespace kferry::clusters {
 
@@ -11,9 +12,6 @@ using fleet::FlavorChoice;
 
 class QuotaEstimate {
  public:
-  // A status that has not changed by then had shown it already.
-  static constexpr Duration kStatusLag = 3s;
-
   // The listener is told whenever the worker's room may have changed.
   QuotaEstimate(RemoteClient& client, std::function<void()> on_change);
 
@@ -26,6 +24,8 @@ class QuotaEstimate {
   std::optional<fleet::Room> room_for(const Workload& hub, const ClusterQueue& hubs,
                                       const scheduler::Listers& listers) const;
   bool draws_on(const Workload& hub, const std::string& pool) const;
+  // Our copies that hold quota there, also those that the hub has no more use for.
+  std::vector<const Workload*> copies_in(const std::string& pool) const;
   bool may_preempt_for(const Workload& hub) const;
   bool has_checks_for(const Workload& hub) const;
   // When one of our copies last got its first answer.
@@ -37,9 +37,7 @@ class QuotaEstimate {
  private:
   struct AssumedUsage {
     Resources expected;
-    // What our copies have reserved and released since the status last changed.
-    Resources moved;
-    SteadyTime moved_at;
+    fleet::UnshownUsage unshown;
   };
   struct Expected {
     std::string queue;
@@ -50,6 +48,7 @@ class QuotaEstimate {
   Resources assumed_beside(const Workload& hub, const ClusterQueue& queue) const;
   std::vector<const ClusterQueue*> cohort_of(const ClusterQueue& queue) const;
   void on_copy_event(const kube::Cache<Workload>::Change& change);
+  void move(const Admission& admission, bool is_release);
   void report_lapse_later();
 
   RemoteClient& client_;

@@ -67,6 +67,25 @@ std::vector<const Workload*> WorkerRoom::running_in(const std::string& worker,
   return running;
 }
 
+scheduler::Usage WorkerRoom::being_released(const std::string& worker,
+                                            const fleet::Room& room) const {
+  RemoteReconciler& reconciler = *workers_.connected(worker);
+  scheduler::Usage usage;
+  for (const Workload* copy : reconciler.quota_estimate().copies_in(room.pool)) {
+    const Workload* hub = hub_.core.workloads().find(copy->meta.key);
+    if (hub != nullptr && hub->status.admission) {
+      const std::string& chosen = hub->status.dispatch.cluster;
+      if (hub->status.finished() || hub->status.evicted() || (!chosen.empty() && chosen != worker))
+        add(usage, scheduler::usage_of(*hub->status.admission, *hub));
+    } else if (hub == nullptr && !reconciler.guard().holds(copy->meta.key)) {
+      // Which of the hub's flavors it was charged to is no longer known.
+      const Resources total = fleet::total_of(*copy->status.admission);
+      for (const auto& [key, free] : room.free) usage[key] += amount_of(total, key.resource());
+    }
+  }
+  return usage;
+}
+
 std::optional<WallTime> WorkerRoom::free_by(const std::string& worker, const fleet::Room& room,
                                             const scheduler::Usage& need) const {
   const WallTime now = hub_.cluster.now().wall;
@@ -137,15 +156,13 @@ std::optional<std::vector<scheduler::WorkerShortfall>> WorkerRoom::shortfalls(
     scheduler::WorkerShortfall it{name};
     // Whether it could preempt the worker's own jobs is not known, so they count as staying.
     for (const Workload* each : running_in(name, room)) {
-      if (each->status.evicted()) {
-        add(room.free, scheduler::usage_of(*each->status.admission, *each));
-      } else {
-        it.running.insert(each->meta.key);
-        if (each->status.admission->cluster_queue == admission.cluster_queue)
-          add(room.capacity, scheduler::usage_of(*each->status.admission, *each), -1);
-      }
+      if (each->status.evicted()) continue;
+      it.running.insert(each->meta.key);
+      if (each->status.admission->cluster_queue == admission.cluster_queue)
+        add(room.capacity, scheduler::usage_of(*each->status.admission, *each), -1);
     }
-    // The worker's status may not have the latest admissions yet.
+    add(room.free, being_released(name, room));
+    // Nor may the hub have seen the latest admissions there yet.
     for (auto& [key, amount] : room.free)
       amount = std::min(amount, scheduler::amount_in(room.capacity, key));
     it.lacking = fleet::shortfall_of(need, room.free);

@@ -29,6 +29,8 @@ class WorkerRoom {
   void on_workload_event(const kube::Cache<Workload>::Change& change);
   void follow_claims();
   std::vector<const Workload*> running_in(const std::string& worker, const fleet::Room& room) const;
+  // The quota there of jobs that have ended, been evicted or gone to another worker.
+  scheduler::Usage being_released(const std::string& worker, const fleet::Room& room) const;
   std::optional<std::vector<scheduler::WorkerShortfall>> shortfalls(const Workload& workload,
                                                                     const Admission& admission);
   void recheck_at(WallTime time);

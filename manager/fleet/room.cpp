@@ -117,6 +117,15 @@ Resources total_of(const Admission& admission) {
   return total;
 }
 
+Resources total_reserved_in(const ClusterQueue& queue) {
+  Resources total;
+  for (const Json& flavor : queue.status["flavorsReservation"].items()) {
+    for (const Json& each : flavor["resources"].items())
+      total[each["name"].str()] += Quantity::from_json(each["total"]).value_or(Quantity{});
+  }
+  return total;
+}
+
 bool has_room(const ClusterQueue& queue, std::span<const ClusterQueue* const> cohort,
               const Resources& assumed, const Resources& need, const FlavorChoice& flavors) {
   if (!condition_is_true(queue.status["conditions"], condition::kActive) ||

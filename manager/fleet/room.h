@@ -21,6 +21,8 @@ struct FlavorChoice {
 
 // With its number of Pods.
 Resources total_of(const Admission& admission);
+// In all flavors, by its status.
+Resources total_reserved_in(const ClusterQueue& queue);
 
 // `cohort` has the queue's siblings. `assumed` is usage that the status lacks, and may be negative.
 bool has_room(const ClusterQueue& queue, std::span<const ClusterQueue* const> cohort,

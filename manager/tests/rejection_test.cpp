@@ -144,6 +144,25 @@ TEST_F(Urgent, OneThatFitsNoNodePreemptsNobodyAndCostsNoWritesUntilANodeComes) {
   EXPECT_EQ(hub.workload("urgent").status.cluster_name, "w2");
 }
 
+TEST_F(Urgent, OneTakesNoVictimForTheRoomThatAFinishedJobsCopyStillHolds) {
+  w2.remove(kinds::kLocalQueue, "federated");
+  for (const char* name : {"done", "first", "second", "third"}) submit(federated_job(name));
+  w1.server.intercept = [](const kube::Request& request) -> std::optional<Result<kube::Response>> {
+    if (request.method == "DELETE" && request.path.contains("/workloads/job-done"))
+      return refusal(500, "etcd is slow");
+    return {};
+  };
+  w1.kill();
+  w1.change(kinds::kJob, "done",
+            R"(status: {succeeded: 1, conditions: [{type: Complete, status: "True"}]})");
+  settle();
+  ASSERT_TRUE(hub.workload("done").status.finished());
+  submit(with(federated_job("urgent", "2"),
+              "metadata: {labels: {kueue.x-k8s.io/priority-class: high}}"));
+  EXPECT_TRUE(was_evicted("third"));
+  EXPECT_FALSE(was_evicted("first") || was_evicted("second"));
+}
+
 TEST_F(Urgent, OneWhoseServiceAccountNoWorkerHasPreemptsNobody) {
   submit(federated_job("long", "4"));
   submit_urgent("{serviceAccountName: trainer}");
