@@ -108,7 +108,7 @@ test("another page can neither call the console nor frame it, and no foreign scr
   const elsewhere = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const page = await context.newPage();
   await page.goto(elsewhere);
-  expect(page.frames()[1]?.url()).toMatch(/^chrome-error:/);
+  await expect.poll(() => page.frames()[1]?.url()).toMatch(/^chrome-error:/);
   const call = ([url, secret, body]: readonly string[]) =>
     fetch(url!, { method: "POST", headers: { authorization: `Bearer ${secret}` }, body }).then(
       () => "answered",

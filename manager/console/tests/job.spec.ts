@@ -63,5 +63,6 @@ test("the log and the timeline follow a job to another cluster", async ({ page, 
   await button(page, "Cancel").click();
   await button(page, "Cancel 1 job").click();
   await expect(page).toHaveURL(/\/jobs\?q=traveller$/);
-  expect(await kubectl("-n team get jobs -o name")).toBe("");
+  // It is Terminating until its copy has stopped.
+  await expect.poll(() => kubectl("-n team get jobs -o name")).toBe("");
 });
