@@ -149,6 +149,11 @@ std::optional<Result<Json>> review_new(Json object, const jobs::Adapter& adapter
   const bool may_get_managed_by = adapter.traits.is_suspendable() && !queue.empty();
   if (!destination && may_get_managed_by && review.deferred < kWaitForQueue) return {};
   if (adapter.traits.is_suspendable()) note_created_suspended(object, adapter);
+  // Nobody applies a manifest to a Job's copy. Without them the API server tracks no owners of
+  // fields, which is much of its work on each write and half of each event.
+  if (&job.kind() == &kinds::kJob && job.meta.annotations.contains(annotation::kAttempt) &&
+      job.meta.labels.contains(label::kOrigin))
+    object.edit("metadata").erase("managedFields");
   if (&job.kind() == &kinds::kPod && !job.has_pod_owner() && is_hub(context.listers)) {
     if (const std::string additions = jobs::find_additions(object); !additions.empty())
       object.edit_at("metadata.annotations").edit(annotation::kAddedByAdmission) = additions;

@@ -152,6 +152,8 @@ std::optional<Action> adopt(const Workload& workload, const jobs::Job& job) {
   Json changes = Json::object({{"metadata", job.form_adapter().owner_metadata(job, &workload)}});
   if (changes["metadata"].is_null()) return {};
   changes.edit_at("metadata.labels").edit(label::kJobUid) = job.meta.uid;
+  // As for the copy of a Job, in the webhook. One empty entry is how a write clears them.
+  if (workload.is_kferrys_copy()) changes.edit_at("metadata.managedFields").push(Json::object());
   return patch(kinds::kWorkload, meta, std::move(changes), "adopt the workload");
 }
 

@@ -60,7 +60,11 @@ class Exchange final : public Pending, public CurlMulti::Transfer, private CurlE
       port_ = http2_port();
       multi_->note_answer_on(port_);
     }
-    receiver->on_data(std::exchange(body_, {}));
+    std::string bytes = std::exchange(body_, {});
+    receiver->on_data(bytes);
+    bytes.clear();
+    if (bytes.capacity() > spare_buffer_.capacity() && bytes.capacity() <= 2 * kStreamBufferBytes)
+      spare_buffer_.swap(bytes);
   }
 
   long streams_on() const override { return port_; }
@@ -153,11 +157,15 @@ class Exchange final : public Pending, public CurlMulti::Transfer, private CurlE
   static size_t on_body(char* bytes, size_t /*one*/, size_t size, void* exchange) {
     auto& self = *static_cast<Exchange*>(exchange);
     if (self.body_.size() + size > kMaxResponseBytes) return 0;
+    if (self.receiver_->on_data && self.body_.empty()) self.body_.swap(spare_buffer_);
     self.body_.append(bytes, size);
     if (self.may_have_unread_frames()) self.flush_soon();
     if (self.receiver_->on_data && self.status() == 200) self.multi_->has_data(self.easy_);
     return size;
   }
+
+  // A new one of this size would be fresh pages from the kernel each time.
+  static inline thread_local std::string spare_buffer_;
 
   std::shared_ptr<CurlMulti> multi_;
   Request request_;

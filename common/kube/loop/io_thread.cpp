@@ -2,8 +2,6 @@
 
 #include <pthread.h>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/post.hpp>
 #include <limits>
 #include <utility>
 
@@ -20,17 +18,16 @@ class IoThread::Exchange final : public Pending {
     if (caller_->receiver.on_data) parser.on_data = std::bind_front(&Wire::take, wire_.get());
     wire_->caller = caller_;
     wire_->decoder = caller_->decoder = request.decoder;
-    boost::asio::post(io.loop_.context(),
-                      [wire = wire_, transport = std::move(transport), request = std::move(request),
+    io.to_thread_.add([wire = wire_, transport = std::move(transport), request = std::move(request),
                        parser = std::move(parser)]() mutable {
-                        wire->exchange = transport->send(std::move(request), std::move(parser));
-                      });
+      wire->exchange = transport->send(std::move(request), std::move(parser));
+    });
   }
 
   // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory throws.
   ~Exchange() override {
     if (caller_->is_answered) return;
-    boost::asio::post(io_.loop_.context(), [wire = std::move(wire_)] { wire->exchange.reset(); });
+    io_.to_thread_.add([wire = std::move(wire_)] { wire->exchange.reset(); });
   }
 
  private:
@@ -98,7 +95,7 @@ class IoThread::Connector final : public Transport {
 
   // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory throws.
   ~Connector() override {
-    boost::asio::post(io_.loop_.context(), [last = std::move(inner_)] {});
+    io_.to_thread_.add([last = std::move(inner_)] {});
   }
 
   Handle send(Request request, Receiver receiver) override {
@@ -106,7 +103,7 @@ class IoThread::Connector final : public Transport {
   }
 
   void renew(ConnectionPool pool) override {
-    boost::asio::post(io_.loop_.context(), [inner = inner_, pool] { inner->renew(pool); });
+    io_.to_thread_.add([inner = inner_, pool] { inner->renew(pool); });
   }
 
  private:
@@ -115,7 +112,7 @@ class IoThread::Connector final : public Transport {
 };
 
 IoThread::IoThread(Loop& owner)
-    : owner_(owner), thread_([this] {
+    : to_thread_(owner, loop_), to_owner_(loop_, owner), thread_([this] {
         pthread_setname_np(pthread_self(), "kferry-io");
         loop_.run_until([this] { return is_over_; });
         loop_.poll();
@@ -126,7 +123,8 @@ IoThread::~IoThread() {
   // Nobody will catch up any more.
   bytes_ahead_->store(std::numeric_limits<int64_t>::min() / 2);
   bytes_ahead_->notify_one();
-  boost::asio::post(loop_.context(), [this] { is_over_ = true; });
+  to_thread_.add([this] { is_over_ = true; });
+  to_thread_.flush();
 }
 
 std::unique_ptr<Transport> IoThread::connect(Credentials credentials) {
@@ -135,13 +133,15 @@ std::unique_ptr<Transport> IoThread::connect(Credentials credentials) {
 
 void IoThread::hand_over(size_t bytes, std::function<void()> delivery) {
   constexpr auto kMost = static_cast<int64_t>(kMostBytesAhead);
+  // Several of them would make a long turn.
+  constexpr int64_t kLargeDelivery = 64 << 10;
   const auto size = static_cast<int64_t>(bytes);
   int64_t ahead = bytes_ahead_->fetch_add(size) + size;
-  boost::asio::post(owner_.context(),
-                    [counter = bytes_ahead_, size, delivery = std::move(delivery)] {
-                      delivery();
-                      if (counter->fetch_sub(size) > kMost) counter->notify_one();
-                    });
+  to_owner_.add([counter = bytes_ahead_, size, delivery = std::move(delivery)] {
+    delivery();
+    if (counter->fetch_sub(size) > kMost) counter->notify_one();
+  });
+  if (size > kLargeDelivery || ahead > kMost) to_owner_.flush();
   for (; ahead > kMost; ahead = bytes_ahead_->load()) bytes_ahead_->wait(ahead);
 }
 

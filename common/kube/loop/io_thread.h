@@ -8,6 +8,7 @@
 
 #include "common/kube/loop/decoder.h"
 #include "common/kube/loop/loop.h"
+#include "common/kube/loop/outbox.h"
 
 namespace kferry::kube {
 
@@ -29,11 +30,12 @@ class IoThread {
   // Runs it on the owner's loop. `bytes` is the size of the text that it stands for.
   void hand_over(size_t bytes, std::function<void()> delivery);
 
-  Loop& owner_;
   Loop loop_;
+  Outbox to_thread_;
   // Shared with the deliveries, which may outlast this.
   std::shared_ptr<std::atomic<int64_t>> bytes_ahead_ = std::make_shared<std::atomic<int64_t>>();
-  // These two are only for the thread itself.
+  // These three are only for the thread itself.
+  Outbox to_owner_;
   ObjectReader reader_;
   bool is_over_ = false;
   std::jthread thread_;
