@@ -101,8 +101,16 @@ void add_to_history(Pass& pass, std::span<const WorkerVerdict> verdicts) {
   const bool is_first_flavor = history.flavors.empty();
   if (is_first_flavor) history.inputs.clear();
   // Each flavor is offered to another sample.
-  if (is_first_flavor || pass.seen.most_nominees)
-    std::ranges::move(digests_of_inputs(pass), std::back_inserter(history.inputs));
+  const std::vector<std::string> digests = digests_of_inputs(pass);
+  if (is_first_flavor || pass.seen.most_nominees) {
+    std::ranges::copy(digests, std::back_inserter(history.inputs));
+  } else {
+    // A worker that has gone out of reach has not judged this flavor, so its return is a change.
+    const std::string of_job = history.inputs.empty() ? "" : history.inputs.front();
+    std::erase_if(history.inputs, [&](const std::string& each) {
+      return each != of_job && std::ranges::count(digests, each) == 0;
+    });
+  }
   history.is_lasting = are_lasting(pass, verdicts) && (is_first_flavor || history.is_lasting);
   history.at = whole_seconds(pass.draft.now);
   history.flavors = remote::flavors_to_skip_next(pass.draft.seen, *pass.status.admission,

@@ -27,8 +27,9 @@ std::vector<Mirrored> pair_up(const Attempt& attempt) {
   std::vector<Mirrored> pairs;
   for (const jobs::JobPtr& member : attempt.hub_job->members) {
     const jobs::Job* copy = copies[member->meta.key.name];
-    const bool is_its =
-        copy != nullptr && is_marked_as(copy->meta, annotation::kOriginUid, member->meta.uid);
+    // One that is yet to run, of a Pod that has, comes from a create that landed late.
+    const bool is_its = copy != nullptr && (copy->ran || copy->outcome || !member->ran) &&
+                        is_marked_as(copy->meta, annotation::kOriginUid, member->meta.uid);
     pairs.push_back({member.get(), is_its ? copy : nullptr});
   }
   return pairs;

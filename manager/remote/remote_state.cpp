@@ -81,7 +81,9 @@ void MemberHistory::record(const Meta& copy, int64_t attempt, Copy state) {
   if (attempt != attempt_ || uid.empty()) return;
   // The watch may have shown the copy before the create gave up.
   Copy& known = by_hub_uid_[uid];
-  if (state != Copy::Unanswered || known != Copy::Sent) known = state;
+  if (state == Copy::Unanswered && known == Copy::Sent) return;
+  // A create that timed out may land after the copy that took its place has run and gone.
+  if (known != Copy::Ran) known = state;
 }
 
 void MemberHistory::expect(const Workload& hub, const Workload* before) {
@@ -179,7 +181,8 @@ void RemoteState::on_job_event(const Workload& hub, const jobs::JobPtr& copy,
   const int64_t attempt = attempt_of(copy->meta, hub);
   if (attempt == 0) return;
   if (hub.is_group()) {
-    members.record(copy->meta, attempt, is_last_version && !copy->ran ? DeletedUnbound : Sent);
+    const MemberHistory::Copy unbound = is_last_version ? DeletedUnbound : Sent;
+    members.record(copy->meta, attempt, copy->ran ? Ran : unbound);
   } else {
     history.on_job_event(copy, attempt, is_last_version);
   }

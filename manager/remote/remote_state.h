@@ -43,7 +43,7 @@ struct CopyHistory {
 // have run.
 class MemberHistory {
  public:
-  enum class Copy { Unsent, Unanswered, Sent, DeletedUnbound };
+  enum class Copy { Unsent, Unanswered, Sent, DeletedUnbound, Ran };
 
   std::optional<Copy> copy_of(const jobs::Job& member, int64_t attempt) const;
   void record(const Meta& copy, int64_t attempt, Copy state);

@@ -92,6 +92,27 @@ TEST_F(Groups, ACopyThatVanishedUnseenIsNotSentAgain) {
   EXPECT_EQ(copies_made(kinds::kPod), 2U);
 }
 
+TEST_F(Groups, ACreateThatLandsAfterThePodHasRunDoesNotMakeItRunAgain) {
+  run_pair();
+  Json late = w1.get(kinds::kPod, "b");
+  late.edit("spec").erase("nodeName");
+  late.edit("status") = yaml("phase: Pending");
+  for (const char* field : {"uid", "resourceVersion", "finalizers"})
+    late.edit("metadata").erase(field);
+  hub.kill();
+  hub.change_workload("g", "spec: {active: false}");
+  w1.kill();
+  w1.change(kinds::kPod, "b", "metadata: {finalizers: null}");
+  w1.remove(kinds::kPod, "b");
+  w1.server.add(late);
+  hub.start();
+  settle();
+  w1.start();
+  hub.change_workload("g", "spec: {active: true}");
+  loop.run_for(1min);
+  EXPECT_EQ(phase("b"), "Failed");
+}
+
 TEST_F(Groups, AfterAnEvictionOnlyWhatHasNotSucceededRunsAgain) {
   run_pair();
   end("a", "Succeeded");

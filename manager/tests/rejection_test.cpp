@@ -63,6 +63,24 @@ TEST_F(Rejected, ARestartTriesNothingAgainUnlessAWorkerChangedMeanwhile) {
   EXPECT_EQ(hub.workload("j").status.cluster_name, "w2");
 }
 
+TEST_F(Rejected, AWorkerThatWasAwayForTheLastFlavorIsAskedAsSoonAsItReturns) {
+  set_policy("{workerLostTimeout: 20s}");
+  set_flavors(hub, {{"a100", "8"}, {"h100", "8"}});
+  set_flavors(w1, {{"a100", "1"}, {"h100", "1"}});
+  set_flavors(w2, {{"a100", "1"}, {"h100", "8"}});
+  loop.run_for(10s);
+  hub.server.after_write = [this](const kube::Request& request) {
+    if (request.body.contains("no worker can run it in flavor a100")) w2.server.silent = true;
+  };
+  submit(federated_job("j", "4"));
+  loop.run_for(2min);
+  ASSERT_EQ(hub.condition("j", condition::kDispatched), "False/Rejected");
+  hub.server.after_write = nullptr;
+  w2.server.silent = false;
+  loop.run_for(2min);
+  EXPECT_EQ(hub.workload("j").status.cluster_name, "w2");
+}
+
 TEST_F(Rejected, AnEditOfTheJobIsTriedAtOnce) {
   submit(with(federated_job("j", "4"), "spec: {parallelism: 2, completions: 2}"));
   loop.run_for(1min);
