@@ -95,15 +95,20 @@ enable_testing()
 add_custom_target(unit-tests)
 add_custom_target(programs)
 
-# kferry_library(NAME [ASIO] [USES lib...] [TEST_USES lib...])
+# kferry_library(NAME [ASIO] [SMALL] [USES lib...] [TEST_USES lib...])
 # Makes the current folder one library. Its *_test.cpp files become the test program NAME-test.
+# SMALL is for code that no job's life depends on, which still takes a daemon's memory. It stands
+# for -Os, which could not share the precompiled headers.
 function(kferry_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ASIO" "" "USES;TEST_USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ASIO;SMALL" "" "USES;TEST_USES")
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
   list(REMOVE_ITEM sources ${tests} ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${arg_USES})
+  if(arg_SMALL)
+    target_compile_options(${name} PRIVATE -fno-unroll-loops "SHELL:-mllvm -inline-threshold=15")
+  endif()
   if(arg_ASIO)
     target_precompile_headers(${name} REUSE_FROM pch-asio)
   else()

@@ -1,1 +1,1 @@
-kferry_library(aggregated ASIO USES serve scheduler TEST_USES api-testing)
+kferry_library(aggregated ASIO SMALL USES serve scheduler TEST_USES api-testing)

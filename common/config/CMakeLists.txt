@@ -1,4 +1,4 @@
-kferry_library(config USES api TEST_USES api-testing)
+kferry_library(config SMALL USES api TEST_USES api-testing)
 
 file(READ kinds.yaml kinds)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/common/config/kinds.yaml.inc CONTENT [[R"yaml(@kinds@)yaml"]] @ONLY)

@@ -15,12 +15,14 @@
 #include "common/metrics/metered_loop.h"
 #include "common/serve/cert_rotator.h"
 
-// jemalloc reads this. With its defaults, which suit many busy threads, a daemon takes a tenth more
-// memory.
+// jemalloc reads this. With its defaults, which suit many busy threads, a daemon takes more memory.
+// With smaller caches or a faster decay it takes up to a tenth more CPU.
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables)
-const char* malloc_conf =
-    "narenas:1,dirty_decay_ms:500,tcache_nslots_small_max:48,"
-    "tcache_nslots_large:4";
+const char* malloc_conf = "narenas:1,dirty_decay_ms:2000";
+
+// libcurl brings GnuTLS along for LDAP. This is how a program spares itself that library's
+// start-up. NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" int _gnutls_global_init_skip() { return 1; }
 
 namespace kferry::daemon {
 namespace {

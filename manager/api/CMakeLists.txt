@@ -1,1 +1,1 @@
-kferry_library(hub-api ASIO USES forecast usage)
+kferry_library(hub-api ASIO SMALL USES forecast usage)

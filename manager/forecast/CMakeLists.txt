@@ -1,1 +1,1 @@
-kferry_library(forecast ASIO USES proxy report)
+kferry_library(forecast ASIO SMALL USES proxy report)

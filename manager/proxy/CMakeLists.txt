@@ -1,1 +1,1 @@
-kferry_library(proxy ASIO USES aggregated clusters remote)
+kferry_library(proxy ASIO SMALL USES aggregated clusters remote)

@@ -1,1 +1,1 @@
-kferry_library(report USES fleet TEST_USES api-testing)
+kferry_library(report SMALL USES fleet TEST_USES api-testing)

@@ -1,1 +1,1 @@
-kferry_library(credentials USES config CURL::libcurl TEST_USES api-testing)
+kferry_library(credentials SMALL USES config CURL::libcurl TEST_USES api-testing)
