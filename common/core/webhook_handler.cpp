@@ -163,9 +163,9 @@ const jobs::Job* WebhookHandler::stored_job(const webhook::Review& review) const
 }
 
 const Workload* WebhookHandler::workload_of(const jobs::Job& job) const {
-  // Another controller has named it.
+  // Another controller has named it. One that only waits for quota stands in the way of no edit.
   if (job.adapter->traits.is_external()) {
-    for (const Workload* each : caches_.workloads.all(job.meta.key.ns)) {
+    for (const Workload* each : caches_.workloads.all_but_idle(job.meta.key.ns)) {
       if (each->is_owned_by(job.meta.uid)) return each;
     }
   }

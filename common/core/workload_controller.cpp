@@ -14,12 +14,14 @@ WorkloadController::WorkloadController(Caches& caches, scheduler::Scheduler& sch
       scheduler_(scheduler),
       node_watch_(node_watch),
       provisioning_(caches, [this](const Key& key) { enqueue(key); }),
+      whole_walk_(caches.cluster.loop(), kube::kKeysPerWalkingTurn,
+                  std::bind_front(&WorkloadController::enqueue_after, this)),
       reconciler_(caches.cluster,
                   {.decide = [this](const Key& key) { return decide(key); },
                    .on_result = std::bind_front(&WorkloadController::on_write_result, this),
                    .max_plans_in_flight = std::nullopt}) {
   for (auto* classes : {&caches_.workload_priority_classes, &caches_.pod_priority_classes})
-    classes->on_change([this](const auto& change) { enqueue_users_of(change.key().name); });
+    classes->on_change([this](const auto& /*change*/) { on_priority_class_event(); });
   caches_.workloads.on_change([this](const auto& change) { enqueue(change.key()); });
   caches_.jobs.on_touch([this](const Key& workload) { enqueue(workload); });
   caches_.namespaces.on_change([this](const auto& change) {
@@ -27,7 +29,9 @@ WorkloadController::WorkloadController(Caches& caches, scheduler::Scheduler& sch
                          change.before->meta.labels == change.after->meta.labels &&
                          change.before->meta.deleting == change.after->meta.deleting;
     if (!has_begun_ || is_same) return;
-    for (const jobs::Job* job : caches_.jobs.all(change.key().name)) enqueue(*job);
+    const std::string& ns = change.key().name;
+    for (auto it = unowned_.lower_bound({.ns = ns}); it != unowned_.end() && it->ns == ns; ++it)
+      enqueue(*it);
   });
 }
 
@@ -40,16 +44,17 @@ void WorkloadController::enqueue(const jobs::Job& job) {
   for (const Key& workload : caches_.jobs.workloads_of(job)) enqueue(workload);
 }
 
-void WorkloadController::enqueue_users_of(const std::string& priority_class) {
+void WorkloadController::on_priority_class_event() {
   if (!has_begun_) return;
-  for (const Workload* workload : caches_.workloads.all()) {
-    if (workload->spec.priority_class_name == priority_class) enqueue(workload->meta.key);
-  }
-  for (const jobs::Job* job : caches_.jobs.all()) {
-    if (job->pod_priority_class == priority_class ||
-        job->meta.label(label::kPriorityClass) == priority_class)
-      enqueue(*job);
-  }
+  for (const Key& key : unowned_) enqueue(key);
+  whole_walk_.start();
+}
+
+std::optional<Key> WorkloadController::enqueue_after(const Key& last) {
+  const Workload* next = caches_.workloads.after(last);
+  if (next == nullptr) return {};
+  if (!next->status.finished()) enqueue(next->meta.key);
+  return next->meta.key;
 }
 
 // Until an elastic job that Kueue has admitted names its Workload, neither may be judged alone.
@@ -91,6 +96,14 @@ Plan WorkloadController::decide(const Key& key) {
                              .listers = scheduler_.listers(),
                              .config = caches_.config,
                              .now = caches_.cluster.now().wall};
+  const auto owns_it = [&](const jobs::Job* job) {
+    return workload != nullptr && job->owns(*workload);
+  };
+  if (std::ranges::all_of(seen.jobs, owns_it)) {
+    unowned_.erase(key);
+  } else {
+    unowned_.insert(key);
+  }
   if (workload == nullptr && seen.jobs.empty()) refusals_.erase(key);
   if (workload == nullptr) {
     provisioning_refusals_.erase(key);

@@ -6,6 +6,7 @@
 #include "common/core/caches.h"
 #include "common/core/node_watch.h"
 #include "common/core/provisioning_watch.h"
+#include "common/kube/controller/walk.h"
 #include "common/workload/reconcile.h"
 
 namespace kferry::core {
@@ -23,7 +24,8 @@ class WorkloadController {
   void enqueue(const jobs::Job& job);
 
  private:
-  void enqueue_users_of(const std::string& priority_class);
+  void on_priority_class_event();
+  std::optional<Key> enqueue_after(const Key& last);
   Plan decide(const Key& key);
   std::optional<Plan> take_over_slices(const Key& key, const Workload* workload);
   void on_write_result(const Key& key, const Action& action, const Result<Json>& answer);
@@ -37,7 +39,10 @@ class WorkloadController {
   std::map<Key, std::string> refusals_;
   // Likewise, that of a ProvisioningRequest or its template, until the next write has landed.
   std::map<Key, std::string> provisioning_refusals_;
+  // Those that some job names without owning them, or that are missing.
+  std::set<Key> unowned_;
   bool has_begun_ = false;  // Until it has, all are waiting for their first pass.
+  kube::Walk whole_walk_;
   kube::Reconciler reconciler_;
 };
 

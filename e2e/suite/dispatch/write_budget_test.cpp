@@ -31,15 +31,24 @@ rules:
   }
 }
 
-int writes_in(const TestCluster& cluster) {
+std::string text_at(const TestCluster& cluster, const std::string& path) {
   std::optional<Result<kube::Response>> answer;
   const std::unique_ptr<kube::Transport> transport = loop().connect(cluster.credentials());
   const kube::Handle pending = transport->send(
-      {.path = "/metrics"},
+      {.path = path},
       {.on_done = [&](Result<kube::Response> response) { answer = std::move(response); }});
-  eventually("the API server has sent its metrics", [&] { return answer.has_value(); });
+  eventually("the API server has sent " + path, [&] { return answer.has_value(); });
   if (!*answer) fail(answer->error().message);
-  const std::string& metrics = (*answer)->body;
+  return std::move((*answer)->body);
+}
+
+bool has_managed_fields(const Ref& object) {
+  return text_at(*object.cluster, kube::path_of(*object.kind, object.key))
+      .contains("managedFields");
+}
+
+int writes_in(const TestCluster& cluster) {
+  const std::string metrics = text_at(cluster, "/metrics");
   const size_t series = metrics.find(fmt::format(
       "apiserver_flowcontrol_dispatched_requests_total{{flow_schema=\"{}\"", scoped("writes")));
   return series == std::string::npos ? 0 : std::stoi(metrics.substr(metrics.find(' ', series)));
@@ -84,6 +93,9 @@ TEST_P(WritesOfOneJob, StayWithinTheBudget) {
   eventually(copy, !suspended());
   eventually(train, !suspended());
   eventually(queue.cluster, workloads(0, 1, 1));
+  EXPECT_TRUE(has_managed_fields(train));
+  EXPECT_FALSE(has_managed_fields(copy));
+  EXPECT_FALSE(has_managed_fields(train.workload().on(*copy.cluster)));
   copy.update_status(succeed);
   eventually(train, complete());
   eventually(train.workload(), is_true(condition::kFinished) && !has("metadata.finalizers.0"));

@@ -45,6 +45,27 @@ TEST_F(Tiers, WithoutThemTheConfigsOrderDecides) {
   run_on(worker1, job("second"));
 }
 
+TEST_F(Tiers, APolicySelectsWorkersBeyondTheConfigForAsLongAsTheirLabelsMatch) {
+  add_worker_queues({.cpu = "200m"});
+  federate({.clusters = {"worker-1"},
+            .policy = "{dispatcher: BestFit, workerSelector: {matchLabels: {fleet: gpu}}}"});
+  const Ref first = run_on(worker1, job("first", {.cpu = "200m"}));
+  const Ref second = submit(job("second"));
+  eventually(second.workload(), dispatch("Waiting", "worker-1: full"));
+  label_worker("worker-2", "{fleet: gpu}");
+  await_running(second.on(worker2));
+
+  hub.ref(kinds::kMultiKueueCluster, {.name = "worker-2"})
+      .patch("metadata: {labels: {fleet: other}}");
+  pause(1s);
+  const Ref third = submit(job("third"));
+  eventually(third.workload(), dispatch("Waiting", "worker-1: full"));
+  end(second, worker2);
+  always(second.workload(), never_evicted());
+  end(first, worker1);
+  await_running(third.on(worker1));
+}
+
 TEST_F(Tiers, AJobSelectsItsClustersByLabel) {
   add_worker_queues();
   label_worker("worker-2", "{region: eu}");
