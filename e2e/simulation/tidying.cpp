@@ -89,9 +89,14 @@ std::string Users::tidy_up(const Work& work) {
       !workload_for(work).is_null())
     server.remove(kinds::kWorkload, key_of(workload_for(work)));
   if (objects.empty() && (owner == nullptr || owner->has_stopped() || !work.is_retriable)) {
-    // Orphans of a StatefulSet would stay for ever.
+    // Orphans of a StatefulSet would stay for ever, and so would those that still await a place.
     for (const Json* pod : pods_for(work)) {
-      if (is_replica(*pod) && owner_of(*pod).empty()) server.remove(kinds::kPod, key_of(*pod));
+      const bool awaits_place =
+          std::ranges::count(pod->at("spec.schedulingGates").strings_under("name"),
+                             gate::kTopology) > 0 &&
+          pod->at("metadata.finalizers").empty();
+      if ((is_replica(*pod) || awaits_place) && owner_of(*pod).empty())
+        server.remove(kinds::kPod, key_of(*pod));
     }
     return "";
   }

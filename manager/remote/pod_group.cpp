@@ -114,7 +114,9 @@ class PodGroupAdapter final : public Adapter {
 
   std::string why_no_fallback(const jobs::Job& job) const override {
     const auto has_run = [](const jobs::JobPtr& member) {
-      return jobs::is_done(*member) || (member->ran && jobs::is_alive(*member));
+      // One that the hub has ungated ran there.
+      return !member->started &&
+             (jobs::is_done(*member) || (member->ran && jobs::is_alive(*member)));
     };
     return std::ranges::any_of(job.members, has_run) ? "some of its Pods have run on a worker" : "";
   }

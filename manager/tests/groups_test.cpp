@@ -140,6 +140,21 @@ TEST_F(Groups, OneThatAWorkerTakesOnlyInPartFallsBackWhole) {
   EXPECT_TRUE(w1.is_clean());
 }
 
+TEST_F(Groups, OneThatHasSucceededInPartOnTheHubFallsBackAgain) {
+  set_policy("{fallback: {localQueue: local}}");
+  for (FakeCluster* worker : {&w1, &w2}) worker->remove(kinds::kLocalQueue, "federated");
+  for (const char* name : {"a", "b"}) submit(member(name, 2));
+  hub.change(kinds::kPod, "a", "status: {phase: Succeeded}");
+  hub.change(kinds::kPod, "b", "status: {phase: Failed}");
+  for (const char* active : {"false", "true"}) {
+    hub.change_workload("g", fmt::format("spec: {{active: {}}}", active));
+    settle();
+  }
+  submit(member("c", 2));
+  loop.run_for(1min);
+  EXPECT_FALSE(hub.pod_is_gated("c"));
+}
+
 TEST_F(Groups, APodThatGivesAnotherSizeDoesNotEndTheOthers) {
   run_pair();
   end("a", "Succeeded");
