@@ -22,6 +22,13 @@ bool can_never_start(const jobs::Job& copy, const Workload* workload) {
                                     copy.meta.annotation(annotation::kHubUid);
 }
 
+// It would never finish, since nobody replaces the Pods that it has lost.
+bool has_only_ended_pods(const jobs::Job& copy) {
+  return copy.form == jobs::Form::Group &&
+         std::ranges::all_of(copy.members,
+                             [](const jobs::JobPtr& pod) { return pod->outcome.has_value(); });
+}
+
 }  // namespace
 
 OrphanGuard::OrphanGuard(const Hub& hub, clusters::RemoteClient& client, DeletedWorkloads& deleted)
@@ -72,12 +79,13 @@ bool OrphanGuard::is_unknown(const jobs::Job& copy) const {
   if (was_meant_to_go(key, copy.meta)) return false;
   const Workload* workload = client_.workloads.find(key);
   if (can_never_start(copy, workload)) return false;
-  if (!has_finished(copy)) return true;
+  const bool hub_has_the_name = !hub_.core.jobs().naming(key).empty();
+  if (!has_finished(copy)) return !hub_has_the_name || !has_only_ended_pods(copy);
   // The hub still has the job, or the time for which any finished job is kept is over.
   const Condition* finished =
       workload != nullptr ? workload->status.conditions.if_true(condition::kFinished) : nullptr;
   const std::optional<WallTime> end = finished != nullptr ? finished->since : copy.ended_at;
-  return hub_.core.jobs().naming(key).empty() &&
+  return !hub_has_the_name &&
          (!end || client_.cluster.now().wall < *end + DispatchPolicy::kDefaultRetention);
 }
 

@@ -56,7 +56,12 @@ bool has_not_run(const jobs::Job& member, const Attempt& attempt, bool is_over) 
 bool shares_in_success(const jobs::Job& member, const Attempt& attempt) {
   const Condition* ended = attempt.workload->status.conditions.if_true(condition::kFinished);
   if (ended == nullptr || ended->reason != "Succeeded") return false;
-  return member.ran || member.meta.created <= attempt.hub.status.reserved_since();
+  const WallTime began = attempt.hub.status.reserved_since();
+  // Times are whole seconds, so the one in which the attempt began may have had a replacement too.
+  const Condition* lost = attempt.hub.status.conditions.find(condition::kWaitingForReplacementPods);
+  const bool has_lost_one = lost != nullptr && lost->since >= began;
+  return member.ran || member.meta.created < began ||
+         (member.meta.created == began && !has_lost_one);
 }
 
 // `cause` says that the attempt is over, and why.

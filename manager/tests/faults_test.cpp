@@ -224,6 +224,26 @@ TEST_F(Faults, ACopyThatFinishedDuringAnEvictionIsNotRunAgain) {
   EXPECT_EQ(hub.condition("j", kFinished), "True/Succeeded");
 }
 
+TEST_F(Faults, AnOfferThatLandsAfterThePodHasRunAndGoneDoesNotRunItAgain) {
+  std::optional<kube::Request> late;
+  w1.server.after_write = [&](const kube::Request& request) {
+    if (request.method == "POST" && request.path.ends_with("/workloads")) late = request;
+  };
+  submit(pod("p", "federated"));
+  run_pod(w1, "p");
+  hub.kill();
+  w1.kill();
+  w1.change(kinds::kPod, "p", "metadata: {finalizers: null}");
+  w1.remove(kinds::kPod, "p");
+  w1.server.add(Json::parse_own(late.value().body));
+  w1.start();
+  settle();
+  hub.start();
+  loop.run_for(1min);
+  EXPECT_EQ(copies_made(kinds::kPod), 1U);
+  EXPECT_EQ(phase("p"), "Failed");
+}
+
 TEST_F(Faults, TheDeletionOfAnOfferThatLandsLateSparesTheJobThatCameOfIt) {
   w1.kill();
   w2.kill();

@@ -275,6 +275,23 @@ TEST_F(Groups, AReplacementThatNeverRanDoesNotTakeTheSuccessOfThePodBeforeIt) {
   EXPECT_EQ(phase("a") + phase("c"), "SucceededFailed");
 }
 
+TEST_F(Groups, AForgottenOneWhosePodsHaveAllEndedGivesWayToANewOneOfItsName) {
+  run_pair();
+  end("a", "Succeeded");
+  end("b", "Failed");
+  hub.kill();
+  hub.change_workload("g", "metadata: {finalizers: null}");
+  hub.remove(kinds::kWorkload, "g");
+  for (const char* name : {"a", "b"}) {
+    hub.change(kinds::kPod, name, "metadata: {finalizers: null}");
+    hub.remove(kinds::kPod, name);
+  }
+  hub.start();
+  for (const char* name : {"c", "d"}) submit(member(name, 2));
+  loop.run_for(2min);
+  EXPECT_EQ(hub.condition("g", kDispatched), "True/OnWorker");
+}
+
 TEST_F(Groups, NothingIsRetainedForAnOrphanedWorkload) {
   set_policy("{retainFinished: 1h}");
   run_pair();
