@@ -127,7 +127,8 @@ DispatchState DispatchState::decode(std::string_view text) {
                       .early_offer = data["earlyOffer"].str(),
                       .verdicts = data["verdicts"].map_items(decode_verdict),
                       .rejection = decode_history(data["rejection"]),
-                      .ran_on = data["ranOn"].str()};
+                      .ran_on = data["ranOn"].str(),
+                      .copy = data["copy"].str()};
   if (const int64_t seconds = data["fenceSeconds"].integer(); seconds > 0 && seconds <= INT32_MAX)
     state.fence_after = std::chrono::seconds(seconds);
   if (data["hubVerdict"].is_object()) state.hub_verdict = decode_verdict(data["hubVerdict"]);
@@ -141,6 +142,7 @@ std::string DispatchState::encode() const {
   data.set_nonempty("message", message);
   data.edit("attempt") = attempt;
   data.set_nonempty("cluster", cluster);
+  data.set_nonempty("copy", copy);
   data.set_nonempty("server", server);
   if (fence_after) data.edit("fenceSeconds") = static_cast<int64_t>(*fence_after / 1s);
   data.set_nonempty("preemptor", preemptor);

@@ -78,6 +78,8 @@ struct DispatchState {
   RejectionHistory rejection;
   // While it has no place: the worker of its last run, which may have its checkpoint.
   std::string ran_on;
+  // The end of the UID of the Workload's copy that was admitted on `cluster`.
+  std::string copy;
 
   // Leaves nothing of the last cause. The messages are cut to fit, and the reasons never are.
   void enter(DispatchPhase new_phase, DispatchCause new_cause = DispatchCause::None,

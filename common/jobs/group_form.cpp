@@ -94,7 +94,9 @@ class GroupForm final : public MembersForm {
 
   WorkloadSync sync(const Job& group, const Workload& workload) const override {
     const WorkloadStatus& status = workload.status;
-    WorkloadSync wanted{.reclaimable_pods = group.reclaimable_in(workload)};
+    WorkloadSync wanted;
+    // As its Pods go, those that have succeeded would seem to need quota again.
+    if (!group.meta.deleting) wanted.reclaimable_pods = group.reclaimable_in(workload);
     // The owners are the Pods that an attempt may have run, so none joins one that is ending.
     if (!(status.admission && status.evicted()))
       wanted.owner_references = owner_references(group, &workload);

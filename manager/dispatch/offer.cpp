@@ -63,7 +63,10 @@ void choose(Pass& pass, const Worker& worker, int64_t attempt,
   // The worker may yet refuse the job, and the flavors that were tried must not come round again.
   const RejectionHistory tried =
       pass.state.rejection.flavors.empty() ? RejectionHistory{} : pass.state.rejection;
-  pass.state = {.attempt = attempt, .cluster = worker.name, .rejection = tried};
+  pass.state = {.attempt = attempt,
+                .cluster = worker.name,
+                .rejection = tried,
+                .copy = remote::short_uid_of(*worker.workload)};
   pass.state.enter(DispatchPhase::Placed, DispatchCause::None, "", std::move(rejections));
   record_server(pass, worker);
   pass.status.conditions.remove(condition::kAgent);

@@ -111,6 +111,7 @@ struct World {
                .may_be_running = result.may_be_running};
     // The digests are for comparing with each other.
     it.state.rejection.inputs.clear();
+    it.state.copy.clear();
     for (const Event& event : draft.extras.events) it.events.push_back(event.reason);
     for (const Action& action : result.for_job.actions) it.writes.push_back(action.intent);
     if (result.deletion_record) it.writes.push_back(result.deletion_record->intent);

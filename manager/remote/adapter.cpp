@@ -13,12 +13,6 @@ class ExternalAdapter final : public Adapter {
   bool ends_with_workload() const override { return true; }
 };
 
-// The Workload's copy may not show it: one whose create lands late can take the place of the first.
-bool has_had_its_run(const Attempt& attempt) {
-  const jobs::Job* job = attempt.hub_job;
-  return job != nullptr && job->ran && !job->adapter->traits.restartable;
-}
-
 }  // namespace
 
 const Adapter& adapter_for(const jobs::Job* job) {
@@ -51,7 +45,6 @@ Json::Array Adapter::pod_specs(const jobs::Job& job, const Workload& workload) c
 std::vector<const jobs::Job*> Adapter::unsent(const Attempt& attempt) const {
   // Once the Workload has had an owner, a missing job may well have run.
   if (attempt.workload == nullptr || attempt.workload->owner() != nullptr) return {};
-  if (has_had_its_run(attempt)) return {};
   if (attempt.worker.job != nullptr || first_group_of(*attempt.hub_job)) return {};
   return {attempt.hub_job};
 }
@@ -86,7 +79,7 @@ std::optional<jobs::Outcome> Adapter::outcome_without_copy(const Attempt& attemp
 bool Adapter::is_copy_gone(const Attempt& attempt) const {
   if (attempt.job != nullptr) return attempt.job->meta.deleting;
   // The two caches move separately: a job that we are still creating may have an owner first.
-  return (attempt.workload->owner() != nullptr || has_had_its_run(attempt)) && attempt.is_settled();
+  return attempt.workload->owner() != nullptr && attempt.is_settled();
 }
 
 std::optional<Progress> Adapter::end_with(const Attempt& attempt, std::string_view cause) const {

@@ -32,9 +32,19 @@ int64_t attempt_of(const Meta& copy, const Workload& hub) {
   return is_marked_as(copy, annotation::kHubUid, hub.meta.uid) ? attempt_marked_on(copy) : 0;
 }
 
+std::string short_uid_of(const Workload& copy) {
+  constexpr size_t kDigits = 12;
+  return copy.meta.uid.substr(copy.meta.uid.size() - std::min(copy.meta.uid.size(), kDigits));
+}
+
+bool is_late_duplicate(const Workload& copy, const Workload& hub) {
+  return copy.owner() == nullptr && copy.meta.label(label::kJobUid).empty() &&
+         !copy.meta.uid.ends_with(hub.status.dispatch.copy);
+}
+
 bool has_no_member_yet(const Workload& copy, const Workload& hub) {
   return copy.is_group() && copy.owner() == nullptr && copy.meta.label(label::kJobUid).empty() &&
-         attempt_of(copy.meta, hub) == hub.status.dispatch.attempt;
+         attempt_of(copy.meta, hub) == hub.status.dispatch.attempt && !is_late_duplicate(copy, hub);
 }
 
 void CopyHistory::on_job_event(const jobs::JobPtr& copy, int64_t attempt, bool is_last_version) {
@@ -191,7 +201,7 @@ void RemoteState::on_job_event(const Workload& hub, const jobs::JobPtr& copy,
 void RemoteState::on_workload_event(const Workload& hub, const Workload& copy, bool is_last_version,
                                     SteadyTime now) {
   const int64_t attempt = attempt_of(copy.meta, hub);
-  if (attempt == 0) return;
+  if (attempt == 0 || is_late_duplicate(copy, hub)) return;
   history.on_workload_event(copy, attempt, is_last_version, now);
   if (is_last_version) checks.found.clear();
   if (refusal && refusal->attempt == attempt && refusal->of_job) {

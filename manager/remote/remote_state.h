@@ -13,6 +13,12 @@ namespace kferry::remote {
 // The attempt that a copy was made for, or 0 if it belongs to another Workload of that name.
 int64_t attempt_of(const Meta& copy, const Workload& hub);
 
+// What DispatchState::copy holds.
+std::string short_uid_of(const Workload& copy);
+// A create that timed out may land after the chosen copy has run its job and gone. It bears the
+// same marks, and that no job has joined it says nothing.
+bool is_late_duplicate(const Workload& copy, const Workload& hub);
+
 // For a group's copy of the hub's attempt: no Pod has joined it, so none of them has been sent.
 bool has_no_member_yet(const Workload& copy, const Workload& hub);
 

@@ -8,7 +8,7 @@
 namespace kferry::remote {
 
 const Workload* WorkerView::workload_of(const Workload& hub, int64_t attempt) const {
-  if (workload == nullptr || has_stale_offer) return nullptr;
+  if (workload == nullptr || has_stale_offer || is_late_duplicate(*workload, hub)) return nullptr;
   return attempt_of(workload->meta, hub) == attempt ? workload : nullptr;
 }
 

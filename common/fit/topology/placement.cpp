@@ -139,7 +139,14 @@ class Placer {
 
 std::expected<std::vector<TopologyAssignment>, NoRoom> place(
     std::span<const PodSetRequest> pod_sets, UsageOverlay overlay) {
-  return Placer(pod_sets, std::move(overlay)).run();
+  auto placed = Placer(pod_sets, overlay).run();
+  if (placed || placed.error().pod_set == 0) return placed;
+  // Small Pods may have taken the only room that the large ones of a later pod set could use.
+  const std::vector<PodSetRequest> backwards(pod_sets.rbegin(), pod_sets.rend());
+  auto second = Placer(backwards, std::move(overlay)).run();
+  if (!second) return placed;
+  std::ranges::reverse(*second);
+  return second;
 }
 
 }  // namespace kferry::fit

@@ -144,6 +144,20 @@ TEST_F(Placement, AGroupSharesOneDomain) {
   EXPECT_EQ(text(placed->at(0)) + ", " + text(placed->at(1)), "ax1=1, ax1=3");
 }
 
+TEST(PlacementOfTwoSizes, LeavesTheLargePodsTheirOnlyNode) {
+  Racks racks;
+  racks.add("ax1", 1);
+  racks.add("ax2", 3);
+  const PodConstraints large = Racks::shape("2");
+  const TopologyTree for_small(racks.cluster, racks.topology, racks.pod, ExistingPods::NonTas);
+  const TopologyTree for_large(racks.cluster, racks.topology, large, ExistingPods::NonTas);
+  const TopologyRequest request{Mode::Preferred, "rack"};
+  const std::vector<PodSetRequest> pod_sets{{&for_small, &request, 2}, {&for_large, &request, 1}};
+  const auto placed = place(pod_sets, {});
+  ASSERT_TRUE(placed);
+  EXPECT_EQ(text(placed->at(0)) + ", " + text(placed->at(1)), "ax1=1 ax2=1, ax2=1");
+}
+
 TEST_F(Placement, RefusesRequestsThatTheTopologyCannotServe) {
   EXPECT_EQ(request_mismatch(topology, {Mode::Required, "zone"}),
             "topology \"racks\" has no level zone");
