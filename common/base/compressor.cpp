@@ -28,7 +28,7 @@ void Compressor::learn(std::string_view text) {
   samples_ += text;
   if (samples_.size() > kMostBytes) samples_.erase(0, samples_.size() - kMostBytes);
   // A dictionary lasts as long as any text that uses it, so it must be small beside those.
-  if (dictionary_ && bytes_since_learning_ < 12 * dictionary_->size()) return;
+  if (dictionary_ && bytes_since_learning_ < 4 * dictionary_->size()) return;
   bytes_since_learning_ = 0;
   dictionary_ = std::make_shared<const std::string>(samples_);
   state_ = std::make_unique<State>();

@@ -54,8 +54,8 @@ class Json {
   static Result<Json> parse(std::string_view text);
   // For a stranger's text, each value of which takes some 30 times its shortest size in memory.
   static Result<Json> parse_at_most(size_t values, std::string_view text);
-  // For what an API server sends. Each `metadata.managedFields` reads as empty: they are half of a
-  // typical object, and nothing needs them.
+  // For what an API server sends. Each `fieldsV1` under `metadata.managedFields` reads as null:
+  // they are half of a typical object, and nothing needs them.
   static Result<Json> parse_served(std::string_view text);
   // For text that dump() made; anything else is a bug.
   static Json parse_own(std::string_view text);

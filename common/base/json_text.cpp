@@ -29,17 +29,17 @@ std::string well_formed(std::string_view text) {
   return repaired;
 }
 
-// How far it is to the bracket that closes an array, from just after the one that opens it.
-size_t length_of_items(std::string_view text) {
+// How far it is to the brace that closes an object, from just after the one that opens it.
+size_t length_of_members(std::string_view text) {
   size_t depth = 0;
   for (size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '"') {
       for (++at; at < text.size() && text[at] != '"'; ++at) {
         if (text[at] == '\\') ++at;
       }
-    } else if (text[at] == '[') {
+    } else if (text[at] == '{') {
       ++depth;
-    } else if (text[at] == ']' && depth-- == 0) {
+    } else if (text[at] == '}' && depth-- == 0) {
       return at;
     }
   }
@@ -77,13 +77,15 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     has_key_ = true;
     return true;
   }
-  bool StartObject() { return open(); }
-  bool StartArray() {
-    if (skip_items && has_key_ && is_at_managed_fields()) skip_items();
+  bool StartObject() {
+    is_skipping_ = skip_members && has_key_ && is_at_field_set();
+    if (is_skipping_) skip_members();
     return open();
   }
+  bool StartArray() { return open(); }
 
   bool EndObject(SizeType count) {
+    if (std::exchange(is_skipping_, false)) return close(0, nullptr);
     return close(count, Json::object_taking(std::span(stack_).last(count)));
   }
 
@@ -99,9 +101,8 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   bool too_many() const { return values_ > most_values_; }
   Json take() { return std::move(stack_.back().second); }
 
-  // If set, managed fields are left out: it moves the reader on to the end of the array that it is
-  // in.
-  std::function<void()> skip_items;
+  // If set, field sets are left out: it moves the reader on to the end of the object that it is in.
+  std::function<void()> skip_members;
 
  private:
   // The top of the stack holds null, so the value is made in its place and not assigned.
@@ -117,8 +118,12 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     return ++values_ <= most_values_;
   }
 
-  bool is_at_managed_fields() const {
-    return stack_.back().first == "managedFields" && stack_[open_.back()].first == "metadata";
+  bool is_at_field_set() const {
+    const auto key = [&](size_t up) -> const std::string& {
+      return stack_[open_[open_.size() - up]].first;
+    };
+    return open_.size() >= 3 && stack_.back().first == "fieldsV1" && key(2) == "managedFields" &&
+           key(3) == "metadata";
   }
 
   bool open() {
@@ -140,6 +145,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   Json::Object stack_;
   std::vector<size_t> open_;  // Where on the stack each open container will go.
   bool has_key_ = false;      // The top of the stack is a member that awaits its value.
+  bool is_skipping_ = false;
 };
 
 // Such text can be read in place, with no check of its encoding.
@@ -149,15 +155,14 @@ bool is_ascii_without_nul(std::string_view text) {
   return least > 0;
 }
 
-Result<Json> build(std::string_view text, bool skips_managed_fields,
-                   size_t most_values = SIZE_MAX) {
+Result<Json> build(std::string_view text, bool skips_field_sets, size_t most_values = SIZE_MAX) {
   constexpr unsigned kFlags = rapidjson::kParseNumbersAsStringsFlag;
 
   rapidjson::Reader reader;
   Builder builder(text.contains("\\u"), most_values);
   const auto skip_in = [&](auto& stream) {
-    if (!skips_managed_fields) return;
-    builder.skip_items = [&] { stream.src_ += length_of_items(text.substr(stream.Tell())); };
+    if (!skips_field_sets) return;
+    builder.skip_members = [&] { stream.src_ += length_of_members(text.substr(stream.Tell())); };
   };
   rapidjson::ParseResult parsed;
   size_t taken = text.size();

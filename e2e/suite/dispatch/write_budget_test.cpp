@@ -1,5 +1,6 @@
 // The writes that the daemons spend on one Job's life, as the API servers count them.
 #include "common/base/text.h"
+#include "common/kube/credentials/url.h"
 #include "e2e/harness/fixture.h"
 #include "e2e/harness/test_webhook.h"
 

@@ -86,6 +86,20 @@ TEST_F(PluginLogs, AreFollowedThroughARestartOfTheManagerWithoutALineTwiceOrLost
   EXPECT_EQ(followed.out, "first\nlast\nlater\n");
 }
 
+TEST_F(PluginLogs, MayBeAskedForBeforeTheJobHasItsWorkload) {
+  federate({.clusters = {"worker-1"}});
+  // Without its class it gets none.
+  submit(job("train", {.script = "echo first", .priority_class = "late"}));
+  Command follow(admin.command_line({"logs", "-f", "job/train"}));
+  Command get(admin.command_line({"get", "job/train"}));
+  pause(1s);
+  hub.create(priority_class("late", 1));
+  const Outcome followed = follow.wait();
+  EXPECT_EQ(followed.out, "first\n") << followed.err;
+  const Outcome got = get.wait();
+  EXPECT_THAT(got.out, HasSubstr("job/train")) << got.err;
+}
+
 TEST_F(PluginLogs, AreFollowedIntoAJobsNextPodAndAContainersNextRun) {
   federate({.clusters = {"worker-1"}});
   const Ref retried =

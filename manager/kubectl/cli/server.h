@@ -34,6 +34,7 @@ class Server {
   const std::string& name() const { return name_; }
   const kube::Credentials& credentials() const { return credentials_; }
   Duration timeout() const { return timeout_; }
+  kube::Loop& loop() const { return client_.loop(); }
   kube::Transport& transport() const { return client_.transport(); }
 
   // `doing` completes "cannot ...".

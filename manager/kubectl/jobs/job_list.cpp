@@ -29,6 +29,11 @@ Result<void> JobList::find_targets() {
     const auto found = TRY(find_workloads(session_.hub, session_.ns, target, workloads_.items));
     for (const Workload& each : found) named_.insert(each.meta.key);
   }
+  // A job that is new may have got its Workload since the list.
+  const auto is_listed = [this](const Key& key) { return workloads_.items.contains(key); };
+  const auto has_all = [&] { return std::ranges::all_of(named_, is_listed); };
+  if (watch_ == Watch::No) return has_all() ? Result<void>() : list();
+  run_until(session_.loop, has_all, 3s);
   return {};
 }
 

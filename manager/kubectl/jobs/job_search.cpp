@@ -59,6 +59,20 @@ std::vector<Workload> of_controller(Server& hub, Meta child, const Workloads& ca
   return {};
 }
 
+// A script may ask about a job as soon as it has created it.
+std::vector<Workload> await_first_workload(Server& hub, const Meta& job) {
+  const auto [wall, began] = hub.loop().now();
+  if (job.label(label::kQueueName).empty() || job.deleting || wall - job.created > 1min) return {};
+  const std::string_view group = job.annotation_or_label(annotation::kPodGroup);
+  kube::Scope scope{.kind = &kinds::kWorkload, .ns = job.key.ns, .name = std::string(group)};
+  if (group.empty()) scope.label = fmt::format("{}={}", label::kJobUid, job.uid);
+  for (;; pause(hub.loop(), 100ms)) {
+    std::vector<Workload> found = hub.list_or_none<Workload>(scope);
+    std::erase_if(found, [&](const Workload& each) { return !each.is_owned_by(job.uid); });
+    if (!found.empty() || hub.loop().now().steady - began >= 3s) return found;
+  }
+}
+
 std::string why_no_workload(Server& hub, const Meta& job) {
   const std::string selector = "type=Warning,involvedObject.uid=" + job.uid;
   const auto warnings = hub.list_or_none<Document>(
@@ -88,6 +102,8 @@ Result<std::vector<Workload>> through_object(Server& hub, const std::string& ns,
   std::vector<Workload> found = kind->name == kinds::kDeployment.name
                                     ? TRY(of_deployment(hub, object, candidates))
                                     : of_controller(hub, meta, candidates);
+  if (found.empty() && kind->name != kinds::kDeployment.name)
+    found = await_first_workload(hub, meta);
   if (!found.empty()) return found;
   return invalid("{} has no Workload: {}", target.text(), why_no_workload(hub, meta));
 }
