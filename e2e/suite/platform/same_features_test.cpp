@@ -117,7 +117,7 @@ TEST_F(SameFeaturesAsKueue, ElasticResizes) {
 }
 
 TEST_F(SameFeaturesAsKueue, FairSharingOrder) {
-  constexpr int kWorkloads = 24;
+  constexpr int kAdmissions = 24;
   const std::array<std::string, 3> weights{"1", "2300m", "700m"};
   in_both([&](TestCluster& cluster) {
     // Else Kueue admits whichever it happens to be trying when the quota becomes free.
@@ -131,30 +131,38 @@ TEST_F(SameFeaturesAsKueue, FairSharingOrder) {
     }
     eventually(submit(cluster, bare_workload("first", {.cpu = "1"})), admitted());
   });
-  // Each takes over half of the quota, so they run one at a time. No two have the same priority.
-  for (int i = 0; i < kWorkloads; ++i) {
-    const Manifest work = bare_workload(fmt::format("case-{}", i),
-                                        {.queue = fmt::format("team-{}", random() % weights.size()),
-                                         .cpu = fmt::format("{}m", between(501, 999))})
-                              .with("spec.priority", between(0, 9) * 100 + i);
-    in_both([&](TestCluster& cluster) { cluster.create(work); });
-  }
   const auto running = [](TestCluster& cluster) {
     for (const Ref& each : cluster.present(kinds::kWorkload)) {
       if (admitted().holds(each.now())) return each.key.name;
     }
     return std::string();
   };
-  in_both([&](TestCluster& cluster) {
-    eventually(cluster.ref(kinds::kClusterQueue, {.name = scoped("main")}),
-               workloads(kWorkloads, 1, 1));
-  });
-  for (int i = 0; i < kWorkloads; ++i) {
+  // Kueue puts those that wait in a new order only if it looks while an admission's penalty is
+  // pending. So each round has new Workloads, one for each queue. Each takes over half of the
+  // quota.
+  for (int i = 0; i < kAdmissions; ++i) {
+    std::vector<Manifest> rivals;
+    rivals.reserve(weights.size());
+    for (int team = 0; team < std::ssize(weights); ++team) {
+      rivals.push_back(bare_workload(fmt::format("case-{}-{}", i, team),
+                                     {.queue = fmt::format("team-{}", team),
+                                      .cpu = fmt::format("{}m", between(501, 999))})
+                           .with("spec.priority", between(0, 9) * 10 + team));
+    }
     in_both([&](TestCluster& cluster) {
       const Ref last = cluster.ref(kinds::kWorkload, {test_namespace(), running(cluster)});
+      std::vector<Ref> waiting;
+      waiting.reserve(rivals.size());
+      for (const Manifest& each : rivals) waiting.push_back(cluster.create(each));
+      const Ref queue = cluster.ref(kinds::kClusterQueue, {.name = scoped("main")});
+      eventually(queue, workloads(3, 1, 1));
       last.remove();
       eventually(last, gone());
       eventually("the next is admitted", [&] { return !running(cluster).empty(); });
+      for (const Ref& each : waiting) {
+        if (each.key.name != running(cluster)) each.remove();
+      }
+      eventually(queue, workloads(0, 1, 1));
     });
     ASSERT_EQ(running(hub), running(worker1)) << "admission " << i;
     expect_same(running);
