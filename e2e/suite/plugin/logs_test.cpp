@@ -92,7 +92,7 @@ TEST_F(PluginLogs, MayBeAskedForBeforeTheJobHasItsWorkload) {
   submit(job("train", {.script = "echo first", .priority_class = "late"}));
   Command follow(admin.command_line({"logs", "-f", "job/train"}));
   Command get(admin.command_line({"get", "job/train"}));
-  pause(1s);
+  pause(500ms);
   hub.create(priority_class("late", 1));
   const Outcome followed = follow.wait();
   EXPECT_EQ(followed.out, "first\n") << followed.err;
