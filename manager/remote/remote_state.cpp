@@ -26,6 +26,11 @@ std::optional<Rejection> failure_to_run(const Workload& copy) {
   return {};
 }
 
+// The label outlasts the owner.
+bool was_never_adopted(const Workload& copy) {
+  return copy.owner() == nullptr && copy.meta.label(label::kJobUid).empty();
+}
+
 }  // namespace
 
 int64_t attempt_of(const Meta& copy, const Workload& hub) {
@@ -38,12 +43,11 @@ std::string short_uid_of(const Workload& copy) {
 }
 
 bool is_late_duplicate(const Workload& copy, const Workload& hub) {
-  return copy.owner() == nullptr && copy.meta.label(label::kJobUid).empty() &&
-         !copy.meta.uid.ends_with(hub.status.dispatch.copy);
+  return was_never_adopted(copy) && !copy.meta.uid.ends_with(hub.status.dispatch.copy);
 }
 
 bool has_no_member_yet(const Workload& copy, const Workload& hub) {
-  return copy.is_group() && copy.owner() == nullptr && copy.meta.label(label::kJobUid).empty() &&
+  return copy.is_group() && was_never_adopted(copy) &&
          attempt_of(copy.meta, hub) == hub.status.dispatch.attempt && !is_late_duplicate(copy, hub);
 }
 
@@ -64,7 +68,7 @@ void CopyHistory::on_workload_event(const Workload& copy, int64_t attempt, bool 
   deactivated_at = copy.spec.active ? std::nullopt : std::optional(deactivated_at.value_or(now));
   // A job starts only through the Workload that it owns. But an attempt may have two copies in
   // turn: an offer is made again, or its first create lands late.
-  if (copy.owner() == nullptr && copy.meta.label(label::kJobUid).empty()) {
+  if (was_never_adopted(copy)) {
     if (is_last_version && adopted != attempt) never_started = attempt;
     return;
   }

@@ -33,7 +33,7 @@ Result<void> JobList::find_targets() {
   const auto is_listed = [this](const Key& key) { return workloads_.items.contains(key); };
   const auto has_all = [&] { return std::ranges::all_of(named_, is_listed); };
   if (watch_ == Watch::No) return has_all() ? Result<void>() : list();
-  run_until(session_.loop, has_all, 3s);
+  run_until(session_.loop, has_all, kTimeToGetWorkload);
   return {};
 }
 

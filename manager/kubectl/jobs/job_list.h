@@ -9,9 +9,6 @@
 
 namespace kferry::kubectl {
 
-// How long a job may be without a Workload, when it is new or its Workload is being replaced.
-constexpr Duration kTimeToGetWorkload = 3s;
-
 struct ChosenJobs {
   std::vector<Workload> workloads;
   // The names of queued jobs that -l selects, and that did not get one in time.

@@ -69,7 +69,7 @@ std::vector<Workload> await_first_workload(Server& hub, const Meta& job) {
   for (;; pause(hub.loop(), 100ms)) {
     std::vector<Workload> found = hub.list_or_none<Workload>(scope);
     std::erase_if(found, [&](const Workload& each) { return !each.is_owned_by(job.uid); });
-    if (!found.empty() || hub.loop().now().steady - began >= 3s) return found;
+    if (!found.empty() || hub.loop().now().steady - began >= kTimeToGetWorkload) return found;
   }
 }
 

@@ -9,6 +9,9 @@ namespace kferry::kubectl {
 
 using Workloads = std::map<Key, Workload>;
 
+// How long a job may be without a Workload, when it is new or its Workload is being replaced.
+constexpr Duration kTimeToGetWorkload = 3s;
+
 // A Deployment and a LeaderWorkerSet have several. A Pod or a Job that has none of its own has its
 // controller's. If there is none, the error says what the hub knows about the reason.
 Result<std::vector<Workload>> find_workloads(Server& hub, const std::string& ns,
