@@ -6,6 +6,7 @@
 #include "common/fit/topology/placement.h"
 #include "common/scheduler/flavor_match.h"
 #include "common/scheduler/pod_set_constraints.h"
+#include "common/scheduler/tas_assigner.h"
 
 namespace kferry::scheduler {
 namespace {
@@ -67,6 +68,19 @@ std::optional<std::string> why_no_fit(const Demand& demand, const Admission& adm
   return fit::why_no_fit(listers.nodes, gang, ExistingPods::DaemonSetOnly);
 }
 
+// Each pod set has been found to fit by itself.
+std::optional<std::string> why_no_domains(const Demand& demand, const Admission& admission,
+                                          const ClusterQueueSpec& queue, const Listers& listers) {
+  const auto gets_new_nodes = [&](const PodSetAssignment& each) {
+    return listers.is_autoscaled(each) || listers.is_provisioned(each, queue);
+  };
+  if (admission.pod_sets.size() == 1 || std::ranges::any_of(admission.pod_sets, gets_new_nodes))
+    return {};
+  const TasAssigner tas(demand, admission, listers, ExistingPods::DaemonSetOnly);
+  if (tas.empty() || tas.fits({})) return {};
+  return "the topology has room for each pod set, but not for all of them together";
+}
+
 }  // namespace
 
 std::string remedy_for_missing_nodes(const Listers& listers) {
@@ -100,8 +114,9 @@ std::optional<std::string> why_no_node(const PodSetDemand& pod_set, int64_t coun
 
 std::optional<Explanation> why_no_nodes(const Demand& demand, const Admission& admission,
                                         const ClusterQueueSpec& queue, const Listers& listers) {
-  const std::optional<std::string> why =
+  std::optional<std::string> why =
       why_no_fit(demand, admission, Flavors::AsAssigned, queue, listers);
+  if (!why) why = why_no_domains(demand, admission, queue, listers);
   if (!why) return {};
   const auto has_choice_in = [&](const ResourceGroup& group) {
     return std::ranges::any_of(demand.pod_sets, [&](const PodSetDemand& pod_set) {

@@ -331,6 +331,10 @@ TEST(Properties, AnAdmissionThatMakesVictimsLetsAWaitingWorkloadPreempt) {
   for (const int seed : {795, 904, 971, 1173}) expect_nothing_from_trying_again(seed);
 }
 
+TEST(Properties, AFormerVictimDoesNotBorrowWhatItsNeighbourIsReclaiming) {
+  expect_nothing_from_trying_again(949);
+}
+
 // By Workload, the flavors that it is to get or whom it is to make room for.
 std::map<std::string, std::string> decisions_in(World& world) {
   std::map<std::string, std::string> all;

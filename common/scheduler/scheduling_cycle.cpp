@@ -266,12 +266,7 @@ class SchedulingCycle {
     const Assignment& assignment = *entry.assignment;
     if (const WithoutClaim without_claim(queue); !queue.node->has_room_for(assignment.usage))
       return false;
-    if (would_borrow_what_is_claimed(entry)) {
-      mark_inadmissible(entry, Explanation{"WaitingForQuota",
-                                           "the unused quota is kept for the workload that has "
-                                           "preempted for it, which need not borrow"});
-      return true;
-    }
+    if (yields_to_claim(entry)) return true;
     Admission admission = admission_for(entry);
     if (assignment.tas_version && *assignment.tas_version != tas_usage_.version()) {
       const TasAssigner tas(entry.demand(), admission, listers_);
@@ -313,6 +308,14 @@ class SchedulingCycle {
            !entry.node().will_have_room_for(entry.assignment->usage);
   }
 
+  bool yields_to_claim(const Entry& entry) {
+    if (!would_borrow_what_is_claimed(entry)) return false;
+    mark_inadmissible(entry, Explanation{"WaitingForQuota",
+                                         "the unused quota is kept for the workload that has "
+                                         "preempted for it, which need not borrow"});
+    return true;
+  }
+
   static Admission admission_for(const Entry& entry) {
     Admission admission = entry.assignment->admission;
     admission.cluster_queue = entry.queue->key.name;
@@ -320,6 +323,7 @@ class SchedulingCycle {
   }
 
   bool preempt(const Entry& entry) {
+    if (yields_to_claim(entry)) return true;
     const Assignment& assignment = *entry.assignment;
     WorkloadInfo& info = *entry.position.info;
     std::optional<std::vector<WorkerShortfall>> workers;

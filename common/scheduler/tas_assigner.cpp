@@ -53,7 +53,8 @@ fit::UsageOverlay TasUsage::eventually(const QuotaNode* queue) const {
   return overlay;
 }
 
-TasAssigner::TasAssigner(const Demand& demand, const Admission& admission, const Listers& listers) {
+TasAssigner::TasAssigner(const Demand& demand, const Admission& admission, const Listers& listers,
+                         fit::ExistingPods existing) {
   if (listers.topologies.all().empty()) return;
   for (size_t i = 0; i < admission.pod_sets.size(); ++i) {
     const PodSetAssignment& assignment = admission.pod_sets[i];
@@ -64,7 +65,7 @@ TasAssigner::TasAssigner(const Demand& demand, const Admission& admission, const
       continue;
     fit::PodConstraints& constraints = constraints_.emplace_back(*pod_set.constraints);
     add_flavors(constraints, assignment, listers);
-    trees_.emplace_back(listers.nodes, *topology, constraints, fit::ExistingPods::NonTas);
+    trees_.emplace_back(listers.nodes, *topology, constraints, existing);
     requests_.push_back({&trees_.back(), &pod_set.topology, assignment.count});
     indexes_.push_back(i);
   }

@@ -35,7 +35,8 @@ class TasUsage {
 // One demand's pod sets in the flavors that they were given.
 class TasAssigner {
  public:
-  TasAssigner(const Demand& demand, const Admission& admission, const Listers& listers);
+  TasAssigner(const Demand& demand, const Admission& admission, const Listers& listers,
+              fit::ExistingPods existing = fit::ExistingPods::NonTas);
   TasAssigner(const TasAssigner&) = delete;
   TasAssigner& operator=(const TasAssigner&) = delete;
 

@@ -111,6 +111,22 @@ TEST_F(Topologies, ARequestAndAFlavorMustAgree) {
                 "TopologyAwareScheduling, flavor default: topology \"racks\" has no level zone"}));
 }
 
+TEST_F(Topologies, ACopyWhosePodSetsCouldNeverHaveTheirDomainsAtOnceIsRejected) {
+  put<fit::Node>(node("y2", "2", "{block: b, rack: z}"));
+  add_queue("q", "20");
+  Json offered = with(make_workload("w", "q", "2"), R"(metadata:
+  labels: {kueue.x-k8s.io/multikueue-origin: hub}
+  annotations: {kferry.io/require-node-fit: "true"})");
+  Json::Array& pod_sets = offered.edit_at("spec.podSets").edit_items();
+  pod_sets[0] = with(pod_sets[0], "{count: 3, topologyRequest: {required: rack}}");
+  pod_sets.push_back(with(pod_sets[0], "name: other"));
+  add(std::move(offered));
+  EXPECT_EQ(where("w"), "NoNodeFits");
+  put<fit::Node>(node("y2", "2", "{block: b, rack: 'y'}"));
+  settle();
+  EXPECT_THAT(running(), ElementsAre("w"));
+}
+
 TEST(RandomTopologies, NoNodeIsOverbookedAndNothingThatFitsWaits) {
   for (int seed = 0; seed < seed_count(40); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
