@@ -20,6 +20,19 @@ TEST(Json, PrintsWhatItParsedWithSortedKeys) {
   EXPECT_EQ(json->dump(), R"({"a":{},"b":[1,-2,1.5,true,null,"é\n"],"n":9223372036854775807})");
 }
 
+TEST(Json, EachAsciiByteReadsRightAtEachPlaceOfAString) {
+  for (size_t place = 0; place < 20; ++place) {
+    for (int code = 1; code < 0x80; ++code) {
+      std::string value(20, 'x');
+      value[place] = static_cast<char>(code);
+      EXPECT_EQ(Json::parse_own(Json(value).dump()).str(), value);
+      const bool is_plain = code >= ' ' && code != '"' && code != '\\';
+      EXPECT_EQ(Json::parse('"' + value + '"').has_value(), is_plain) << code << " at " << place;
+    }
+    EXPECT_FALSE(Json::parse('"' + std::string(place, 'x')));
+  }
+}
+
 TEST(Json, TheLastOfARepeatedKeyCounts) {
   EXPECT_EQ(Json::parse(R"({"a":1,"b":0,"a":2})")->dump(), R"({"a":2,"b":0})");
 }

@@ -8,12 +8,39 @@
 #include <rapidjson/writer.h>
 
 #include <algorithm>
+#include <bit>
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 
 #include "common/base/json.h"
 #include "common/base/text.h"
+
+// RapidJSON's hook for passing over the plain bytes of a string, here eight at a time. Its own
+// version for SSE2 lets some control characters through. The text must be ASCII, and be followed by
+// a word's worth of NULs.
+template <>
+template <>
+inline void rapidjson::Reader::ScanCopyUnescapedString(InsituStringStream& is,
+                                                       InsituStringStream& /*the same*/) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr uint64_t kEachByte = 0x0101010101010101;
+  // After an escape, the rest of the string has to be moved.
+  if (is.dst_ != is.src_) return;
+  char* next = is.src_;
+  for (uint64_t word = 0;; next += sizeof word) {
+    std::memcpy(&word, next, sizeof word);
+    const uint64_t control = word - (kEachByte * ' ');
+    const uint64_t quote = (word ^ (kEachByte * '"')) - kEachByte;
+    const uint64_t backslash = (word ^ (kEachByte * '\\')) - kEachByte;
+    if (const uint64_t borrowed = (control | quote | backslash) & (kEachByte << 7)) {
+      is.src_ = is.dst_ = next + (std::countr_zero(borrowed) / 8);
+      return;
+    }
+  }
+}
 
 namespace kferry {
 namespace {
@@ -60,7 +87,10 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   // RapidJSON's own exact conversion reads outside its tables for the largest and smallest numbers.
   bool RawNumber(const char* text, SizeType size, bool /*copy*/) {
     if (const std::optional<int64_t> integer = parse_integer({text, size})) return add(*integer);
-    const double real = std::strtod(std::string(text, size).c_str(), nullptr);
+    double real = 0;
+    // Only strtod() tells a number that is too large from one that is too small.
+    if (std::from_chars(text, text + size, real).ec != std::errc())
+      real = std::strtod(std::string(text, size).c_str(), nullptr);
     return std::isfinite(real) && add(real);
   }
   bool String(const char* text, SizeType size, bool /*copy*/) {
@@ -167,7 +197,9 @@ Result<Json> build(std::string_view text, bool skips_field_sets, size_t most_val
   rapidjson::ParseResult parsed;
   size_t taken = text.size();
   if (is_ascii_without_nul(text)) {
-    std::string scratch(text);
+    std::string scratch;
+    scratch.reserve(text.size() + sizeof(uint64_t));
+    scratch.append(text).append(sizeof(uint64_t), '\0');
     rapidjson::InsituStringStream stream(scratch.data());
     skip_in(stream);
     parsed = reader.Parse < kFlags | rapidjson::kParseInsituFlag > (stream, builder);

@@ -103,7 +103,8 @@ class Daemon {
   Result<void> listen() {
     auto webhook = HttpServer::listen(
         replica_.control().loop(), config_.webhook, HttpServer::Tls::On,
-        telemetry_.measured([this](const HttpRequest& request) { return admit(request); }));
+        telemetry_.measured([this](const HttpRequest& request) { return admit(request); }),
+        serve::parse_review);
     if (!webhook) return within("webhook", webhook.error());
     webhook_ = std::move(*webhook);
     api_.start(*webhook_);

@@ -37,11 +37,17 @@ Json json_patch(const Json& from, const Json& to) {
   return operations;
 }
 
-std::optional<HttpResponse> answer_review(const HttpRequest& request, const Mutator& mutate) {
-  if (request.method != "POST") return HttpResponse{405, "send an AdmissionReview by POST\n"};
+void parse_review(const HttpRequest& request) {
   // Two versions of the largest object that etcd takes, at eight bytes a value.
   constexpr size_t kMostValues = 400'000;
-  const Result<Json> body = Json::parse_at_most(kMostValues, request.body);
+  if (!request.progress.has_value())
+    request.progress = Json::parse_at_most(kMostValues, request.body);
+}
+
+std::optional<HttpResponse> answer_review(const HttpRequest& request, const Mutator& mutate) {
+  if (request.method != "POST") return HttpResponse{405, "send an AdmissionReview by POST\n"};
+  parse_review(request);
+  const auto& body = std::any_cast<const Result<Json>&>(request.progress);
   if (!body) return HttpResponse{400, body.error().message + "\n"};
   const Json& asked = (*body)["request"];
   const Json& subject = asked[asked["operation"].str() == "DELETE" ? "oldObject" : "object"];

@@ -21,7 +21,9 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 #include <list>
+#include <mutex>
 #include <ranges>
+#include <thread>
 
 #include "common/base/text.h"
 #include "common/serve/stream_server.h"
@@ -114,16 +116,32 @@ struct Asked {
   std::shared_ptr<BodyRoom> room;
 };
 
-// Shared with the coroutines, which end on a later turn of the loop than the server does.
+// Shared with the coroutines, which end on a later turn of their loop than the server does.
 struct Shared {
+  std::shared_ptr<asio::ssl::context> current_certificate() {
+    const std::scoped_lock lock(certificate_mutex);
+    return certificate;
+  }
+
   tcp::acceptor acceptor;
   HttpServer::Tls tls;
-  HttpServer::Handler handler;  // Empty once the server is gone.
+  kube::Loop& handlers_loop;
+  // It is locked only on that loop, and goes with the server.
+  std::weak_ptr<HttpServer::Handler> handler;
+  HttpServer::Preparer prepare;
+  std::mutex certificate_mutex;
   std::shared_ptr<asio::ssl::context> certificate;
   std::list<std::shared_ptr<Session>> sessions;
   std::string other_prefix;
   std::weak_ptr<StreamServer::Shared> other;
-  bool keeps_alive = true;
+  std::atomic<bool> keeps_alive = true;
+};
+
+// All that crosses between a connection's loop and the handler's.
+struct Question {
+  HttpRequest request;
+  std::optional<HttpResponse> response;
+  asio::steady_timer* waiting = nullptr;
 };
 
 asio::awaitable<void> sleep_for(Duration time) {
@@ -167,13 +185,27 @@ HttpRequest request_of(http::request<http::string_body>& message, Session& sessi
 // NOLINTBEGIN(cppcoreguidelines-avoid-reference-coroutine-parameters): a connection's completion
 // handler keeps the server and the stream alive.
 
-// Nothing if the server goes or the request's time ends first.
+// Nothing if the request's time ends first. If the server goes, this is never resumed.
 asio::awaitable<std::optional<HttpResponse>> ask_handler(Shared& server, HttpRequest request) {
-  for (; server.handler && request.deferred < kRequestDeadline; request.deferred += kAskAgain) {
-    if (std::optional<HttpResponse> response = server.handler(request)) co_return response;
+  if (server.prepare) server.prepare(request);
+  asio::steady_timer waiting(co_await asio::this_coro::executor,
+                             asio::steady_timer::time_point::max());
+  const auto question = std::make_shared<Question>(std::move(request), std::nullopt, &waiting);
+  for (Duration& deferred = question->request.deferred; deferred < kRequestDeadline;
+       deferred += kAskAgain) {
+    asio::post(server.handlers_loop.context(),
+               [weak = server.handler, question, back = waiting.get_executor()] {
+                 const std::shared_ptr<HttpServer::Handler> handler = weak.lock();
+                 if (!handler) return;
+                 question->response = (*handler)(question->request);
+                 asio::post(back, [question] { question->waiting->cancel(); });
+               });
+    error_code cancelled;
+    co_await waiting.async_wait(asio::redirect_error(use_awaitable, cancelled));
+    if (question->response) break;
     co_await sleep_for(kAskAgain);
   }
-  co_return std::nullopt;
+  co_return std::move(question->response);
 }
 
 HttpResponse refusal_for(error_code error) {
@@ -325,15 +357,16 @@ asio::awaitable<void> accept_connections(std::shared_ptr<Shared> server) {
     error_code error;
     tcp::socket socket =
         co_await server->acceptor.async_accept(asio::redirect_error(use_awaitable, error));
-    if (!server->handler) break;
-    const bool can_serve = server->tls == HttpServer::Tls::Off || server->certificate;
+    if (server->handler.expired()) break;
+    std::shared_ptr<asio::ssl::context> certificate = server->current_certificate();
+    const bool can_serve = server->tls == HttpServer::Tls::Off || certificate;
     if (error) {
       // Out of file descriptors, most likely. Accepting again at once would spin.
       co_await sleep_for(100ms);
     } else if (can_serve && server->sessions.size() < kMaxConnections) {
       const auto entry = server->sessions.insert(
           server->sessions.end(),
-          std::make_shared<Session>(std::move(socket), server->certificate));
+          std::make_shared<Session>(std::move(socket), std::move(certificate)));
       asio::co_spawn(
           server->acceptor.get_executor(), serve_connection(*server, *entry),
           [server, entry](const std::exception_ptr& /*end*/) { server->sessions.erase(entry); });
@@ -360,14 +393,44 @@ Result<void> configure(SSL_CTX* context, const TlsConfig& config) {
   return {};
 }
 
+tcp::acceptor bind(asio::io_context& context, const ListenAddress& address) {
+  if (!address.host.empty()) {
+    const auto found = tcp::resolver(context).resolve(address.host, std::to_string(address.port),
+                                                      tcp::resolver::passive);
+    return {context, found.begin()->endpoint()};
+  }
+  try {
+    tcp::acceptor both(context, tcp::v6());
+    both.set_option(tcp::acceptor::reuse_address(true));
+    both.set_option(asio::ip::v6_only(false));
+    both.bind({tcp::v6(), address.port});
+    both.listen();
+    return both;
+  } catch (const boost::system::system_error&) {
+    return {context, tcp::endpoint(tcp::v4(), address.port)};
+  }
+}
+
 class Server final : public HttpServer {
  public:
-  explicit Server(std::shared_ptr<Shared> shared) : shared_(std::move(shared)) {
+  Server(kube::Loop& loop, const ListenAddress& address, Tls tls, Handler handler, Preparer prepare)
+      : own_loop_(prepare ? std::make_unique<kube::Loop>() : nullptr),
+        handler_(std::make_shared<Handler>(std::move(handler))),
+        shared_(std::make_shared<Shared>(bind((own_loop_ ? *own_loop_ : loop).context(), address),
+                                         tls, loop, handler_, std::move(prepare))),
+        port_(shared_->acceptor.local_endpoint().port()) {
     asio::co_spawn(shared_->acceptor.get_executor(), accept_connections(shared_), asio::detached);
+    if (own_loop_)
+      thread_ = std::thread([this] { own_loop_->run_until([this] { return is_stopping_; }); });
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): only a bug throws, and ending the program is right.
   ~Server() override {
-    shared_->handler = nullptr;
+    handler_.reset();
+    if (own_loop_) {
+      asio::post(own_loop_->context(), [this] { is_stopping_ = true; });
+      thread_.join();
+    }
     // The descriptor is released even if closing reports an error.
     error_code ignored;
     shared_->acceptor.close(ignored);
@@ -392,6 +455,7 @@ class Server final : public HttpServer {
       SSL_CTX_set_num_tickets(context->native_handle(), 0);
       context->use_certificate_chain(asio::buffer(chain_pem));
       context->use_private_key(asio::buffer(key_pem), asio::ssl::context::pem);
+      const std::scoped_lock lock(shared_->certificate_mutex);
       shared_->certificate = std::move(context);
       return {};
     } catch (const boost::system::system_error& error) {
@@ -399,7 +463,7 @@ class Server final : public HttpServer {
     }
   }
 
-  uint16_t port() const override { return shared_->acceptor.local_endpoint().port(); }
+  uint16_t port() const override { return port_; }
 
   void end_keep_alive() override { shared_->keeps_alive = false; }
 
@@ -409,27 +473,14 @@ class Server final : public HttpServer {
   }
 
  private:
+  std::unique_ptr<kube::Loop> own_loop_;
+  std::shared_ptr<Handler> handler_;
   std::shared_ptr<Shared> shared_;
+  uint16_t port_;
   TlsConfig tls_;
+  bool is_stopping_ = false;  // Only for the thread.
+  std::thread thread_;
 };
-
-tcp::acceptor bind(asio::io_context& context, const ListenAddress& address) {
-  if (!address.host.empty()) {
-    const auto found = tcp::resolver(context).resolve(address.host, std::to_string(address.port),
-                                                      tcp::resolver::passive);
-    return {context, found.begin()->endpoint()};
-  }
-  try {
-    tcp::acceptor both(context, tcp::v6());
-    both.set_option(tcp::acceptor::reuse_address(true));
-    both.set_option(asio::ip::v6_only(false));
-    both.bind({tcp::v6(), address.port});
-    both.listen();
-    return both;
-  } catch (const boost::system::system_error&) {
-    return {context, tcp::endpoint(tcp::v4(), address.port)};
-  }
-}
 
 }  // namespace
 
@@ -458,10 +509,9 @@ StreamServer::~StreamServer() {
 
 Result<std::unique_ptr<HttpServer>> HttpServer::listen(kube::Loop& loop,
                                                        const ListenAddress& address, Tls tls,
-                                                       Handler handler) {
+                                                       Handler handler, Preparer prepare) {
   try {
-    return std::make_unique<Server>(
-        std::make_shared<Shared>(Shared{bind(loop.context(), address), tls, std::move(handler)}));
+    return std::make_unique<Server>(loop, address, tls, std::move(handler), std::move(prepare));
   } catch (const boost::system::system_error& error) {
     return invalid("cannot listen on {}:{}: {}", address.host, address.port,
                    error.code().message());

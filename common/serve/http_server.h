@@ -1,4 +1,4 @@
-// A small HTTP/1.1 server on the event loop, with or without TLS.
+// A small HTTP/1.1 server, with or without TLS, whose handler runs on the event loop.
 #pragma once
 
 #include <any>
@@ -23,7 +23,7 @@ struct HttpRequest {
   // What the client has shown over TLS, in DER, its own first. It holds that one's key, and nothing
   // else has been verified.
   std::vector<std::string> certificates;
-  // For a handler that puts off answering: it is still there when the handler is asked again.
+  // What has been made of it so far, by a Preparer or by a handler that puts off answering.
   mutable std::any progress;
 
   // The first of that name, or else empty.
@@ -51,9 +51,13 @@ class HttpServer {
   // A handler that returns nothing is asked again shortly.
   using Handler = std::function<std::optional<HttpResponse>(const HttpRequest&)>;
 
-  // With TLS, connections are refused until there is a certificate.
+  using Preparer = std::function<void(const HttpRequest&)>;
+
+  // With TLS, connections are refused until there is a certificate. If `prepare` is given, TLS and
+  // HTTP have a thread of their own, which calls it for each request before the handler is asked.
   static Result<std::unique_ptr<HttpServer>> listen(kube::Loop& loop, const ListenAddress& address,
-                                                    Tls tls, Handler handler);
+                                                    Tls tls, Handler handler,
+                                                    Preparer prepare = {});
 
   virtual ~HttpServer() = default;
   // For the certificates that it is given from now on.
@@ -65,7 +69,7 @@ class HttpServer {
   // server goes is lost, and an API server does not repeat a call of a webhook.
   virtual void end_keep_alive() = 0;
   // A connection belongs to `other`, and to its loop, from its first request whose path has the
-  // prefix. Only under TLS.
+  // prefix. Only under TLS, and before the first certificate.
   virtual void hand_over(std::string prefix, StreamServer& other) = 0;
 };
 

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
+#include <thread>
 
 #include "common/kube/client/client.h"
 #include "common/serve/certificates.h"
@@ -70,6 +72,34 @@ TEST_F(HttpServerTest, LargeBodiesHaveLimitedRoomTogetherAndSmallOnesAlwaysPass)
   for (const int each : senders) close(each);
   EXPECT_TRUE(post(credentials(), "small"));
   EXPECT_TRUE(post(credentials(), std::string(1'000'000, 'x')));
+}
+
+TEST_F(HttpServerTest, OnAThreadOfItsOwnItPreparesThereAndAnswersOnTheLoop) {
+  const auto name_threads = [](const HttpRequest& request) -> std::optional<HttpResponse> {
+    if (request.deferred < 30ms) return {};
+    const auto prepared_on = std::any_cast<std::thread::id>(request.progress);
+    return HttpResponse{200, prepared_on != std::this_thread::get_id() ? "2" : "1"};
+  };
+  server = *HttpServer::listen(
+      loop, {"127.0.0.1", 0}, HttpServer::Tls::On, name_threads,
+      [](const HttpRequest& request) { request.progress = std::this_thread::get_id(); });
+  ASSERT_TRUE(server->use_certificate(certificates.serving, certificates.serving_key));
+  EXPECT_EQ(post(credentials(), "body").value_or(Json()), Json(2));
+}
+
+TEST_F(HttpServerTest, OneOnAThreadOfItsOwnCanGoWhileARequestAwaitsTheHandler) {
+  kube::Loop busy;
+  std::atomic<bool> has_arrived = false;
+  auto stuck = *HttpServer::listen(busy, {"127.0.0.1", 0}, HttpServer::Tls::Off, echo,
+                                   [&](const HttpRequest& /*request*/) { has_arrived = true; });
+  kube::Client client(loop, {.server = fmt::format("http://127.0.0.1:{}", stuck->port())});
+  std::optional<Result<Json>> answer;
+  const kube::Handle call =
+      client.call({}, [&](Result<Json> result) { answer = std::move(result); });
+  while (!has_arrived) loop.poll();
+  stuck.reset();
+  loop.run_until([&] { return answer.has_value(); });
+  EXPECT_FALSE(*answer);
 }
 
 TEST_F(HttpServerTest, OneThatIsAboutToGoEndsEachConnectionWithItsNextAnswer) {

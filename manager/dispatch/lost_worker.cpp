@@ -95,13 +95,15 @@ bool wait_if_out_of_sight(Pass& pass) {
   if (pass.status.finished() && !meta.has_finalizer(finalizer::kInUse)) return true;
   const bool is_abandoned =
       parse_integer(meta.annotation(annotation::kAbandonedAttempt)) == pass.state.attempt;
-  // A deletion waits until the worker is lost, and no longer, whatever the policy. A new group may
-  // have the name of one that was deleted.
+  // A deletion waits until the worker is lost, and no longer, whatever the policy.
+  pass.awaits_worker = seen.job != nullptr && !pass.status.finished() && !is_abandoned &&
+                       pass.state.phase != DispatchPhase::Lost &&
+                       silence->length < seen.worker_lost_timeout;
+  // A new group may have the name of one that was deleted.
   if (seen.job == nullptr || seen.job->meta.deleting ||
       (pass.status.finished() && seen.job->form_adapter().is_new_run(*seen.job, pass.draft.seen))) {
     leave_to_deletion_record(pass);
-    if (seen.job != nullptr && !pass.status.finished() && !is_abandoned &&
-        pass.state.phase != DispatchPhase::Lost && silence->length < seen.worker_lost_timeout) {
+    if (pass.awaits_worker) {
       pass.progress.may_be_running = true;
       pass.draft.extras.wake_in(seen.worker_lost_timeout - silence->length);
     }

@@ -17,6 +17,8 @@ struct Pass {
 
   // What the hub's job is to show.
   remote::Progress progress;
+  // The worker is out of sight, but not yet for long enough that a deletion may go on without it.
+  bool awaits_worker = false;
   // The attempt can end only once Observation::deletion_record is stored.
   bool needs_deletion_record = false;
   // If set, why the job cannot move as it was asked to.

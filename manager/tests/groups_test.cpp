@@ -197,6 +197,21 @@ TEST_F(Groups, OneThatIsNotRetriableHoldsItsQuotaUntilADeletedPodsCopyHasStopped
   EXPECT_EQ(hub.condition("g", kFinished), "True/Failed");
 }
 
+TEST_F(Groups, ADeletedPodWaitsForAWorkerThatIsOutOfSightUntilThatIsLost) {
+  run_pair();
+  w1.server.silent = true;
+  loop.run_for(30s);
+  hub.server.has_controllers = true;
+  hub.remove(kinds::kPod, "a");
+  settle();
+  EXPECT_THAT(pods_in(hub), ElementsAre("a", "b"));
+  hub.remove(kinds::kPod, "b");
+  settle();
+  EXPECT_THAT(pods_in(hub), ElementsAre("a", "b"));
+  loop.run_for(20min);
+  EXPECT_THAT(pods_in(hub), IsEmpty());
+}
+
 TEST_F(Groups, ItsNameCanBeUsedAgain) {
   set_policy("{retainFinished: 1h}");
   run_pair();

@@ -11,13 +11,13 @@ namespace {
 constexpr size_t kMostRowsInAWrite = 400;
 constexpr size_t kMostAttemptsInAWrite = 5000;
 
-Action write_of(const Record* stored, const Key& key, const Record& next, const Totals& totals) {
+Action write_of(const Record* stored, const Key& key, const Record& next) {
   Json data = new_versioned();
   data.edit("number") = next.number;
   data.set_nonempty("day", next.day);
   for (const std::string& id : next.counted) data.edit("counted").push(id);
   Json changes;
-  changes.edit("data") = Json::object({{"header", data.dump()}, {"rows", totals.encode().dump()}});
+  changes.edit("data") = Json::object({{"header", data.dump()}, {"rows", next.rows}});
   if (stored != nullptr)
     return patch(kinds::kConfigMap, stored->meta, std::move(changes), "record the usage");
   Json object = new_object(kinds::kConfigMap, key);
@@ -40,15 +40,16 @@ Result<std::vector<Action>> move_into_days(const Ledger& ledger, const Record& j
   std::map<std::string, Totals> days;
   for (const auto& [row, seconds] : journal.totals().rows) days[row[kDay]].add(row, seconds);
   std::vector<Action> writes;
-  for (auto& [day, totals] : days) {
+  for (const auto& [day, totals] : days) {
     const Key key{ledger.ns, fmt::format("{}-{}", kJournalName, day)};
     const Record* stored = TRY(readable(ledger, key.name));
     if (day < day_of(ledger.now - kRetention) ||
         (stored != nullptr && stored->number >= journal.number))
       continue;
-    if (stored != nullptr) totals.add(stored->totals());
-    totals.fit_into(kDayBytes);
-    writes.push_back(write_of(stored, key, {.number = journal.number, .day = day}, totals));
+    Totals sum = stored != nullptr ? stored->totals() : Totals();
+    sum.add(totals);
+    writes.push_back(write_of(
+        stored, key, {.number = journal.number, .day = day, .rows = sum.text_within(kDayBytes)}));
   }
   return writes;
 }
@@ -115,7 +116,8 @@ Result<std::vector<Action>> Ledger::count(
   }
   const std::string oldest = day_of(now - kRetention);
   std::erase_if(totals.rows, [&](const auto& each) { return each.first[kDay] < oldest; });
-  writes.push_back(write_of(stored, {ns, std::string(kJournalName)}, next, totals));
+  next.rows = totals.encode().dump();
+  writes.push_back(write_of(stored, {ns, std::string(kJournalName)}, next));
   return writes;
 }
 

@@ -83,7 +83,7 @@ TEST(Ledger, LeavesAJournalThatItCannotReadAlone) {
 TEST(Totals, KeepTheirSumWhenTheyMustFitIntoLessRoom) {
   Totals totals;
   for (int i = 0; i < 100; ++i) totals.add(row_of("2026-01-01", std::to_string(i)), {1, 2, 3});
-  totals.fit_into(1000);
+  EXPECT_LE(totals.text_within(1000).size(), 1000U);
   EXPECT_EQ(totals.rows,
             (std::map<Row, ByOutcome>{{row_of("2026-01-01", "(several)"), {100, 200, 300, 0}}}));
 }

@@ -43,15 +43,19 @@ Totals Totals::decode(const Json& json) {
 Json Totals::encode() const {
   Json json = Json::array();
   for (const auto& [row, seconds] : rows) {
-    Json each = Json::of(row);
-    for (size_t i = 0; i < kStoredOutcomes; ++i) each.push(std::round(seconds[i] * 1e3) / 1e3);
+    Json::Array each;
+    each.reserve(row.size() + kStoredOutcomes);
+    each.assign(row.begin(), row.end());
+    for (size_t i = 0; i < kStoredOutcomes; ++i)
+      each.emplace_back(std::round(seconds[i] * 1e3) / 1e3);
     json.push(std::move(each));
   }
   return json;
 }
 
 void Totals::add(const Row& row, const ByOutcome& seconds) {
-  ByOutcome& sum = rows[row];
+  // Rows mostly come in their order, and comparing two is slow.
+  ByOutcome& sum = rows.try_emplace(rows.end(), row)->second;
   for (size_t i = 0; i < sum.size(); ++i) sum[i] += seconds[i];
 }
 
@@ -59,15 +63,18 @@ void Totals::add(const Totals& more) {
   for (const auto& [row, seconds] : more.rows) add(row, seconds);
 }
 
-void Totals::fit_into(size_t bytes) {
+std::string Totals::text_within(size_t bytes) {
+  std::string text = encode().dump();
   for (const size_t dimension : {kSubmitter, kCluster, kQueue, kNamespace, kClusterQueue}) {
-    if (encode().dump().size() <= bytes) return;
+    if (text.size() <= bytes) break;
     for (const auto& [row, seconds] : std::exchange(rows, {})) {
       Row coarser = row;
       coarser[dimension] = "(several)";
       add(coarser, seconds);
     }
+    text = encode().dump();
   }
+  return text;
 }
 
 double hours_in(const ByOutcome& seconds) {

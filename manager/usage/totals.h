@@ -34,7 +34,7 @@ struct Totals {
   void add(const Row& row, const ByOutcome& seconds);
   void add(const Totals& more);
   // Gives up telling the submitters apart, and then more, until its text has at most this size.
-  void fit_into(size_t bytes);
+  std::string text_within(size_t bytes);
 };
 
 double hours_in(const ByOutcome& seconds);

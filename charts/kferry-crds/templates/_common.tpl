@@ -64,6 +64,8 @@ conditions:
   x-kubernetes-list-map-keys: [type]
   items:
     type: object
+    # Each has one writer. An owner for each of its fields would be a third of a Workload's size.
+    x-kubernetes-map-type: atomic
     required: [type, status, reason, message, lastTransitionTime]
     properties:
       type: {type: string, minLength: 1, maxLength: 316}

@@ -27,6 +27,7 @@ properties:
   template:
     description: A Pod template.
     type: object
+    x-kubernetes-map-type: atomic
     x-kubernetes-preserve-unknown-fields: true
   topologyRequest:
     description: How close together the Pods must be. Levels are named by their node label.

@@ -107,6 +107,7 @@ spec:
                 admission:
                   description: The quota that is reserved.
                   type: object
+                  x-kubernetes-map-type: atomic
                   properties:
                     clusterQueue: { {{ include "crds.objectName" . }} }
                     podSetAssignments:

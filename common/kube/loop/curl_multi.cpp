@@ -24,10 +24,10 @@ struct CurlMulti::Socket {
     descriptor.release();
   }
 
-  // Until the timer ends, the kernel reports only the connection's end or a whole TLS record's
-  // worth of bytes, which keeps a list at full speed.
+  // Until the timer ends, the kernel reports only the connection's end or many bytes, which keeps a
+  // list at full speed.
   void gather_until(Handle timer) {
-    set_option(SOL_SOCKET, SO_RCVLOWAT, CURL_MAX_WRITE_SIZE);
+    set_option(SOL_SOCKET, SO_RCVLOWAT, kMostGatheredBytes);
     gathering = std::move(timer);
   }
 

@@ -28,6 +28,9 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
     virtual void end_stream() {}
   };
 
+  // While reads are paced, a socket with this many bytes is read at once.
+  static constexpr int kMostGatheredBytes = 96 << 10;
+
   explicit CurlMulti(Loop& loop);
   ~CurlMulti();
 

@@ -20,7 +20,7 @@ bool leaves_frames_unread() {
 // A page of a list stays far below this, and so does any one object.
 constexpr size_t kMaxResponseBytes = size_t{256} << 20;
 // A stream's buffer holds the events that gather between two reads of a busy server.
-constexpr size_t kStreamBufferBytes = size_t{128} << 10;
+constexpr size_t kStreamBufferBytes = CurlMulti::kMostGatheredBytes + (32 << 10);
 constexpr size_t kCallBufferBytes = CURL_MAX_WRITE_SIZE;
 // The headers go through the same buffer.
 constexpr size_t kRoomForHeaders = size_t{8} << 10;
