@@ -14,6 +14,7 @@ class JobIndex;
 struct WorkloadSync {
   std::optional<PodCounts> reclaimable_pods;
   Json owner_references;
+  std::optional<std::string> spent_pods;
   // The message of the condition WaitingForReplacementPods. An empty one ends that wait.
   std::optional<std::string> missing_pods;
   // The job's pod sets are what it would run, so the Workload must have the same.

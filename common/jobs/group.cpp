@@ -49,9 +49,9 @@ std::string why_no_group(const Job& group, const Result<int64_t>& size) {
 }
 
 // A Pod that is gated here may have a copy on a worker. It keeps our finalizer until that has
-// stopped.
+// stopped, though Kubernetes may call it failed before.
 bool may_be_stopping_elsewhere(const Job& member) {
-  return member.meta.deleting && !member.started && !member.outcome && !member.was_stopped &&
+  return member.meta.deleting && !member.started && !is_done(member) && !member.was_stopped &&
          member.meta.has_finalizer(finalizer::kManagedPod);
 }
 

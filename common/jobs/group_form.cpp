@@ -6,6 +6,7 @@
 #include "common/api/names.h"
 #include "common/jobs/form.h"
 #include "common/jobs/group.h"
+#include "common/jobs/spent_pods.h"
 
 namespace kferry::jobs {
 namespace {
@@ -19,9 +20,11 @@ Json reference_to(const Job& pod) {
 
 std::vector<const Job*> newcomers(const Membership& membership, const Workload& workload) {
   std::vector<const Job*> found;
+  const SpentPods spent(&workload);
   for (const Membership::Role& role : membership.roles) {
     std::ranges::copy_if(role.kept, std::back_inserter(found), [&](const Job* member) {
-      return !workload.is_owned_by(member->meta.uid) && is_of_attempt(*member, workload);
+      return !workload.is_owned_by(member->meta.uid) && is_of_attempt(*member, workload) &&
+             !spent.has(member->meta.annotation(annotation::kOriginUid));
     });
   }
   return found;
@@ -98,8 +101,10 @@ class GroupForm final : public MembersForm {
     // As its Pods go, those that have succeeded would seem to need quota again.
     if (!group.meta.deleting) wanted.reclaimable_pods = group.reclaimable_in(workload);
     // The owners are the Pods that an attempt may have run, so none joins one that is ending.
-    if (!(status.admission && status.evicted()))
+    if (!(status.admission && status.evicted())) {
       wanted.owner_references = owner_references(group, &workload);
+      if (workload.is_copy()) wanted.spent_pods = SpentPods(&workload).with_lost_of(group);
+    }
     const Membership membership(group, workload);
     const bool has_lost = std::ranges::any_of(
         membership.roles, [](const Membership::Role& role) { return !role.lost.empty(); });

@@ -5,6 +5,7 @@
 #include "common/api/names.h"
 #include "common/base/text.h"
 #include "common/jobs/form.h"
+#include "common/jobs/spent_pods.h"
 #include "common/scheduler/pod_set_constraints.h"
 #include "common/workload/pod_sets.h"
 #include "common/workload/steps.h"
@@ -85,6 +86,8 @@ void sync_pods(Draft& draft, const jobs::WorkloadSync& wanted) {
   if (wanted.reclaimable_pods) draft.status.reclaimable_pods = *wanted.reclaimable_pods;
   if (!wanted.owner_references.empty())
     draft.patch.edit_at("metadata.ownerReferences") = wanted.owner_references;
+  if (wanted.spent_pods)
+    draft.patch.edit_at("metadata.annotations").edit(annotation::kSpentPods) = *wanted.spent_pods;
   if (!wanted.missing_pods) return;
   if (wanted.missing_pods->empty()) {
     draft.set_false(condition::kWaitingForReplacementPods, "PodsReplaced");

@@ -34,7 +34,8 @@ std::optional<Action> update_job(const Pass& pass) {
 void update_pods(const Pass& pass, workload::DispatchResult& result) {
   std::vector<Action>& actions = result.for_job.actions;
   for (const jobs::JobPtr& member : pass.seen.job->members) {
-    if (pass.awaits_worker && !member->outcome && pass.draft.seen.is_owned_by(member->meta.uid))
+    const bool may_run = !member->outcome || (member->meta.deleting && !member->outcome->success);
+    if (pass.awaits_worker && may_run && pass.draft.seen.is_owned_by(member->meta.uid))
       result.members_running.insert(member->meta.uid);
   }
   for (const remote::Mirrored& pod : pass.adapter.mirrored_pods(*pass.seen.job, pass.progress)) {

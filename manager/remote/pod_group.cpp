@@ -9,6 +9,7 @@
 #include "common/api/names.h"
 #include "common/jobs/edits.h"
 #include "common/jobs/group.h"
+#include "common/jobs/spent_pods.h"
 #include "manager/remote/adapter.h"
 #include "manager/remote/job_writes.h"
 
@@ -25,11 +26,14 @@ std::vector<Mirrored> pair_up(const Attempt& attempt) {
     }
   }
   std::vector<Mirrored> pairs;
+  const jobs::SpentPods spent(attempt.workload);
   for (const jobs::JobPtr& member : attempt.hub_job->members) {
     const jobs::Job* copy = copies[member->meta.key.name];
     // One that is yet to run, of a Pod that has, comes from a create that landed late.
-    const bool is_its = copy != nullptr && (copy->ran || copy->outcome || !member->ran) &&
-                        is_marked_as(copy->meta, annotation::kOriginUid, member->meta.uid);
+    const bool is_its =
+        copy != nullptr &&
+        (copy->ran || copy->outcome || !(member->ran || spent.has(member->meta.uid))) &&
+        is_marked_as(copy->meta, annotation::kOriginUid, member->meta.uid);
     pairs.push_back({member.get(), is_its ? copy : nullptr});
   }
   return pairs;
@@ -39,7 +43,7 @@ std::vector<Mirrored> pair_up(const Attempt& attempt) {
 bool has_not_run(const jobs::Job& member, const Attempt& attempt, bool is_over) {
   using enum MemberHistory::Copy;
   const RemoteState& state = *attempt.worker.state;
-  if (member.ran) return false;
+  if (member.ran || jobs::SpentPods(attempt.workload).has(member.meta.uid)) return false;
   if (!attempt.hub.is_owned_by(member.meta.uid) || state.history.never_started == attempt.number)
     return true;
   const std::optional<MemberHistory::Copy> known = state.members.copy_of(member, attempt.number);

@@ -113,6 +113,28 @@ TEST_F(Groups, ACreateThatLandsAfterThePodHasRunDoesNotMakeItRunAgain) {
   EXPECT_EQ(phase("b"), "Failed");
 }
 
+TEST_F(Groups, TheAgentDoesNotTakeSuchACreateForAReplacement) {
+  submit(member("a", 2));
+  submit(member("b", 2));
+  hub.kill();
+  run_pod(w1, "a");
+  run_pod(w1, "b");
+  Json late = w1.get(kinds::kPod, "b");
+  late.edit("spec").erase("nodeName");
+  late.edit_at("spec.schedulingGates").push(Json::object({{"name", gate::kAdmission}}));
+  late.edit("status") = yaml("phase: Pending");
+  w1.remove(kinds::kPod, "b");
+  end("b", "Failed");
+  ASSERT_THAT(pods_in(w1), ElementsAre("a"));
+  w1.server.add(late);
+  settle();
+  EXPECT_FALSE(w1.get(kinds::kPod, "b").at("spec.schedulingGates").empty());
+  hub.start();
+  loop.run_for(1min);
+  EXPECT_EQ(phase("b"), "Failed");
+  EXPECT_THAT(pods_in(w1), ElementsAre("a"));
+}
+
 TEST_F(Groups, AfterAnEvictionOnlyWhatHasNotSucceededRunsAgain) {
   run_pair();
   end("a", "Succeeded");
