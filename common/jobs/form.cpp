@@ -71,6 +71,12 @@ Result<std::vector<Action>> MembersForm::start(const Job& job, const Workload& w
     int64_t room = workload.spec.pod_sets[i].count -
                    std::ranges::count_if(role.lost, &Job::active) -
                    std::ranges::count_if(role.kept, &Job::started);
+    const auto reclaimed = workload.status.reclaimable_pods.find(workload.spec.pod_sets[i].name);
+    if (reclaimed != workload.status.reclaimable_pods.end()) {
+      const auto done =
+          std::ranges::count_if(role.kept, [](const Job* each) { return is_done(*each); });
+      room -= std::max<int64_t>(reclaimed->second - done, 0);
+    }
     for (const Job* member : role.kept) {
       if (member->started || member->outcome || !covers(workload, *member)) continue;
       if (room-- <= 0 || actions.size() == kMaxWrites) break;

@@ -69,6 +69,21 @@ Json owner_references(const Job& group, const Workload* workload) {
   return references;
 }
 
+// The share of a Pod that has succeeded may have gone to others. If that Pod is gone, then its
+// replacement waits for another's share, and once nothing runs the group asks for quota anew.
+void keep_reclaimed(const Job& group, const Workload& workload, WorkloadSync& wanted) {
+  PodCounts& counts = wanted.reclaimable_pods.emplace(group.reclaimable_in(workload));
+  if (!workload.status.reserved()) return;
+  const bool runs = std::ranges::any_of(group.members, [](const JobPtr& each) {
+    return each->active || (each->ran && is_alive(*each));
+  });
+  for (const auto& [role, count] : workload.status.reclaimable_pods) {
+    if (counts[role] >= count) continue;
+    counts[role] = count;
+    if (!runs) wanted.on_hold = "A Pod that had succeeded is gone, and its replacement needs quota";
+  }
+}
+
 class GroupForm final : public MembersForm {
  public:
   // Its Pods come and go, so it is known by its name.
@@ -99,7 +114,7 @@ class GroupForm final : public MembersForm {
     const WorkloadStatus& status = workload.status;
     WorkloadSync wanted;
     // As its Pods go, those that have succeeded would seem to need quota again.
-    if (!group.meta.deleting) wanted.reclaimable_pods = group.reclaimable_in(workload);
+    if (!group.meta.deleting) keep_reclaimed(group, workload, wanted);
     // The owners are the Pods that an attempt may have run, so none joins one that is ending.
     if (!(status.admission && status.evicted())) {
       wanted.owner_references = owner_references(group, &workload);

@@ -64,6 +64,11 @@ void DeletionCheck::observe_hub(const FakeServer::Change& change) {
                          has_condition(object, condition::kFinished);
     int64_t& revoked = revoked_[uid_of(object)];
     revoked = std::max(revoked, recorded_attempt(object) - (is_over ? 0 : 1));
+    work_by_uid_[uid_of(object)] = work_of(object);
+  } else if (!label_of(object, label::kDeletionRecord).empty()) {
+    const Json record = Json::parse_own(object.at("data.record").str());
+    if (!forgotten_.contains(work_by_uid_[record["uid"].str()]))
+      recorded_.emplace(record["uid"].str(), std::to_string(record["attempt"].integer()));
   } else if (!label_of(object, label::kQueueName).empty() && !is_replica(object) &&
              !forgotten_.contains(work_of(object)) &&
              (is_gone_or_going(change.after) || has_ended(object))) {
@@ -73,8 +78,11 @@ void DeletionCheck::observe_hub(const FakeServer::Change& change) {
 
 bool DeletionCheck::is_allowed(const FakeCluster& worker, const Json& copy) const {
   if (withdrawn_.contains(unit_of(copy))) return true;
-  if (forgotten_.contains(work_of(copy)) && confirmed_.contains(worker.name)) return true;
   const Json& annotations = copy.at("metadata.annotations");
+  const bool was_given_up = recorded_.contains(
+      {annotations[annotation::kHubUid].str(), annotations[annotation::kAttempt].str()});
+  if (forgotten_.contains(work_of(copy)) && (was_given_up || confirmed_.contains(worker.name)))
+    return true;
   const auto revoked = revoked_.find(annotations[annotation::kHubUid].str());
   return revoked != revoked_.end() &&
          parse_integer(annotations[annotation::kAttempt].str()) <= revoked->second;

@@ -28,6 +28,9 @@ class DeletionCheck {
   Timeline& timeline_;
   // By the UID of the hub's Workload: the last attempt that the hub has ceased to want.
   std::map<std::string, int64_t> revoked_;
+  std::map<std::string, std::string> work_by_uid_;
+  // The UIDs and attempts that got a deletion record before any restore.
+  std::set<std::pair<std::string, std::string>> recorded_;
   // By unit_of(): what has ended on the hub, or was deleted there.
   std::set<std::string> withdrawn_;
   std::set<std::string> forgotten_;

@@ -41,6 +41,7 @@ void InvariantChecker::check(const FakeCluster& site, const Change& change, cons
   const std::string& kind = change.collection;
   if (kind == kinds::kLease.plural || kind == kinds::kEvent.plural) return;
   if (write != nullptr) check_ownership(site, change, *write);
+  if (site.is_hub() && kind == kinds::kConfigMap.plural) deletions.check(site, change, write);
   if (!is_about_work(change)) return;
   deletions.check(site, change, write);
   if (change.after.is_null()) return;

@@ -135,6 +135,40 @@ TEST_F(Groups, TheAgentDoesNotTakeSuchACreateForAReplacement) {
   EXPECT_THAT(pods_in(w1), ElementsAre("a"));
 }
 
+class GroupsThatLostASuccess : public Groups {
+ protected:
+  GroupsThatLostASuccess() {
+    run_pair();
+    end("a", "Succeeded");
+    for (FakeCluster* site : {&hub, &w1}) {
+      site->change(kinds::kPod, "a", "metadata: {finalizers: null}");
+      site->remove(kinds::kPod, "a");
+    }
+    submit(member("c", 2));
+  }
+
+  bool has_started(const std::string& name) {
+    const Json copy = w1.get(kinds::kPod, name);
+    return !copy.is_null() && copy.at("spec.schedulingGates").empty();
+  }
+};
+
+TEST_F(GroupsThatLostASuccess, ItsReplacementWaitsForTheShareOfAnother) {
+  EXPECT_FALSE(has_started("c"));
+  for (FakeCluster* site : {&hub, &w1})
+    EXPECT_EQ(site->workload("g").status.reclaimable_pods.size(), 1U);
+  end("b", "Succeeded");
+  EXPECT_TRUE(has_started("c"));
+}
+
+TEST_F(GroupsThatLostASuccess, OnceNothingRunsItAsksForAllItsQuotaAgain) {
+  end("b", "Failed");
+  submit(member("d", 2));
+  loop.run_for(1min);
+  EXPECT_EQ(hub.workload("g").status.dispatch.attempt, 2);
+  EXPECT_TRUE(has_started("c") && has_started("d"));
+}
+
 TEST_F(Groups, AfterAnEvictionOnlyWhatHasNotSucceededRunsAgain) {
   run_pair();
   end("a", "Succeeded");
