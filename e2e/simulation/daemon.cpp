@@ -13,6 +13,7 @@ daemon::Program program_for(const Timeline& timeline, FakeCluster& site) {
           .extend = [&timeline, &site](kube::Cluster& cluster, core::Controllers& core,
                                        const Config& config) -> std::shared_ptr<void> {
             site.term_began = timeline.elapsed();
+            ++site.terms;
             if (!site.is_hub()) return agent::start(cluster, core, config);
             return std::make_shared<manager::Manager>(cluster, core, config);
           }};

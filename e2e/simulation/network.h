@@ -29,6 +29,7 @@ struct FakeCluster {
   Outage partition;  // For those of other clusters.
   // When its daemon last became the leader.
   Duration term_began{};
+  int terms = 0;
   // When something last stood in the way of its own daemon.
   Duration troubled_until = Duration::min() / 2;
 };

@@ -14,8 +14,9 @@ constexpr Duration kLookEvery = 10s;
 constexpr Duration kQuiet = 35s;
 // Enough for every job to run in turn, after a few of the longest back-offs.
 constexpr Duration kPatience = 40min;
-// An agent that dies as it rejects a job cannot take that back, and the hub asks again in an hour.
-constexpr Duration kPatienceAfterAgentsCrash = kPatience + 1h;
+// An agent whose term ends as it rejects a job cannot take that back, and the hub asks again in an
+// hour.
+constexpr Duration kPatienceAfterAgentsTerm = kPatience + 1h;
 
 // Empty once there is nothing.
 std::string unsettled(World& world, Users& users) {
@@ -48,8 +49,9 @@ Report simulate(uint64_t seed, bool aloud, bool tries) {
   while (!timeline.report.violation) {
     const std::string problem = unsettled(world, users);
     if (problem.empty()) break;
-    const bool lost_an_agent = timeline.report.tally.contains("crash of an agent");
-    if (timeline.elapsed() > (lost_an_agent ? kPatienceAfterAgentsCrash : kPatience))
+    const bool lost_an_agent = std::ranges::any_of(
+        world.sites, [](const FakeCluster& site) { return !site.is_hub() && site.terms > 1; });
+    if (timeline.elapsed() > (lost_an_agent ? kPatienceAfterAgentsTerm : kPatience))
       timeline.violate("settles", problem);
     timeline.run_for(kLookEvery);
   }

@@ -37,8 +37,13 @@ bool wind_up_if_finished(Pass& pass, const Attempt& attempt) {
   if (!attempt.hub.meta.has_finalizer(finalizer::kInUse)) return true;
   // The end may be an earlier attempt's, while this one still runs.
   if (attempt.worker.connected) {
-    pass.progress.may_be_running = attempt.job != nullptr && pass.adapter.is_one_object() &&
-                                   !attempt.job->outcome && !attempt.job->meta.deleting;
+    // A copy that has yet to show can start for as long as its Workload is there.
+    const bool may_show = !copy_has_finished && !attempt.worker.is_blind() &&
+                          (attempt.worker.busy || attempt.workload != nullptr);
+    pass.progress.may_be_running =
+        attempt.job == nullptr
+            ? may_show
+            : pass.adapter.is_one_object() && !attempt.job->outcome && !attempt.job->meta.deleting;
   } else if (!copy_has_finished) {
     leave_to_deletion_record(pass);
   }

@@ -270,6 +270,22 @@ TEST_F(Faults, TheDeletionOfAnOfferThatLandsLateSparesTheJobThatCameOfIt) {
   EXPECT_EQ(w1.server.handle(late.value_or(kube::Request{}))->status, 409);
 }
 
+TEST_F(Faults, APodThatEndsOnTheHubWhileItsCreateIsUnansweredLeavesNoCopy) {
+  w1.server.after_write = [this](const kube::Request& request) {
+    if (request.method == "POST" && request.path.ends_with("/pods")) w1.server.silent = true;
+  };
+  submit(pod("p", "federated"));
+  ASSERT_FALSE(w1.get(kinds::kPod, "p").is_null());
+  hub.change(kinds::kPod, "p", "status: {phase: Failed}");
+  settle();
+  hub.remove(kinds::kPod, "p");
+  loop.run_for(1min);
+  w1.server.after_write = nullptr;
+  w1.server.silent = false;
+  loop.run_for(5min);
+  EXPECT_TRUE(w1.is_clean());
+}
+
 TEST_F(Faults, ACopyIsSweptWhenItsWorkerReturns) {
   submit(federated_job("j"));
   w1.server.silent = true;
