@@ -79,8 +79,17 @@ Json Attempt::encode() const {
 }
 
 Attempts Attempts::of(const Conditions& conditions) {
-  const Json data = versioned_in(conditions, condition::kAttempts);
-  return {data["attempts"].map_items(decode_attempt), data["hadFinalizer"].flag()};
+  const Condition* record = conditions.find(condition::kAttempts);
+  if (record == nullptr) return {};
+  // Several listeners in a row ask for the two versions of a change.
+  thread_local std::array<std::pair<std::string, Attempts>, 2> recent;
+  if (recent[0].first != record->message) std::swap(recent[0], recent[1]);
+  if (recent[0].first != record->message) {
+    const Json data = parse_versioned(record->message);
+    recent[0] = {record->message,
+                 {data["attempts"].map_items(decode_attempt), data["hadFinalizer"].flag()}};
+  }
+  return recent[0].second;
 }
 
 Attempts Attempts::of(const Workload& workload) {

@@ -120,11 +120,12 @@ Plan decide_for_job(Draft& draft, const Job& job, DispatchResult& dispatched,
   }
   if (plan.actions.empty()) plan = std::move(dispatched.for_job);
   if (!plan.actions.empty()) return plan;
-  plan = job.adapter->show_waiting(job, draft.now);
   // However long the hub's backlog kept it, one that has just got its quota is about to start.
-  if (!plan.actions.empty() && dispatched.federated && draft.status.reserved() &&
-      !draft.status.evicted() && draft.wait_until(draft.status.reserved_since() + kUsualStart))
+  if (job.managed_by == jobs::ManagedBy::Worker && !job.started && dispatched.federated &&
+      draft.status.reserved() && !draft.status.evicted() &&
+      draft.wait_until(draft.status.reserved_since() + kUsualStart))
     return {};
+  plan = job.adapter->show_waiting(job, draft.now);
   if (plan.wake_after) draft.extras.wake_in(*plan.wake_after);
   return plan;
 }

@@ -215,7 +215,10 @@ bool InvariantChecker::may_overlap(const Life& life, const FakeCluster& site) co
 }
 
 void InvariantChecker::pod_started(const FakeCluster& site, const Json& pod) {
-  const Run run{&site, work_of(pod), owner_of(pod)};
+  // An orphan still bears the UID of its Job.
+  const Run run{
+      &site, work_of(pod),
+      owner_of(pod).empty() ? label_of(pod, "batch.kubernetes.io/controller-uid") : owner_of(pod)};
   Life& life = lives_[run.work];
   const std::string name = name_of(site, pod);
   quotas_.pod_started(site, pod);

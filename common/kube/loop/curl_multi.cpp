@@ -134,12 +134,17 @@ int CurlMulti::on_socket(CURL* /*easy*/, curl_socket_t fd, int what, void* multi
 
 int CurlMulti::on_timer(CURLM* /*handle*/, long milliseconds, void* multi) {
   auto& self = *static_cast<CurlMulti*>(multi);
-  self.timer_ = milliseconds < 0
-                    ? nullptr
-                    : self.loop_.after(
-                          Duration(milliseconds),
-                          [&self] { self.shared_from_this()->act(CURL_SOCKET_TIMEOUT, 0); });
+  self.wanted_timer_ = Duration(milliseconds);
+  if (!self.is_acting_) self.set_timer();
   return 0;
+}
+
+void CurlMulti::set_timer() {
+  const std::optional<Duration> delay = std::exchange(wanted_timer_, std::nullopt);
+  if (!delay) return;
+  timer_ = *delay < Duration{}
+               ? nullptr
+               : loop_.after(*delay, [this] { shared_from_this()->act(CURL_SOCKET_TIMEOUT, 0); });
 }
 
 void CurlMulti::await(const std::shared_ptr<Socket>& socket, int direction) {
@@ -180,13 +185,29 @@ void CurlMulti::gather(const std::shared_ptr<Socket>& socket) {
       }));
 }
 
+// libcurl often asks to be called again at once: for each frame of another stream, and between a
+// request's headers and its body.
 void CurlMulti::act(curl_socket_t fd, int events) {
-  // libcurl sends each request's headers and body apart. Corked, all leave in one packet.
-  const bool sends = std::exchange(has_unsent_, false);
-  for (const auto& [number, socket] : sockets_) socket->cork(sends);
+  // Then the loop's other work gets a turn.
+  constexpr int kMostRounds = 32;
+  is_acting_ = true;
+  act_once(fd, events);
+  for (int round = 1; round < kMostRounds && wanted_timer_ == Duration{}; ++round) {
+    wanted_timer_ = -1ms;
+    act_once(CURL_SOCKET_TIMEOUT, 0);
+  }
+  is_acting_ = false;
+  for (const auto& [number, socket] : sockets_) socket->cork(false);
+  set_timer();
+}
+
+void CurlMulti::act_once(curl_socket_t fd, int events) {
+  // Corked, the headers and bodies of all new requests leave in one packet.
+  if (std::exchange(has_unsent_, false)) {
+    for (const auto& [number, socket] : sockets_) socket->cork(true);
+  }
   int count = 0;
   curl_multi_socket_action(handle_, fd, events, &count);
-  for (const auto& [number, socket] : sockets_) socket->cork(false);
   while (!with_data_.empty()) {
     CURL* easy = with_data_.front();
     with_data_.pop_front();

@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "common/kube/loop/loop.h"
 
@@ -51,11 +52,16 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
   void serve(const std::weak_ptr<Socket>& weak, int direction);
   void gather(const std::shared_ptr<Socket>& socket);
   void end_streams_left_behind();
+  void set_timer();
   void act(curl_socket_t fd, int events);
+  void act_once(curl_socket_t fd, int events);
 
   Loop& loop_;
   CURLM* handle_;
   Handle timer_;
+  // What libcurl has asked for since the timer was set. Negative for no timer.
+  std::optional<Duration> wanted_timer_;
+  bool is_acting_ = false;
   std::map<curl_socket_t, std::shared_ptr<Socket>> sockets_;
   std::map<CURL*, Transfer*> transfers_;
   std::deque<CURL*> with_data_;
