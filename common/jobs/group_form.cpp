@@ -84,6 +84,18 @@ void keep_reclaimed(const Job& group, const Workload& workload, WorkloadSync& wa
   }
 }
 
+// A hub tells a replacement from a first Pod by when it was made. Within the second of the
+// reservation it goes by whether the Workload has shown a loss.
+bool is_replaced_unseen(const Membership& membership, const Workload& workload) {
+  const WorkloadStatus& status = workload.status;
+  if (status.dispatch.cluster.empty() || !status.reserved() || status.evicted()) return false;
+  const Condition* shown = status.conditions.find(condition::kWaitingForReplacementPods);
+  if (shown != nullptr && (shown->status || shown->since >= status.reserved_since())) return false;
+  return std::ranges::any_of(newcomers(membership, workload), [&](const Job* each) {
+    return each->meta.created <= status.reserved_since();
+  });
+}
+
 class GroupForm final : public MembersForm {
  public:
   // Its Pods come and go, so it is known by its name.
@@ -124,7 +136,9 @@ class GroupForm final : public MembersForm {
     const bool has_lost = std::ranges::any_of(
         membership.roles, [](const Membership::Role& role) { return !role.lost.empty(); });
     const bool is_growing = is_admitted_fast(group) && !has_lost;
-    if (membership.absent() == 0) {
+    if (has_lost && is_replaced_unseen(membership, workload)) {
+      wanted.missing_pods = "A Pod is being replaced";
+    } else if (membership.absent() == 0) {
       wanted.missing_pods = "";
     } else if (!is_growing && !group.meta.deleting) {
       wanted.missing_pods =

@@ -92,11 +92,21 @@ void choose(Pass& pass, const Worker& worker, int64_t attempt,
   pass.draft.record_event(Event::Type::Normal, "MultiKueue", message, workload::EventTarget::Job);
 }
 
+// The worker refused the job, and the write that says so landed only after the next leader had
+// created it there after all.
+bool runs_after_its_refusal(const Worker& worker, const Workload& hub) {
+  if (!worker.has_unknown_namesake || worker.job == nullptr || !hub.status.dispatch.ran_on.empty())
+    return false;
+  const int64_t attempt = remote::attempt_of(worker.job->meta, hub);
+  return attempt > 0 && attempt + 1 >= hub.status.dispatch.attempt &&
+         worker.job->meta.annotation(annotation::kCluster) == worker.name;
+}
+
 // A hub that was restored from a backup may find its job running further on than its own state.
 bool take_back(Pass& pass) {
   const Workload& hub = pass.draft.seen;
   for (const Worker& worker : pass.seen.workers) {
-    if (!remote::is_ahead_of_hub(worker.job, hub)) continue;
+    if (!remote::is_ahead_of_hub(worker.job, hub) && !runs_after_its_refusal(worker, hub)) continue;
     const int64_t attempt = remote::attempt_of(worker.job->meta, hub);
     if (worker.workload_of(hub, attempt) == nullptr) continue;
     choose(pass, worker, attempt, {});

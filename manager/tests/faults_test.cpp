@@ -286,6 +286,31 @@ TEST_F(Faults, APodThatEndsOnTheHubWhileItsCreateIsUnansweredLeavesNoCopy) {
   EXPECT_TRUE(w1.is_clean());
 }
 
+TEST_F(Faults, ARefusalThatIsStoredAfterTheNextLeaderCreatedTheJobDoesNotLoseIt) {
+  std::optional<kube::Request> late;
+  w1.server.intercept = [&](const kube::Request& request) -> std::optional<Result<kube::Response>> {
+    if (request.method != "POST" || !request.path.ends_with("/jobs")) return {};
+    hub.server.intercept =
+        [&](const kube::Request& write) -> std::optional<Result<kube::Response>> {
+      if (!write.path.contains("/workloads/") || write.method != "PATCH") return {};
+      if (!late) late = write;
+      return refusal(503, "not now");
+    };
+    return refusal(403, "a policy forbids it");
+  };
+  submit(federated_job("j"));
+  hub.kill();
+  w1.server.intercept = hub.server.intercept = nullptr;
+  hub.start();
+  settle();
+  ASSERT_TRUE(late);
+  ASSERT_EQ(hub.server.handle(*late)->status, 200);
+  loop.run_for(1min);
+  EXPECT_EQ(hub.workload("j").status.cluster_name, "w1");
+  EXPECT_FALSE(w1.get(kinds::kJob, "j").at("spec.suspend").flag(true));
+  EXPECT_TRUE(w2.is_clean());
+}
+
 TEST_F(Faults, ACopyIsSweptWhenItsWorkerReturns) {
   submit(federated_job("j"));
   w1.server.silent = true;

@@ -346,6 +346,24 @@ TEST_F(Groups, AReplacementThatNeverRanDoesNotTakeTheSuccessOfThePodBeforeIt) {
   EXPECT_EQ(phase("a") + phase("c"), "SucceededFailed");
 }
 
+TEST_F(Groups, NorDoesOneThatCameInTheSecondOfTheReservationWithoutAGap) {
+  for (const char* name : {"a", "b"}) hub.server.add(member(name, 2));
+  loop.run_for(200ms);
+  ASSERT_THAT(pods_in(w1), ElementsAre("a", "b"));
+  w1.server.silent = true;
+  hub.change(kinds::kPod, "b", "status: {phase: Failed}");
+  submit(member("c", 2));
+  hub.kill();
+  w1.server.silent = false;
+  for (const char* name : {"a", "b"}) {
+    run_pod(w1, name);
+    end(name, "Succeeded");
+  }
+  hub.start();
+  loop.run_for(1min);
+  EXPECT_NE(phase("c"), "Succeeded");
+}
+
 TEST_F(Groups, AForgottenOneWhosePodsHaveAllEndedGivesWayToANewOneOfItsName) {
   run_pair();
   end("a", "Succeeded");
