@@ -19,15 +19,15 @@ Cluster::Feed::Feed(Cluster& cluster, Scope scope, Store::Hooks hooks)
       reflector(cluster.client_, std::move(scope), store, [&cluster] { cluster.state_changed(); }),
       cluster_(cluster),
       is_required_(!reflector.scope().by_namespace) {
-  cluster_.by_namespace_.emplace(place_of(*reflector.scope().kind, reflector.scope().ns), this);
+  cluster_.feeds_by_scope_.emplace(place_of(*reflector.scope().kind, reflector.scope().ns), this);
   if (is_required_) cluster_.required_.push_back(this);
   cluster_.update_liveness();
 }
 
 Cluster::Feed::~Feed() {
   const auto [first, last] =
-      cluster_.by_namespace_.equal_range(place_of(*reflector.scope().kind, reflector.scope().ns));
-  cluster_.by_namespace_.erase(
+      cluster_.feeds_by_scope_.equal_range(place_of(*reflector.scope().kind, reflector.scope().ns));
+  cluster_.feeds_by_scope_.erase(
       std::find_if(first, last, [this](const auto& each) { return each.second == this; }));
   std::erase(cluster_.required_, this);
   cluster_.update_liveness();
@@ -99,7 +99,7 @@ void Cluster::log_problem() {
 std::vector<Cluster::Feed*> Cluster::feeds_for(const Kind& kind, const std::string& ns) const {
   std::vector<Feed*> found;
   const auto collect = [&](std::string_view scope) {
-    for (auto [each, last] = by_namespace_.equal_range(place_of(kind, scope)); each != last;
+    for (auto [each, last] = feeds_by_scope_.equal_range(place_of(kind, scope)); each != last;
          ++each) {
       if (each->second->reflector.scope().kind == &kind) found.push_back(each->second);
     }

@@ -86,7 +86,7 @@ class Cluster {
   std::string name_;
   std::string component_;
   std::vector<Feed*> required_;
-  std::multimap<std::string, Feed*, std::less<>> by_namespace_;
+  std::multimap<std::string, Feed*, std::less<>> feeds_by_scope_;
   std::optional<std::string> incomplete_;
   bool live_ = true;
   std::vector<std::function<void()>> listeners_;
