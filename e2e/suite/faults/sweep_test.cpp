@@ -172,27 +172,56 @@ TEST_F(Sweep, KeepsAnUnknownPodGroupWhenANewOneOfItsNameIsDeleted) {
   for (const Ref& each : old) eventually(each.on(worker1), gone());
 }
 
-using RestoredHub = Fixture;
+class RestoredHub : public Fixture {
+ protected:
+  // A job that runs behind the link, and that the hub has since offered in vain to worker-2.
+  Ref run_and_forget(const Link& link) {
+    add_queue(worker1);
+    // It is offered the job, which counts as an attempt, and lacks the job's queue.
+    add_queue(worker2, {.name = "other"});
+    federate({.clusters = {link.cluster.key.name, "worker-2"},
+              .policy = "{dispatcher: AllAtOnce, onWorkerLost: Fence, workerLostTimeout: 8s}"});
+    const Ref train = submit(job("train").with_annotation(annotation::kOnWorkerLost, "Wait"));
+    eventually(train, counter("status.ready", 1));
+
+    manager.stop();
+    suspend_as_manager(train);
+    train.update_status([](Json& status) { status = Json::object(); });
+    train.workload().update_status([](Json& status) { status = Json::object(); });
+    link.relay.hang_up();
+    // The hub does not wait for a worker that was lost before a short restart.
+    link.cluster.update_status([](Json& status) { status = Json::object(); });
+    manager.start();
+    eventually(train.workload(), dispatch("Rejected"));
+    return train;
+  }
+};
+
+TEST_F(RestoredHub, TakesBackARunningCopyThatReturnsAfterTheOtherWorkersRejectedTheJob) {
+  const Link link = link_to(worker1);
+  const Ref train = run_and_forget(link);
+
+  link.relay.heal();
+  eventually(train.workload(), admitted() && dispatch("OnWorker", link.cluster.key.name));
+  eventually(train, !suspended() && counter("status.ready", 1));
+  always(train.on(worker1), !deleting());
+
+  finish(train.on(worker1));
+  eventually(train, complete());
+  EXPECT_EQ(runs_of(train), 1U);
+}
 
 TEST_F(RestoredHub, LeavesARunningCopyWhoseAttemptItHasPassedAndTakesItsEnd) {
   const Link link = link_to(worker1);
-  add_queue(worker1);
-  // It is offered the job, which counts as an attempt, and lacks the job's queue.
-  add_queue(worker2, {.name = "other"});
-  federate({.clusters = {link.cluster.key.name, "worker-2"},
-            .policy = "{dispatcher: AllAtOnce, onWorkerLost: Fence, workerLostTimeout: 8s}"});
-  const Ref train = submit(job("train").with_annotation(annotation::kOnWorkerLost, "Wait"));
-  eventually(train, counter("status.ready", 1));
-
-  manager.stop();
-  suspend_as_manager(train);
-  train.update_status([](Json& status) { status = Json::object(); });
-  train.workload().update_status([](Json& status) { status = Json::object(); });
-  link.relay.hang_up();
-  // The hub does not wait for a worker that was lost before a short restart.
-  link.cluster.update_status([](Json& status) { status = Json::object(); });
-  manager.start();
-  eventually(train.workload(), dispatch("Rejected"));
+  const Ref train = run_and_forget(link);
+  // Each edit of the policy has it offered again.
+  for (const int attempt : {2, 3}) {
+    hub.ref(kinds::kDispatchPolicy, {.name = scoped("dispatch")})
+        .patch(fmt::format("spec: {{retainFinished: {}h}}", attempt));
+    eventually(train.workload(),
+               dispatch("Rejected") &&
+                   says(condition::kDispatchState, fmt::format(R"("attempt":{})", attempt)));
+  }
 
   link.relay.heal();
   eventually(link.cluster, is_true(condition::kSweepHeld));
