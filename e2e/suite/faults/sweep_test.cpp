@@ -174,6 +174,13 @@ TEST_F(Sweep, KeepsAnUnknownPodGroupWhenANewOneOfItsNameIsDeleted) {
 
 class RestoredHub : public Fixture {
  protected:
+  // As a backup from before its admission has it. The manager must be down.
+  void restore_as_waiting(const Ref& train) {
+    suspend_as_manager(train);
+    train.update_status([](Json& status) { status = Json::object(); });
+    train.workload().update_status([](Json& status) { status = Json::object(); });
+  }
+
   // A job that runs behind the link, and that the hub has since offered in vain to worker-2.
   Ref run_and_forget(const Link& link) {
     add_queue(worker1);
@@ -185,9 +192,7 @@ class RestoredHub : public Fixture {
     eventually(train, counter("status.ready", 1));
 
     manager.stop();
-    suspend_as_manager(train);
-    train.update_status([](Json& status) { status = Json::object(); });
-    train.workload().update_status([](Json& status) { status = Json::object(); });
+    restore_as_waiting(train);
     link.relay.hang_up();
     // The hub does not wait for a worker that was lost before a short restart.
     link.cluster.update_status([](Json& status) { status = Json::object(); });
@@ -249,9 +254,7 @@ TEST_F(RestoredHub, WaitsForAWorkerThatItsBackupShowsAsLost) {
   manager.stop();
   link.relay.hang_up();
   const WallTime backed_up = decode_meta(train.now()).created - 1h;
-  suspend_as_manager(train);
-  train.update_status([](Json& status) { status = Json::object(); });
-  train.workload().update_status([](Json& status) { status = Json::object(); });
+  restore_as_waiting(train);
   link.cluster.update_status([&](Json& status) {
     Conditions lost;
     lost.set(condition::kActive, false, "ClientConnectionFailed", "refused", backed_up, 0);
@@ -282,9 +285,7 @@ TEST_F(RestoredHub, TakesBackARunningCopyThatItsWorkloadNoLongerRemembers) {
   await_set_up();
 
   manager.stop();
-  suspend_as_manager(train);
-  train.update_status([](Json& status) { status = Json::object(); });
-  train.workload().update_status([](Json& status) { status = Json::object(); });
+  restore_as_waiting(train);
   manager.start();
 
   eventually(train.workload(), admitted() && dispatch("OnWorker", "on worker-2"));
