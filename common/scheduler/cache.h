@@ -40,7 +40,7 @@ class SchedulerCache {
   bool awaits_placement() const { return !to_place_.empty(); }
   void retry_placement() { placement_is_due_ = true; }
 
-  // Marks the victims for eviction, and makes or replaces the claim of the preemptor's queue. The
+  // Marks the victims for eviction, and makes or takes over the claim of the preemptor's queue. The
   // caller must hold a WithoutClaim for that queue.
   void preempt(const WorkloadInfo& preemptor, AssignmentPtr assignment, const TasAssigner& tas,
                const Preemption& chosen);
@@ -114,6 +114,7 @@ class SchedulerCache {
   void update_replacements_of(const Key& key);
   std::optional<Explanation> why_no_growth(const WorkloadInfo& info) const;
   // Null spares the victim.
+  void mark_victim(const Victim& victim, const WorkloadInfo& preemptor);
   void set_preemption(WorkloadInfo& victim, std::unique_ptr<const PendingPreemption> preemption);
 
   const Config& config_;

@@ -7,6 +7,15 @@
 #include "common/scheduler/cache.h"
 
 namespace kferry::scheduler {
+namespace {
+
+// Since it was chosen, a victim may have been evicted, admitted again and chosen by another queue.
+bool is_to_stop_for(const WorkloadInfo& victim, const ClusterQueueState& queue) {
+  return victim.decision.preemption &&
+         victim.decision.preemption->preemptor_queue == queue.key.name;
+}
+
+}  // namespace
 
 void SchedulerCache::preempt(const WorkloadInfo& preemptor, AssignmentPtr assignment,
                              const TasAssigner& tas, const Preemption& chosen) {
@@ -22,17 +31,19 @@ void SchedulerCache::preempt(const WorkloadInfo& preemptor, AssignmentPtr assign
     if (queue.claim) active_.requeue_cohort(queue);
   }
 
-  const Meta& meta = preemptor.workload->meta;
   if (!chosen.worker.empty()) claimed_workers[*preemptor.key] = chosen.worker;
+  if (queue.claim && queue.claim->preemptor != preemptor.key) {
+    for (const auto& [key, reason] : claim.victims) {
+      const auto found = workloads_.find(key);
+      if (found == workloads_.end() || !is_to_stop_for(found->second, queue)) continue;
+      const WorkloadInfo& victim = found->second;
+      if (QuotaNode* node = victim.queue->node)
+        mark_victim({victim.reservation.get(), node, reason}, preemptor);
+    }
+  }
   for (const Victim& victim : chosen.victims) {
-    const Key& key = *victim.reservation->key;
-    claim.victims.push_back(key);
-    PendingPreemption preemption{.reason = std::string(name_of(victim.reason)),
-                                 .message = preemption_message(meta, *queue.node, victim),
-                                 .preemptor = meta.key,
-                                 .preemptor_uid = meta.uid,
-                                 .preemptor_queue = queue.key.name};
-    set_preemption(workloads_.at(key), std::make_unique<PendingPreemption>(std::move(preemption)));
+    claim.victims.emplace_back(*victim.reservation->key, victim.reason);
+    mark_victim(victim, preemptor);
   }
 
   // The victims count as evicting by now, so there is room on the nodes.
@@ -55,12 +66,24 @@ void SchedulerCache::drop_claim(ClusterQueueState& queue) {
   claimed_workers.erase(*claim.preemptor);
   if (queue.node != nullptr)
     queue.node->remove_usage(UsageView::Projected, claim.assignment->usage);
-  for (const Key& key : claim.victims) {
+  for (const auto& [key, reason] : claim.victims) {
     const auto victim = workloads_.find(key);
-    if (victim != workloads_.end() && victim->second.decision.preemption)
+    if (victim != workloads_.end() && is_to_stop_for(victim->second, queue))
       set_preemption(victim->second, nullptr);
   }
   active_.requeue_cohort(queue);
+}
+
+void SchedulerCache::mark_victim(const Victim& victim, const WorkloadInfo& preemptor) {
+  const Meta& meta = preemptor.workload->meta;
+  const ClusterQueueState& queue = *preemptor.queue;
+  PendingPreemption preemption{.reason = std::string(name_of(victim.reason)),
+                               .message = preemption_message(meta, *queue.node, victim),
+                               .preemptor = meta.key,
+                               .preemptor_uid = meta.uid,
+                               .preemptor_queue = queue.key.name};
+  set_preemption(workloads_.at(*victim.reservation->key),
+                 std::make_unique<PendingPreemption>(std::move(preemption)));
 }
 
 void SchedulerCache::set_preemption(WorkloadInfo& victim,

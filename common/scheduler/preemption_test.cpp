@@ -59,6 +59,44 @@ TEST(WithinQueue, APreemptorThatIsHeldUpLeavesTheQuotaToOthers) {
   EXPECT_THAT(bed.running(), ElementsAre("borrower"));
 }
 
+// Decides about a new Workload, and writes nothing.
+void decide_on(Testbed& bed, const std::string& name, const std::string& queue, int priority) {
+  Json object = make_workload(name, queue, "2");
+  object.edit_at("spec.priority") = priority;
+  bed.add(std::move(object));
+  bed.scheduler.schedule(SIZE_MAX);
+}
+
+TEST(Claim, ThatIsTakenOverHasItsVictimsStoppedInTheNameOfWhoGetsTheirQuota) {
+  Testbed bed;
+  bed.add_queue("q", "2", kWithin);
+  bed.submit("victim", "q", "2");
+  decide_on(bed, "first", "q", 1);
+  decide_on(bed, "second", "q", 2);
+  bed.remove("first");
+  bed.settle();
+  ASSERT_THAT(bed.victims(), ElementsAre("victim:InClusterQueue"));
+  EXPECT_THAT(bed.get("victim").status.conditions.find(condition::kEvicted)->message,
+              ::testing::HasSubstr("UID: uid-second"));
+}
+
+TEST(Claim, ThatEndsDoesNotSpareAFormerVictimThatAnotherQueueHasChosenSince) {
+  Testbed bed;
+  bed.add_queue("a", "2", "{cohortName: c, preemption: {reclaimWithinCohort: Any}}");
+  bed.add_queue("borrower", "0", "{cohortName: c}");
+  bed.add_queue("b", "2", kWithin);
+  bed.submit("slow", "borrower", "1");
+  bed.submit("twice", "borrower", "1");
+  bed.submit("in-a", "a", "2");
+  ASSERT_THAT(bed.victims(), ElementsAre("slow:InCohortReclamation", "twice:InCohortReclamation"));
+  bed.remove("twice");
+  bed.submit("twice", "b", "1");
+  decide_on(bed, "in-b", "b", 1);
+  bed.remove("in-a");
+  bed.write("twice");
+  EXPECT_THAT(bed.victims(), ElementsAre("slow:InCohortReclamation", "twice:InClusterQueue"));
+}
+
 TEST(Reclaim, TakesOnlyWhatIsBorrowedAndOnlyAsThePolicyAllows) {
   for (const std::string policy : {"Never", "LowerPriority", "Any"}) {
     Testbed bed;

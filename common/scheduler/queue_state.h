@@ -16,7 +16,7 @@ struct PreemptionClaim {
   const Key* preemptor = nullptr;
   const PendingQueue::EquivalenceClass* equivalence_class = nullptr;
   AssignmentPtr assignment;
-  std::vector<Key> victims;
+  std::vector<std::pair<Key, PreemptionReason>> victims;
 };
 
 struct ClusterQueueState {
