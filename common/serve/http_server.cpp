@@ -26,6 +26,7 @@
 #include <thread>
 
 #include "common/base/text.h"
+#include "common/kube/loop/inbox.h"
 #include "common/serve/stream_server.h"
 
 namespace kferry::serve {
@@ -125,8 +126,9 @@ struct Shared {
 
   tcp::acceptor acceptor;
   HttpServer::Tls tls;
-  kube::Loop& handlers_loop;
-  // It is locked only on that loop, and goes with the server.
+  kube::Inbox to_connections;
+  kube::Inbox to_handler;
+  // It is locked only on the handler's loop, and goes with the server.
   std::weak_ptr<HttpServer::Handler> handler;
   HttpServer::Preparer prepare;
   std::mutex certificate_mutex;
@@ -193,13 +195,12 @@ asio::awaitable<std::optional<HttpResponse>> ask_handler(Shared& server, HttpReq
   const auto question = std::make_shared<Question>(std::move(request), std::nullopt, &waiting);
   for (Duration& deferred = question->request.deferred; deferred < kRequestDeadline;
        deferred += kAskAgain) {
-    asio::post(server.handlers_loop.context(),
-               [weak = server.handler, question, back = waiting.get_executor()] {
-                 const std::shared_ptr<HttpServer::Handler> handler = weak.lock();
-                 if (!handler) return;
-                 question->response = (*handler)(question->request);
-                 asio::post(back, [question] { question->waiting->cancel(); });
-               });
+    server.to_handler.post([weak = server.handler, question, &back = server.to_connections] {
+      const std::shared_ptr<HttpServer::Handler> handler = weak.lock();
+      if (!handler) return;
+      question->response = (*handler)(question->request);
+      back.post([question] { question->waiting->cancel(); });
+    });
     error_code cancelled;
     co_await waiting.async_wait(asio::redirect_error(use_awaitable, cancelled));
     if (question->response) break;
@@ -417,7 +418,8 @@ class Server final : public HttpServer {
       : own_loop_(prepare ? std::make_unique<kube::Loop>() : nullptr),
         handler_(std::make_shared<Handler>(std::move(handler))),
         shared_(std::make_shared<Shared>(bind((own_loop_ ? *own_loop_ : loop).context(), address),
-                                         tls, loop, handler_, std::move(prepare))),
+                                         tls, kube::Inbox(own_loop_ ? *own_loop_ : loop),
+                                         kube::Inbox(loop), handler_, std::move(prepare))),
         port_(shared_->acceptor.local_endpoint().port()) {
     asio::co_spawn(shared_->acceptor.get_executor(), accept_connections(shared_), asio::detached);
     if (own_loop_)

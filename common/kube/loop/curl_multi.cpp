@@ -27,7 +27,7 @@ struct CurlMulti::Socket {
   // Until the timer ends, the kernel reports only the connection's end or many bytes, which keeps a
   // list at full speed.
   void gather_until(Handle timer) {
-    set_option(SOL_SOCKET, SO_RCVLOWAT, kMostGatheredBytes);
+    if (!gathering) set_option(SOL_SOCKET, SO_RCVLOWAT, kMostGatheredBytes);
     gathering = std::move(timer);
   }
 
@@ -39,11 +39,11 @@ struct CurlMulti::Socket {
     if (std::exchange(corked, on) != on) set_option(IPPROTO_TCP, TCP_CORK, on ? 1 : 0);
   }
 
-  bool has_unread_bytes() {
+  size_t unread_bytes() {
     Descriptor::bytes_readable bytes;
     boost::system::error_code error;
     descriptor.io_control(bytes, error);
-    return !error && bytes.get() > 0;
+    return error ? 0 : bytes.get();
   }
 
   // The options only save work, so a refusal does no harm.
@@ -169,20 +169,35 @@ void CurlMulti::serve(const std::weak_ptr<Socket>& weak, int direction) {
   act(fd, reading ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
   const std::shared_ptr<Socket> socket = weak.lock();
   if (!socket) return;
-  if (reading) gather(socket);
+  if (reading) gather(socket, 0);
   await(socket, direction);
 }
 
-void CurlMulti::gather(const std::shared_ptr<Socket>& socket) {
+void CurlMulti::gather(const std::shared_ptr<Socket>& socket, int turns_passed) {
   const Duration wait = loop_.read_pace().wait(loop_.now().steady);
   // Bytes that the last read left must not wait a second time.
-  if (wait == 0ms || socket->has_unread_bytes()) return;
-  // Watches, which have a port, come after the answers that they repeat. See ObjectReader.
-  socket->gather_until(
-      loop_.after(wait + (port_ > 0 ? 1ms : 0ms), [this, weak = std::weak_ptr(socket)] {
-        weak.lock()->stop_gathering();
-        if (weak.lock()->has_unread_bytes()) serve(weak, CURL_POLL_IN);
-      }));
+  if (wait == 0ms || (turns_passed == 0 && socket->unread_bytes() > 0))
+    return socket->stop_gathering();
+  // Only watches have a port.
+  const auto turn = port_ > 0 ? ReadTimer::Turn::Events : ReadTimer::Turn::Answers;
+  socket->gather_until(loop_.read_timer().add(
+      wait, turn,
+      [this, weak = std::weak_ptr(socket), turns_passed] { read_gathered(weak, turns_passed); }));
+}
+
+void CurlMulti::read_gathered(const std::weak_ptr<Socket>& weak, int turns_passed) {
+  // Fewer are only headers or flow control, for which libcurl would still visit every stream.
+  constexpr size_t kFewestBytes = 128;
+  // Then the connection is idle, and its next bytes are read at once.
+  constexpr int kMostTurnsPassed = 4;
+  const size_t bytes = weak.lock()->unread_bytes();
+  if (bytes >= (turns_passed == 0 ? kFewestBytes : 1)) {
+    serve(weak, CURL_POLL_IN);
+  } else if (turns_passed < kMostTurnsPassed) {
+    gather(weak.lock(), turns_passed + 1);
+  } else {
+    weak.lock()->stop_gathering();
+  }
 }
 
 // libcurl often asks to be called again at once: for each frame of another stream, and between a
@@ -190,6 +205,7 @@ void CurlMulti::gather(const std::shared_ptr<Socket>& socket) {
 void CurlMulti::act(curl_socket_t fd, int events) {
   // Then the loop's other work gets a turn.
   constexpr int kMostRounds = 32;
+  const bool sends = has_unsent_;
   is_acting_ = true;
   act_once(fd, events);
   for (int round = 1; round < kMostRounds && wanted_timer_ == Duration{}; ++round) {
@@ -197,7 +213,10 @@ void CurlMulti::act(curl_socket_t fd, int events) {
     act_once(CURL_SOCKET_TIMEOUT, 0);
   }
   is_acting_ = false;
-  for (const auto& [number, socket] : sockets_) socket->cork(false);
+  for (const auto& [number, socket] : sockets_) {
+    socket->cork(false);
+    if (sends && !socket->gathering) gather(socket, 0);
+  }
   set_timer();
 }
 

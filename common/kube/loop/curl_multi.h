@@ -50,7 +50,8 @@ class CurlMulti : public std::enable_shared_from_this<CurlMulti> {
   static int on_timer(CURLM* handle, long milliseconds, void* multi);
   void await(const std::shared_ptr<Socket>& socket, int direction);
   void serve(const std::weak_ptr<Socket>& weak, int direction);
-  void gather(const std::shared_ptr<Socket>& socket);
+  void gather(const std::shared_ptr<Socket>& socket, int turns_passed);
+  void read_gathered(const std::weak_ptr<Socket>& weak, int turns_passed);
   void end_streams_left_behind();
   void set_timer();
   void act(curl_socket_t fd, int events);

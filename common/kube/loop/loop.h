@@ -7,6 +7,7 @@
 #include "common/kube/credentials/kubeconfig.h"
 #include "common/kube/loop/clock.h"
 #include "common/kube/loop/read_pace.h"
+#include "common/kube/loop/read_timer.h"
 #include "common/kube/loop/transport.h"
 
 namespace boost::asio {
@@ -40,10 +41,12 @@ class Loop : public Clock {
 
   boost::asio::io_context& context() { return *context_; }
   ReadPace& read_pace() { return read_pace_; }
+  ReadTimer& read_timer() { return read_timer_; }
 
  private:
   ReadPace read_pace_;
   std::unique_ptr<boost::asio::io_context> context_;
+  ReadTimer read_timer_{*this};
   std::unique_ptr<IoThread> io_thread_;
 };
 

@@ -1,11 +1,11 @@
 // Passes tasks from one loop to another that runs on another thread. Waking that one costs more
-// than most tasks do, so those of one round of the loop go together.
+// than most tasks do, so those of a few rounds of the loop go together.
 #pragma once
 
 #include <functional>
 #include <vector>
 
-#include "common/kube/loop/loop.h"
+#include "common/kube/loop/inbox.h"
 
 namespace kferry::kube {
 
@@ -21,8 +21,10 @@ class Outbox {
   void flush();
 
  private:
+  void flush_after(int rounds);
+
   Loop& from_;
-  Loop& to_;
+  Inbox to_;
   std::vector<std::function<void()>> tasks_;
   Handle flushing_;
 };

@@ -26,8 +26,7 @@ Duration ReadPace::wait(SteadyTime now) const {
   if (now - last_answer_ > kAnswersMatterFor) return {};
   const auto allowed = static_cast<uint64_t>(usually_queued_.count() * kShareOfQueueing);
   const Duration gap = std::min(Duration(std::bit_floor(allowed)), kLongestReadGap);
-  if (gap < kShortestReadGap) return {};
-  return std::chrono::ceil<Duration>(gap - now.time_since_epoch() % gap);
+  return gap < kShortestReadGap ? Duration{} : gap;
 }
 
 }  // namespace kferry::kube

@@ -14,8 +14,8 @@ class ReadPace {
   // `queued` is how much longer the write took than its server's fastest.
   void write_answered(Duration queued, SteadyTime now);
 
-  // The time to the next read. Reads fall on multiples of a power of two, so that one wake-up
-  // serves every connection.
+  // The time from one read to the next. It is rounded down to a power of two, so that it falls
+  // quickly once the servers are idle.
   Duration wait(SteadyTime now) const;
 
  private:
