@@ -17,7 +17,9 @@ std::string_view value_in(const StringMap& map, std::string_view name) {
 }
 
 std::string Kind::api_version() const {
-  return group.empty() ? std::string(version) : fmt::format("{}/{}", group, version);
+  std::string text(group);
+  if (!text.empty()) text += '/';
+  return text.append(version);
 }
 
 std::ostream& operator<<(std::ostream& out, const Key& key) { return out << key.text(); }

@@ -215,8 +215,10 @@ std::optional<Result<Json>> WebhookHandler::review_object(const webhook::Review&
     return *verdict ? Result<Json>(review.object) : std::unexpected(verdict->error());
   const jobs::Job* stored = stored_job(review);
   const Workload* workload = stored != nullptr ? workload_of(*stored) : nullptr;
-  std::optional<Result<Json>> answer = review.object;
-  if (!review.object.is_null() && review.subresource.empty()) {
+  std::optional<Result<Json>> answer;
+  if (review.object.is_null() || !review.subresource.empty()) {
+    answer = review.object;
+  } else {
     caches_.jobs.expect({.api_version = review.api_version, .kind = review.kind},
                         caches_.cluster.now().wall);
     answer =
