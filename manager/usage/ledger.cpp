@@ -46,10 +46,10 @@ Result<std::vector<Action>> move_into_days(const Ledger& ledger, const Record& j
     if (day < day_of(ledger.now - kRetention) ||
         (stored != nullptr && stored->number >= journal.number))
       continue;
-    Totals sum = stored != nullptr ? stored->totals() : Totals();
-    sum.add(totals);
-    writes.push_back(write_of(
-        stored, key, {.number = journal.number, .day = day, .rows = sum.text_within(kDayBytes)}));
+    const Json sum = totals.added_to(stored != nullptr ? Json::parse_own(stored->rows) : Json());
+    Record next{.number = journal.number, .day = day, .rows = sum.dump()};
+    if (next.rows.size() > kDayBytes) next.rows = Totals::decode(sum).text_within(kDayBytes);
+    writes.push_back(write_of(stored, key, next));
   }
   return writes;
 }

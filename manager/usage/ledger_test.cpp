@@ -88,6 +88,23 @@ TEST(Totals, KeepTheirSumWhenTheyMustFitIntoLessRoom) {
             (std::map<Row, ByOutcome>{{row_of("2026-01-01", "(several)"), {100, 200, 300, 0}}}));
 }
 
+TEST(Totals, AddToEncodedOnesAsToDecodedOnes) {
+  std::mt19937 random(1);
+  const auto some = [&] {
+    Totals totals;
+    for (size_t i = random() % 20; i > 0; --i)
+      totals.add(row_of("2026-01-01", std::to_string(random() % 20)), {1.5, 0, 3});
+    return totals;
+  };
+  for (int round = 0; round < 100; ++round) {
+    Totals stored = some();
+    const Totals more = some();
+    const Json sum = more.added_to(stored.encode());
+    stored.add(more);
+    ASSERT_EQ(sum, stored.encode());
+  }
+}
+
 TEST(Meter, SplitsAtMidnight) {
   const Meter meter{.since = kEpoch - 1h, .rates = {{{"a100", "gpu"}, 8}}};
   EXPECT_EQ(meter.until(kEpoch + 25h), (Meter::Seconds{{{"2025-12-31", "a100", "gpu"}, 8 * 3600},

@@ -12,6 +12,22 @@ namespace {
 constexpr size_t kStoredOutcomes = 3;
 constexpr size_t kLongestSubmitter = 253;
 
+Json encode_row(const Row& row, const ByOutcome& seconds) {
+  Json::Array encoded;
+  encoded.reserve(row.size() + kStoredOutcomes);
+  encoded.assign(row.begin(), row.end());
+  for (size_t i = 0; i < kStoredOutcomes; ++i)
+    encoded.emplace_back(std::round(seconds[i] * 1e3) / 1e3);
+  return encoded;
+}
+
+int compare(const Json& encoded, const Row& row) {
+  for (size_t i = 0; i < row.size(); ++i) {
+    if (const int order = encoded.item(i).str().compare(row[i])) return order;
+  }
+  return 0;
+}
+
 }  // namespace
 
 Totals Totals::of(const Workload& workload, const Attempt& attempt, WallTime now) {
@@ -42,15 +58,27 @@ Totals Totals::decode(const Json& json) {
 
 Json Totals::encode() const {
   Json json = Json::array();
-  for (const auto& [row, seconds] : rows) {
-    Json::Array each;
-    each.reserve(row.size() + kStoredOutcomes);
-    each.assign(row.begin(), row.end());
-    for (size_t i = 0; i < kStoredOutcomes; ++i)
-      each.emplace_back(std::round(seconds[i] * 1e3) / 1e3);
-    json.push(std::move(each));
-  }
+  for (const auto& [row, seconds] : rows) json.push(encode_row(row, seconds));
   return json;
+}
+
+Json Totals::added_to(Json encoded) const {
+  Json::Array& stored = encoded.edit_items();
+  Json::Array sum;
+  sum.reserve(stored.size() + rows.size());
+  auto next = stored.begin();
+  for (const auto& [row, more] : rows) {
+    while (next != stored.end() && compare(*next, row) < 0) sum.push_back(std::move(*next++));
+    ByOutcome seconds = more;
+    if (next != stored.end() && compare(*next, row) == 0) {
+      for (size_t i = 0; i < kStoredOutcomes; ++i)
+        seconds[i] += next->item(row.size() + i).number();
+      ++next;
+    }
+    sum.push_back(encode_row(row, seconds));
+  }
+  std::move(next, stored.end(), std::back_inserter(sum));
+  return sum;
 }
 
 void Totals::add(const Row& row, const ByOutcome& seconds) {

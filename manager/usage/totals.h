@@ -33,6 +33,8 @@ struct Totals {
 
   void add(const Row& row, const ByOutcome& seconds);
   void add(const Totals& more);
+  // These added to what encode() has given, of which only the rows that change are decoded.
+  Json added_to(Json encoded) const;
   // Gives up telling the submitters apart, and then more, until its text has at most this size.
   std::string text_within(size_t bytes);
 };
