@@ -37,6 +37,7 @@ void ChangeLog::note(const std::string& worker) {
   if (is_new) place->second = changes_.emplace(changes_.begin(), &worker, 0);
   changes_.splice(changes_.begin(), changes_, place->second);
   changes_.front().second = ++position_;
+  if (position_ % kBatch == 0 && on_batch) on_batch();
 }
 
 std::vector<const std::string*> ChangeLog::since(uint64_t position) const {

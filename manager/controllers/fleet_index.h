@@ -41,6 +41,10 @@ class ChangeLog {
   // Each once, however often it has changed.
   std::vector<const std::string*> since(uint64_t position) const;
 
+  static constexpr uint64_t kBatch = 128;
+  // Called after each batch of changes, from within the last.
+  std::function<void()> on_batch;
+
  private:
   using Changes = std::list<std::pair<const std::string*, uint64_t>>;
 

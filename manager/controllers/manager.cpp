@@ -35,6 +35,7 @@ Manager::Manager(kube::Cluster& hub, core::Controllers& core, const Config& conf
       enqueue_all_soon();
   });
   hub.on_state_change([this] { enqueue_all_soon(); });
+  workers_.index.room_changes.on_batch = [this] { room_index_.catch_up_soon(); };
 }
 
 void Manager::set_client(const std::string& worker, clusters::RemoteClient* client) {

@@ -30,9 +30,17 @@ RoomIndex::SizePtr RoomIndex::size_of(const Workload& workload, const Admission&
     size->sample.spec.queue_name = workload.spec.queue_name;
   }
   size->used_at = hub_.cluster.now().steady;
+  used_last_ = size;
   if (!dropping_)
     dropping_ = hub_.cluster.loop().after(kUnusedSizeLifetime, [this] { drop_unused(); });
   return size;
+}
+
+void RoomIndex::catch_up_soon() {
+  catching_up_ = hub_.cluster.loop().after({}, [this] {
+    const SizePtr size = used_last_.lock();
+    if (size && size->rules == rules_) ranking(*size);
+  });
 }
 
 void RoomIndex::drop_unused() {

@@ -45,6 +45,9 @@ class RoomIndex {
   const std::set<Rank>& ranking(Size& size);
   // After a change to a config, a policy, or a worker's labels.
   void forget_rankings() { ++rules_; }
+  // Brings the ranking that was used last up to date, in a turn of its own. After a pause, the
+  // next job would otherwise have to look at most of a large fleet in one.
+  void catch_up_soon();
 
  private:
   void rank(Size& size, const MultiKueueConfig& config, const std::string& worker) const;
@@ -54,6 +57,8 @@ class RoomIndex {
   const Workers& workers_;
   uint64_t rules_ = 1;
   std::unordered_map<std::string, SizePtr> sizes_;
+  std::weak_ptr<Size> used_last_;
+  kube::Handle catching_up_;
   kube::Handle dropping_;
 };
 
