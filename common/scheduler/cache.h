@@ -113,8 +113,8 @@ class SchedulerCache {
   void link_replacement(const Key& key, const Workload* before, const Workload* after);
   void update_replacements_of(const Key& key);
   std::optional<Explanation> why_no_growth(const WorkloadInfo& info) const;
-  // Null spares the victim.
   void mark_victim(const Victim& victim, const WorkloadInfo& preemptor);
+  // Null spares the victim.
   void set_preemption(WorkloadInfo& victim, std::unique_ptr<const PendingPreemption> preemption);
 
   const Config& config_;

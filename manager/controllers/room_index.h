@@ -1,5 +1,5 @@
 // The workers that have room for each size of job, best first. A ranking is brought up to date
-// when it is used, for only the workers that have changed since.
+// when it is used or by catch_up_soon(), for only the workers that have changed since.
 #pragma once
 
 #include <map>
@@ -45,8 +45,8 @@ class RoomIndex {
   const std::set<Rank>& ranking(Size& size);
   // After a change to a config, a policy, or a worker's labels.
   void forget_rankings() { ++rules_; }
-  // Brings the ranking that was used last up to date, in a turn of its own. After a pause, the
-  // next job would otherwise have to look at most of a large fleet in one.
+  // Updates the ranking for the size that was asked for last, if it has one, in a turn of its own.
+  // After some seconds without jobs, the next would otherwise look at most of a large fleet in one.
   void catch_up_soon();
 
  private:

@@ -191,13 +191,14 @@ void CurlMulti::read_gathered(const std::weak_ptr<Socket>& weak, int turns_passe
   // Then the connection is idle, and its next bytes are read at once.
   constexpr int kMostTurnsPassed = 4;
   const size_t bytes = weak.lock()->unread_bytes();
-  if (bytes >= (turns_passed == 0 ? kFewestBytes : 1)) {
-    serve(weak, CURL_POLL_IN);
-  } else if (turns_passed < kMostTurnsPassed) {
+  if (bytes >= (turns_passed == 0 ? kFewestBytes : 1)) return serve(weak, CURL_POLL_IN);
+  if (turns_passed < kMostTurnsPassed) {
     gather(weak.lock(), turns_passed + 1);
   } else {
     weak.lock()->stop_gathering();
   }
+  // Not every kernel reports the bytes that came before the gathering ended.
+  if (!weak.lock()->gathering && weak.lock()->unread_bytes() > 0) serve(weak, CURL_POLL_IN);
 }
 
 // libcurl often asks to be called again at once: for each frame of another stream, and between a

@@ -7,7 +7,7 @@ namespace kferry::kube {
 void Outbox::add(std::function<void()> task) {
   tasks_.push_back(std::move(task));
   if (tasks_.size() == kMostTasks) return flush();
-  // An event takes as many to lead to a write, by way of the scheduler and a controller.
+  // The rounds that an event takes to lead to a write, by way of the scheduler and a controller.
   constexpr int kRounds = 4;
   if (!flushing_) flush_after(kRounds);
 }

@@ -14,6 +14,7 @@ class Outbox {
   // So that neither loop waits long for the other.
   static constexpr size_t kMostTasks = 32;
 
+  // It has an Inbox on `to`; see there for where it may be made and destroyed.
   Outbox(Loop& from, Loop& to) : from_(from), to_(to) {}
 
   // The tasks run in order, and are destroyed, on the other loop.
