@@ -4,16 +4,15 @@
 
 namespace kferry::clusters {
 
-Verdict DryRuns::verdict_on(Json copy, const std::string& queue_digest) {
+Verdict DryRuns::verdict_on(Json copy, const std::string& digest) {
   const Workload decoded = Workload::decode(copy);
-  return ask(
-      fmt::format("{} {} {}", decoded.meta.key.ns, queue_digest, jobs::shape_digest(decoded)),
-      kinds::kWorkload, std::move(copy));
+  return ask(fmt::format("{} {} {}", decoded.meta.key.ns, digest, jobs::shape_digest(decoded)),
+             kinds::kWorkload, std::move(copy));
 }
 
-Verdict DryRuns::verdict_on_job(const jobs::Job& original, Json copy) {
-  return ask(fmt::format("{} {}", original.meta.uid, original.meta.generation), original.kind(),
-             std::move(copy));
+Verdict DryRuns::verdict_on_job(const jobs::Job& original, Json copy, const std::string& digest) {
+  return ask(fmt::format("{} {} {}", original.meta.uid, original.meta.generation, digest),
+             original.kind(), std::move(copy));
 }
 
 Verdict DryRuns::ask(const std::string& key, const Kind& kind, Json copy) {

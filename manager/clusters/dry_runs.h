@@ -18,11 +18,10 @@ class DryRuns {
   DryRuns(kube::Cluster& worker, std::function<void()> on_change)
       : worker_(worker), on_change_(std::move(on_change)) {}
 
-  // Awaited, Rejected or Admitted. Copies of one shape share an answer, until the digest of their
-  // queue changes.
-  Verdict verdict_on(Json copy, const std::string& queue_digest);
-  // For the copy of one job, as things are there now.
-  Verdict verdict_on_job(const jobs::Job& original, Json copy);
+  // Awaited, Rejected or Admitted. Copies of one shape share an answer, until `digest` changes.
+  Verdict verdict_on(Json copy, const std::string& digest);
+  // The same for the copy of one job.
+  Verdict verdict_on_job(const jobs::Job& original, Json copy, const std::string& digest);
 
  private:
   struct Question {

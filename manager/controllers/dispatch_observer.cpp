@@ -153,13 +153,19 @@ remote::Observation supposed_offer(const Hub& hub, RemoteReconciler& worker,
       .origin = hub.config.origin};
 }
 
+// No answer from before a request to move counts for it: its user may have just removed the cause.
+std::string move_request_of(const Hub& hub, const jobs::Job& job) {
+  if (move_target_of(&job).empty()) return "";
+  return fmt::format(" {}", hub.move_requests.known_since(job).time_since_epoch().count());
+}
+
 // By a dry run of the copy's creation.
 Verdict ask_worker(const Hub& hub, RemoteReconciler& worker, const EffectivePolicy& policy,
                    Workload assumed, const Admission& admission, const jobs::Job& job) {
   assumed.status.admission = admission;
   return worker.dry_runs().verdict_on(
       remote::workload_copy(supposed_offer(hub, worker, policy, assumed, job)),
-      worker.rejections().digest_of(federated_queue_of(assumed)));
+      worker.rejections().digest_of(federated_queue_of(assumed)) + move_request_of(hub, job));
 }
 
 // The same for the job itself, whose name may be taken there, or which a policy may refuse.
@@ -171,7 +177,8 @@ Verdict ask_about_job(const Hub& hub, RemoteReconciler& worker, const EffectiveP
   if (worker.has_own_namesake(job)) return {.answer = Answer::Admitted};
   const Workload copy = Workload::decode(remote::workload_copy(seen));
   seen.worker.workload = &copy;
-  return worker.dry_runs().verdict_on_job(job, remote::job_copy(seen, job));
+  return worker.dry_runs().verdict_on_job(job, remote::job_copy(seen, job),
+                                          move_request_of(hub, job));
 }
 
 dispatch::Move observe_move(const Hub& hub, const Workers& workers, const workload::Draft& draft,
@@ -302,8 +309,10 @@ std::optional<dispatch::Observation> observe_dispatch(const Hub& hub, const Work
     seen.unverified_worker = unverified_worker(hub, workload, *job, policy);
   if (!state.cluster.empty()) observe_placed(hub, workers, draft, policy.config, seen);
   // The job's other groups follow its first.
-  if (!move_target_of(job).empty() && !seen.first_group && jobs::is_alive(*job))
+  if (!move_target_of(job).empty() && !seen.first_group && jobs::is_alive(*job)) {
     seen.move = observe_move(hub, workers, draft, policy, seen);
+    seen.move->age = seen.now - hub.move_requests.known_since(*job);
+  }
   if (!needs_other_workers(draft, seen)) return seen;
   if (state.attempt > 0)
     seen.copies_outside_config =

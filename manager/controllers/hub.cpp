@@ -62,12 +62,6 @@ std::optional<const Workload*> Hub::first_group_of(const jobs::Job* job) const {
   return first_group ? std::optional(core.workloads().find(*first_group)) : std::nullopt;
 }
 
-std::string_view move_target_of(const jobs::Job* job) {
-  if (job == nullptr || !job->adapter->traits.restartable || job->adapter->traits.is_external())
-    return "";
-  return job->meta.annotation(annotation::kMoveTo);
-}
-
 std::optional<Rejection> Hub::why_excluded(const std::string& worker, const jobs::Job* job,
                                            const DispatchPolicy* policy) const {
   using enum RejectionReason;

@@ -3,6 +3,7 @@
 
 #include "manager/controllers/deletion_records.h"
 #include "manager/controllers/early_offers.h"
+#include "manager/controllers/move_requests.h"
 #include "manager/controllers/stand_in_controller.h"
 #include "manager/remote/reconcile.h"
 
@@ -27,6 +28,7 @@ struct Hub {
   DeletionRecords& deletion_records;
   const StandInController& stand_ins;
   EarlyOffers& early_offers;
+  MoveRequests& move_requests;
   const Config& config;
   WallTime term_began = cluster.now().wall;
 
@@ -45,8 +47,5 @@ struct Hub {
   // As dispatch::Observation::first_group.
   std::optional<const Workload*> first_group_of(const jobs::Job* job) const;
 };
-
-// Empty unless the job is asked to move, and is of a kind that can.
-std::string_view move_target_of(const jobs::Job* job);
 
 }  // namespace kferry::manager

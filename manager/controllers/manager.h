@@ -28,6 +28,7 @@ class Manager {
   clusters::ClusterController clusters_;
   DeletionRecords deletion_records_;
   EarlyOffers early_offers_;
+  MoveRequests move_requests_;
   const Hub hub_;
   // After `clusters_`, so that each reconciler goes before the client that it uses.
   Workers workers_;

@@ -71,7 +71,7 @@ void end_attempt(Pass& pass, DispatchCause cause, const std::string& why);
 // In move.cpp. For a job that runs. Returns whether it has been evicted.
 bool evict_to_move(Pass& pass);
 // The write that takes the job's annotation off, once it has moved or cannot.
-Plan conclude_move(const Pass& pass);
+Plan conclude_move(Pass& pass);
 
 // In lost_worker.cpp. Returns false, and does nothing, if the hub can see the worker's copies.
 bool wait_if_out_of_sight(Pass& pass);

@@ -53,6 +53,7 @@ struct Move {
   std::string to;
   State state = State::Undecided;
   std::string obstacle;  // If it is impossible.
+  Duration age{};
 };
 
 // All that the dispatch of one Workload depends on, as plain data.

@@ -57,7 +57,6 @@ TEST_F(Move, NeverStopsAJobWhoseNameIsTakenThereOrThatAResourceQuotaWouldRefuse)
   eventually(worker2.create(
                  namespaced(kResourceQuota, "none").with("spec: {hard: {count/jobs.batch: 0}}")),
              has("status.used"));
-  train.patch("spec: {backoffLimit: 1}");
   EXPECT_THAT(user.error({"move", "job/train", "--to", "worker-2"}), HasSubstr("exceeded quota"));
   currently(train.workload(), never_evicted());
 }
