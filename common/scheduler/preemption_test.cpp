@@ -61,9 +61,7 @@ TEST(WithinQueue, APreemptorThatIsHeldUpLeavesTheQuotaToOthers) {
 
 // Decides about a new Workload, and writes nothing.
 void decide_on(Testbed& bed, const std::string& name, const std::string& queue, int priority) {
-  Json object = make_workload(name, queue, "2");
-  object.edit_at("spec.priority") = priority;
-  bed.add(std::move(object));
+  bed.add(name, queue, "2", priority);
   bed.scheduler.schedule(SIZE_MAX);
 }
 

@@ -21,6 +21,11 @@ Json encode_row(const Row& row, const ByOutcome& seconds) {
   return encoded;
 }
 
+void add_seconds(const Json& encoded, ByOutcome& sum) {
+  for (size_t i = 0; i < kStoredOutcomes; ++i)
+    sum[i] += encoded.item(std::tuple_size_v<Row> + i).number();
+}
+
 int compare(const Json& encoded, const Row& row) {
   for (size_t i = 0; i < row.size(); ++i) {
     if (const int order = encoded.item(i).str().compare(row[i])) return order;
@@ -50,7 +55,7 @@ Totals Totals::decode(const Json& json) {
     Row row;
     ByOutcome seconds{};
     for (size_t i = 0; i < row.size(); ++i) row[i] = each.item(i).str();
-    for (size_t i = 0; i < kStoredOutcomes; ++i) seconds[i] = each.item(row.size() + i).number();
+    add_seconds(each, seconds);
     totals.add(row, seconds);
   }
   return totals;
@@ -70,11 +75,7 @@ Json Totals::added_to(Json encoded) const {
   for (const auto& [row, more] : rows) {
     while (next != stored.end() && compare(*next, row) < 0) sum.push_back(std::move(*next++));
     ByOutcome seconds = more;
-    if (next != stored.end() && compare(*next, row) == 0) {
-      for (size_t i = 0; i < kStoredOutcomes; ++i)
-        seconds[i] += next->item(row.size() + i).number();
-      ++next;
-    }
+    if (next != stored.end() && compare(*next, row) == 0) add_seconds(*next++, seconds);
     sum.push_back(encode_row(row, seconds));
   }
   std::move(next, stored.end(), std::back_inserter(sum));

@@ -7,29 +7,13 @@
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
 
+#include "common/kube/loop/callback.h"
 #include "common/kube/loop/io_thread.h"
 
 namespace kferry::kube {
 namespace {
 
 namespace asio = boost::asio;
-
-// Asio may have queued a handler by the time it is cancelled, so the handler holds the callback
-// weakly and the handle holds it for real.
-class Callback : public Pending {
- public:
-  explicit Callback(std::function<void()> callback)
-      : callback_(std::make_shared<std::function<void()>>(std::move(callback))) {}
-
-  auto handler() const {
-    return [weak = std::weak_ptr(callback_)](auto... /*outcome*/) {
-      if (const auto callback = weak.lock()) (*callback)();
-    };
-  }
-
- private:
-  std::shared_ptr<std::function<void()>> callback_;
-};
 
 template <typename Source>
 struct Waiting : Callback {

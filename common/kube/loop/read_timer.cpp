@@ -2,15 +2,13 @@
 
 #include <utility>
 
+#include "common/kube/loop/callback.h"
+
 namespace kferry::kube {
 
 Handle ReadTimer::add(Duration wait, Turn turn, std::function<void()> read) {
-  struct Reader final : Pending {
-    std::shared_ptr<std::function<void()>> read;
-  };
-  auto reader = std::make_unique<Reader>();
-  reader->read = std::make_shared<std::function<void()>>(std::move(read));
-  waiting_[static_cast<size_t>(turn)].push_back(reader->read);
+  auto reader = std::make_unique<Callback>(std::move(read));
+  waiting_[static_cast<size_t>(turn)].emplace_back(reader->handler());
   if (!timer_) timer_ = clock_.after(wait, [this] { read_all(); });
   return reader;
 }
@@ -18,9 +16,7 @@ Handle ReadTimer::add(Duration wait, Turn turn, std::function<void()> read) {
 void ReadTimer::read_all() {
   timer_.reset();
   for (const auto& readers : std::exchange(waiting_, {})) {
-    for (const auto& each : readers) {
-      if (const auto read = each.lock()) (*read)();
-    }
+    for (const auto& read : readers) read();
   }
 }
 

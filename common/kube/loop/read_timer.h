@@ -4,7 +4,6 @@
 
 #include <array>
 #include <functional>
-#include <memory>
 #include <vector>
 
 #include "common/kube/loop/clock.h"
@@ -25,7 +24,7 @@ class ReadTimer {
   void read_all();
 
   Clock& clock_;
-  std::array<std::vector<std::weak_ptr<std::function<void()>>>, 2> waiting_;
+  std::array<std::vector<std::function<void()>>, 2> waiting_;
   Handle timer_;
 };
 

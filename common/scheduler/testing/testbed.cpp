@@ -26,10 +26,15 @@ void Testbed::add_cohort(const std::string& name, std::string_view spec) {
 
 void Testbed::submit(const std::string& name, const std::string& queue, std::string_view cpu,
                      int priority) {
+  add(name, queue, cpu, priority);
+  settle();
+}
+
+void Testbed::add(const std::string& name, const std::string& queue, std::string_view cpu,
+                  int priority) {
   Json object = make_workload(name, queue, cpu);
   object.edit_at("spec.priority") = priority;
   add(std::move(object));
-  settle();
 }
 
 void Testbed::add(Json workload) {

@@ -25,6 +25,7 @@ class Testbed {
   // Each arrives a second after the one before. Only the first kind is followed by settle().
   void submit(const std::string& name, const std::string& queue, std::string_view cpu,
               int priority = 0);
+  void add(const std::string& name, const std::string& queue, std::string_view cpu, int priority);
   void add(Json workload);
   void store(Workload workload);
   void remove(const std::string& name);
