@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/kube/credentials/url.h"
 #include "common/serve/certificates.h"
 
 namespace kferry::aggregated {
@@ -43,7 +44,7 @@ std::optional<User> FrontProxy::user_named_in(const serve::HttpRequest& request)
     if (std::ranges::count(group_headers, name) > 0) user.groups.push_back(value);
     for (const std::string& prefix : extra_prefixes) {
       if (name.starts_with(prefix))
-        user.extra.edit(url_unescape(name.substr(prefix.size()))).push(value);
+        user.extra.edit(kube::url_unescape(name.substr(prefix.size()))).push(value);
     }
   }
   return user;

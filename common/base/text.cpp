@@ -1,6 +1,5 @@
 #include "common/base/text.h"
 
-#include <curl/curl.h>
 #include <fmt/format.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -12,7 +11,6 @@
 #include <boost/algorithm/hex.hpp>
 #include <cctype>
 #include <charconv>
-#include <memory>
 
 namespace kferry {
 namespace {
@@ -70,22 +68,6 @@ std::optional<std::string> base64_decode(std::string_view text) {
   }
   bytes.resize(bytes.size() - padding);
   return bytes;
-}
-
-std::string url_unescape(std::string_view text) {
-  // To libcurl, a length of 0 means that the text ends with a null.
-  if (text.empty()) return "";
-  int size = 0;
-  const std::unique_ptr<char, void (*)(void*)> bytes(
-      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl_free);
-  return {bytes.get(), static_cast<size_t>(size)};
-}
-
-std::string url_escape(std::string_view text) {
-  const std::string terminated(text);
-  const std::unique_ptr<char, void (*)(void*)> escaped(
-      curl_easy_escape(nullptr, terminated.c_str(), static_cast<int>(text.size())), curl_free);
-  return escaped.get();
 }
 
 std::string printable(std::string_view text) {

@@ -16,10 +16,6 @@ std::string base64_encode(std::string_view bytes);
 // White space is skipped, since editors fold long values.
 std::optional<std::string> base64_decode(std::string_view text);
 
-// Percent-encodes everything but letters, digits and "-._~".
-std::string url_escape(std::string_view text);
-std::string url_unescape(std::string_view text);
-
 // Control characters and malformed UTF-8 written as escapes, for logs and terminals.
 std::string printable(std::string_view text);
 

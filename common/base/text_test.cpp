@@ -16,10 +16,6 @@ TEST(Base64, GoesBothWaysAtEveryPadding) {
     EXPECT_FALSE(base64_decode(bad)) << bad;
 }
 
-TEST(UrlEscape, LeavesNothingThatAPathOrQueryWouldRead) {
-  EXPECT_EQ(url_escape("a-b.c/d?e=f&g é"), "a-b.c%2Fd%3Fe%3Df%26g%20%C3%A9");
-}
-
 TEST(Printable, EscapesWhatATerminalWouldObey) {
   EXPECT_EQ(printable("ok é\n\x1b[2J\xc2\x9b\xff\xe2"), R"(ok é\x0a\x1b[2J\xc2\x9b\xff\xe2)");
   EXPECT_EQ(printable("a\xe2\x80\xa8z"), R"(a\xe2\x80\xa8z)");

@@ -26,6 +26,7 @@
 #include <thread>
 
 #include "common/base/text.h"
+#include "common/kube/credentials/url.h"
 #include "common/kube/loop/inbox.h"
 #include "common/serve/stream_server.h"
 
@@ -177,8 +178,8 @@ HttpRequest request_of(http::request<http::string_body>& message, Session& sessi
   for (const auto& part : std::views::split(query, '&')) {
     const std::string_view pair(part);
     const size_t equals = std::min(pair.find('='), pair.size());
-    request.query.emplace(url_unescape(pair.substr(0, equals)),
-                          url_unescape(pair.substr(std::min(equals + 1, pair.size()))));
+    request.query.emplace(kube::url_unescape(pair.substr(0, equals)),
+                          kube::url_unescape(pair.substr(std::min(equals + 1, pair.size()))));
   }
   if (session.tls) request.certificates = certificates_of(session.tls->native_handle());
   return request;

@@ -40,7 +40,7 @@ Task<std::vector<usage::Record>> records_for(kube::Client* hub, std::string ns, 
   const std::string selector = fmt::format("{} in ({})", usage::kLabel, fmt::join(months, ","));
   const Result<Json> list =
       co_await kube::call(*hub, {.path = kube::path_of(kinds::kConfigMap, {.ns = ns}) +
-                                         "?labelSelector=" + url_escape(selector)});
+                                         "?labelSelector=" + kube::url_escape(selector)});
   if (!list) throw Refusal(503, "the manager cannot read the usage: " + list.error().message);
   co_return (*list)["items"].map_items(usage::Record::decode);
 }

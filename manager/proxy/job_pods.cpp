@@ -118,7 +118,7 @@ Task<Json::Array> JobPods::list() {
   // The selectors only spare the worker a list of the whole namespace.
   const Owner only = copies_.size() == 1 ? copies_.begin()->second : Owner{};
   if (only.is(kinds::kPod))
-    co_return co_await select("fieldSelector=" + url_escape("metadata.name=" + only.name));
+    co_return co_await select("fieldSelector=" + kube::url_escape("metadata.name=" + only.name));
   std::vector<std::string> labels;
   if ((only.is(kinds::kJob) || only.is(kinds::kStatefulSet)) && readable_kind(only) != nullptr) {
     const Json job =
@@ -126,11 +126,11 @@ Task<Json::Array> JobPods::list() {
     for (const auto& [name, value] : job.at("spec.selector.matchLabels").string_map())
       labels.push_back(fmt::format("{}={}", name, value));
   }
-  co_return co_await select("labelSelector=" + url_escape(join(labels, ",")));
+  co_return co_await select("labelSelector=" + kube::url_escape(join(labels, ",")));
 }
 
 Task<Json> JobPods::find(std::string name) {
-  Json::Array found = co_await select("fieldSelector=" + url_escape("metadata.name=" + name));
+  Json::Array found = co_await select("fieldSelector=" + kube::url_escape("metadata.name=" + name));
   if (found.empty())
     throw Refusal(404, fmt::format("the job has no Pod \"{}\" on {}", name, worker_->name));
   co_return std::move(found.front());

@@ -4,6 +4,7 @@
 #include <boost/asio/experimental/awaitable_operators.hpp>
 
 #include "common/base/text.h"
+#include "common/kube/credentials/url.h"
 
 namespace kferry::proxy {
 namespace {
@@ -40,7 +41,8 @@ Task<kube::Response> open_stream(Worker* worker, const serve::HttpRequest* asked
                                  std::span<const std::string_view> parameters, bool upgrades) {
   std::vector<std::string> query;
   for (const auto& [name, value] : asked->query) {
-    if (std::ranges::count(parameters, name) > 0) query.push_back(name + "=" + url_escape(value));
+    if (std::ranges::count(parameters, name) > 0)
+      query.push_back(name + "=" + kube::url_escape(value));
   }
   const kube::Request request{
       .method = asked->method,

@@ -31,8 +31,8 @@ Task<Json::Array> Worker::list(std::string path, std::function<bool(const Json&)
       throw Refusal(503, fmt::format("{} lists more than {} pages or {} MiB for this job", name,
                                      kMostPages, kMostBytes >> 20));
     }
-    const Json page = co_await get(
-        fmt::format("{}&limit={}&continue={}", path, kube::Reflector::kPageSize, url_escape(next)));
+    const Json page = co_await get(fmt::format("{}&limit={}&continue={}", path,
+                                               kube::Reflector::kPageSize, kube::url_escape(next)));
     for (const Json& each : page["items"].items()) {
       if (wanted(each)) bytes += items.emplace_back(each).dump().size();
     }

@@ -1,6 +1,5 @@
 #include "common/kube/controller/reflector.h"
 
-#include "common/base/text.h"
 #include "common/kube/credentials/url.h"
 #include "common/kube/loop/log.h"
 

@@ -65,6 +65,22 @@ Result<std::string> parse_proxy_url(const std::string& text) {
   return fmt::format("{}://{}{}:{}", scheme, login, url[CURLUPART_HOST], port);
 }
 
+std::string url_unescape(std::string_view text) {
+  // To libcurl, a length of 0 means that the text ends with a null.
+  if (text.empty()) return "";
+  int size = 0;
+  const std::unique_ptr<char, void (*)(void*)> bytes(
+      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size), curl_free);
+  return {bytes.get(), static_cast<size_t>(size)};
+}
+
+std::string url_escape(std::string_view text) {
+  const std::string terminated(text);
+  const std::unique_ptr<char, void (*)(void*)> escaped(
+      curl_easy_escape(nullptr, terminated.c_str(), static_cast<int>(text.size())), curl_free);
+  return escaped.get();
+}
+
 std::string path_of(const Kind& kind, const Key& key) {
   std::string path = (kind.group.empty() ? "/api/" : "/apis/") + kind.api_version();
   if (!key.ns.empty()) path += "/namespaces/" + url_escape(key.ns);

@@ -22,6 +22,10 @@ struct ServerUrl {
 // A kubeconfig's proxy-url, as libcurl must be given it to do what kubectl does.
 Result<std::string> parse_proxy_url(const std::string& text);
 
+// Percent-encodes everything but letters, digits and "-._~".
+std::string url_escape(std::string_view text);
+std::string url_unescape(std::string_view text);
+
 // The collection's path if the key has no name.
 std::string path_of(const Kind& kind, const Key& key);
 

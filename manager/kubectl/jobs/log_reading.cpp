@@ -1,6 +1,7 @@
 #include "manager/kubectl/jobs/log_reading.h"
 
 #include "common/base/text.h"
+#include "common/kube/credentials/url.h"
 
 namespace kferry::kubectl {
 namespace {
@@ -62,14 +63,14 @@ void LogReading::open(const PodAccess& access, kube::Transport& transport) {
         Error{Failure::Unavailable, "no answer within " + format_duration(timeout)}));
   });
   const std::optional<WallTime> since = position_.resume();
-  exchange_ =
-      transport.send({.path = fmt::format(
-                          "{}/log?container={}&follow={}&previous={}&timestamps={}{}",
-                          access.path_of({session_.ns, source_.pod}), url_escape(source_.container),
-                          follows_, options.previous, follows_ || options.timestamps,
-                          since ? "&sinceTime=" + url_escape(format_time(*since)) : query_),
-                      .pool = kube::ConnectionPool::Watches},
-                     {.on_data = on_data, .on_done = end});
+  exchange_ = transport.send(
+      {.path = fmt::format("{}/log?container={}&follow={}&previous={}&timestamps={}{}",
+                           access.path_of({session_.ns, source_.pod}),
+                           kube::url_escape(source_.container), follows_, options.previous,
+                           follows_ || options.timestamps,
+                           since ? "&sinceTime=" + kube::url_escape(format_time(*since)) : query_),
+       .pool = kube::ConnectionPool::Watches},
+      {.on_data = on_data, .on_done = end});
 }
 
 void LogReading::close() {

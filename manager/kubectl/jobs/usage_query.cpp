@@ -1,6 +1,5 @@
 #include "manager/kubectl/jobs/usage_query.h"
 
-#include "common/base/text.h"
 #include "common/kube/credentials/url.h"
 #include "manager/usage/report.h"
 
@@ -11,11 +10,11 @@ Result<Json> query_usage(Server& hub, const std::string& own_namespace, const Us
   TRY(usage::Query::parse(query.since, query.until, query.by,
                           std::chrono::floor<Duration>(std::chrono::system_clock::now())));
   const auto ask = [&](const std::string& ns, bool with_others) {
-    return hub.call(
-        {.path = fmt::format("{}?since={}&until={}&by={}&others={}",
-                             kube::path_of(kUsage, {.ns = ns}), url_escape(query.since),
-                             url_escape(query.until), url_escape(query.by), with_others)},
-        "get the usage");
+    return hub.call({.path = fmt::format(
+                         "{}?since={}&until={}&by={}&others={}", kube::path_of(kUsage, {.ns = ns}),
+                         kube::url_escape(query.since), kube::url_escape(query.until),
+                         kube::url_escape(query.by), with_others)},
+                    "get the usage");
   };
   Result<Json> report = ask(query.ns, false);
   if (!report && report.error().kind == Failure::NotFound)
