@@ -29,6 +29,7 @@
 #include "common/kube/credentials/url.h"
 #include "common/kube/loop/inbox.h"
 #include "common/serve/stream_server.h"
+#include "common/serve/tls.h"
 
 namespace kferry::serve {
 
@@ -150,19 +151,6 @@ struct Question {
 asio::awaitable<void> sleep_for(Duration time) {
   asio::steady_timer timer(co_await asio::this_coro::executor, time);
   co_await timer.async_wait(use_awaitable);
-}
-
-std::vector<std::string> certificates_of(SSL* tls) {
-  std::vector<std::string> all;
-  const auto add = [&](X509* certificate) {
-    std::string& der = all.emplace_back(static_cast<size_t>(i2d_X509(certificate, nullptr)), '\0');
-    auto* end = reinterpret_cast<unsigned char*>(der.data());
-    i2d_X509(certificate, &end);
-  };
-  if (X509* own = SSL_get0_peer_certificate(tls)) add(own);
-  const auto* others = SSL_get_peer_cert_chain(tls);
-  for (int i = 0; i < sk_X509_num(others); ++i) add(sk_X509_value(others, i));
-  return all;
 }
 
 HttpRequest request_of(http::request<http::string_body>& message, Session& session) {
@@ -376,25 +364,6 @@ asio::awaitable<void> accept_connections(std::shared_ptr<Shared> server) {
   }
 }
 
-Result<void> configure(SSL_CTX* context, const TlsConfig& config) {
-  SSL_CTX_set_min_proto_version(context, config.only_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
-  std::vector<std::string> suites;
-  for (const std::string& each : config.cipher_suites) {
-    const std::string name = OPENSSL_cipher_name(each.c_str());
-    if (name == "(NONE)") return invalid("cipherSuites: OpenSSL has no {}", each);
-    // Those of TLS 1.3 keep their names, and are always on, as in Go.
-    if (name != each) suites.push_back(name);
-  }
-  if (!config.cipher_suites.empty() && suites.empty())
-    SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);
-  if (!suites.empty() && SSL_CTX_set_cipher_list(context, join(suites, ":").c_str()) != 1)
-    return invalid("cipherSuites: OpenSSL allows none of them");
-  std::string curves = join(config.curves, ":");
-  if (!curves.empty() && SSL_CTX_set1_groups_list(context, curves.data()) != 1)
-    return invalid("curvePreferences: OpenSSL refuses {}", curves);
-  return {};
-}
-
 tcp::acceptor bind(asio::io_context& context, const ListenAddress& address) {
   if (!address.host.empty()) {
     const auto found = tcp::resolver(context).resolve(address.host, std::to_string(address.port),
@@ -445,17 +414,13 @@ class Server final : public HttpServer {
   Result<void> restrict_tls(const TlsConfig& config) override {
     tls_ = config;
     asio::ssl::context trial(asio::ssl::context::tls_server);
-    return configure(trial.native_handle(), tls_);
+    return configure_tls(trial.native_handle(), tls_);
   }
 
   Result<void> use_certificate(std::string_view chain_pem, std::string_view key_pem) override {
     try {
       auto context = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
-      TRY(configure(context->native_handle(), tls_));
-      // A resumed session would lack the client's chain.
-      SSL_CTX_set_session_cache_mode(context->native_handle(), SSL_SESS_CACHE_OFF);
-      SSL_CTX_set_options(context->native_handle(), SSL_OP_NO_TICKET);
-      SSL_CTX_set_num_tickets(context->native_handle(), 0);
+      TRY(configure_tls(context->native_handle(), tls_));
       context->use_certificate_chain(asio::buffer(chain_pem));
       context->use_private_key(asio::buffer(key_pem), asio::ssl::context::pem);
       const std::scoped_lock lock(shared_->certificate_mutex);
