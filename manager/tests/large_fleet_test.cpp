@@ -5,6 +5,7 @@ namespace kferry::testing {
 namespace {
 
 using manager::Shortlist;
+using ::testing::ElementsAre;
 using ::testing::SizeIs;
 
 constexpr size_t kWorkers = 24;
@@ -41,6 +42,38 @@ TEST(LargeFleet, FindsTheOnlyWorkerThatCouldHoldAJobAndSaysSoIfThereIsNone) {
   worker.complete_job("theirs");
   fleet.loop.run_for(2s);
   EXPECT_EQ(fleet.cluster_of("large"), "w17");
+}
+
+TEST(LargeFleet, FillsInOrderTheWorkersThatGotRoomSeveralBatchesOfChangesAgo) {
+  constexpr std::array<size_t, 4> kFreed{3, 9, 15, 21};
+  FakeFleet fleet(kWorkers);
+  for (size_t i = 1; i < kWorkers; ++i)
+    fleet.workers[i].server.add(job("theirs", "federated", "4"));
+  fleet.loop.run_for(5s);
+  fleet.submit("first", "4");
+  for (const size_t i : kFreed) fleet.complete(fleet.workers[i], "theirs");
+  fleet.loop.run_for(5s);
+  for (size_t i = 0; i < 2 * manager::ChangeLog::kBatch; ++i) {
+    const Json queue = cluster_queue("federated", i % 2 == 0 ? "5" : "4");
+    fleet.workers[1].server.change(kinds::kClusterQueue, {.name = "federated"},
+                                   Json::object({{"spec", queue["spec"]}}).dump());
+    fleet.loop.run_for(20ms);
+  }
+  for (const size_t i : kFreed) {
+    fleet.submit(FakeFleet::name_of(i), "4");
+    EXPECT_EQ(fleet.cluster_of(FakeFleet::name_of(i)), FakeFleet::name_of(i));
+  }
+}
+
+TEST(ChangeLog, TellsOfEachFullBatchAndGivesEachWorkerOnce) {
+  const std::array<std::string, 3> workers{"early", "a", "b"};
+  manager::ChangeLog changes;
+  std::vector<uint64_t> batches;
+  changes.on_batch = [&] { batches.push_back(changes.position()); };
+  changes.note(workers[0]);
+  for (size_t i = 0; i < 2 * manager::ChangeLog::kBatch; ++i) changes.note(workers[1 + i % 2]);
+  EXPECT_THAT(batches, ElementsAre(manager::ChangeLog::kBatch, 2 * manager::ChangeLog::kBatch));
+  EXPECT_THAT(changes.since(1), ElementsAre(&workers[2], &workers[1]));
 }
 
 TEST(LargeFleet, AJobThatIsRejectedInEachFlavorBacksOff) {
