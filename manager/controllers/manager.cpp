@@ -1,6 +1,16 @@
 #include "manager/controllers/manager.h"
 
+#include <algorithm>
+
 namespace kferry::manager {
+namespace {
+
+bool changes_spec(const auto& change) {
+  return !change.before || !change.after ||
+         change.before->meta.generation != change.after->meta.generation;
+}
+
+}  // namespace
 
 Manager::Manager(kube::Cluster& hub, core::Controllers& core, const Config& config)
     : stand_ins_(hub, core, config),
@@ -32,12 +42,25 @@ Manager::Manager(kube::Cluster& hub, core::Controllers& core, const Config& conf
       queue_sync_(hub, core, clusters_, config) {
   // Not for its status, which changes with every worker's.
   core.checks().on_change([this](const kube::Cache<AdmissionCheck>::Change& change) {
-    if (!change.before || !change.after ||
-        change.before->meta.generation != change.after->meta.generation)
-      enqueue_all_soon();
+    if (changes_spec(change)) enqueue_all_soon();
+  });
+  // A job that had nowhere to fall back to may have now.
+  core.local_queues().on_change([this](const kube::Cache<LocalQueue>::Change& change) {
+    if (change.after && changes_spec(change) && is_fallback(*change.after)) enqueue_all_soon();
+  });
+  core.cluster_queues().on_change([this](const kube::Cache<ClusterQueue>::Change& change) {
+    if (!hub_.cluster.live() || !change.after || !changes_spec(change)) return;
+    for (const LocalQueue* each : hub_.core.local_queues().all()) {
+      if (each->cluster_queue == change.key().name && is_fallback(*each)) enqueue_all_soon();
+    }
   });
   hub.on_state_change([this] { enqueue_all_soon(); });
   workers_.index.room_changes.on_batch = [this] { room_index_.catch_up_soon(); };
+}
+
+bool Manager::is_fallback(const LocalQueue& queue) const {
+  return std::ranges::count(clusters_.policies(), queue.meta.key.name,
+                            &DispatchPolicy::fallback_queue) > 0;
 }
 
 void Manager::set_client(const std::string& worker, clusters::RemoteClient* client) {
@@ -94,7 +117,7 @@ void Manager::enqueue_on(const std::string& worker) {
   if (reconciler == nullptr) return;
   // An earlier attempt may have finished there.
   for (const Key& key : reconciler->workloads()) hub_.core.enqueue(key);
-  requeuer_.retry_all_rejected();
+  requeuer_.retry_all_without_a_place();
 }
 
 void Manager::collect_orphans() {

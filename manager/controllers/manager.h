@@ -13,6 +13,7 @@ class Manager {
   Manager(kube::Cluster& hub, core::Controllers& core, const Config& config);
 
  private:
+  bool is_fallback(const LocalQueue& queue) const;
   void set_client(const std::string& worker, clusters::RemoteClient* client);
   void enqueue_all_soon();
   // The same for what has to do with one worker.

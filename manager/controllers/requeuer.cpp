@@ -8,9 +8,11 @@ Requeuer::Requeuer(const Hub& hub, Workers& workers, RoomIndex& room)
     : hub_(hub),
       workers_(workers),
       room_(room),
-      rejected_walk_(hub.cluster.loop(), rejected_, [this](const Key& key) {
-        retry_if_rejected(*hub_.core.workloads().find(key));
-      }) {
+      rejected_walk_(
+          hub.cluster.loop(), rejected_,
+          [this](const Key& key) { retry_if_rejected(*hub_.core.workloads().find(key)); }),
+      blocking_drain_walk_(hub.cluster.loop(), blocking_drain_,
+                           [this](const Key& key) { hub_.core.enqueue(key); }) {
   hub.core.workloads().on_change([this](const kube::Cache<Workload>::Change& change) {
     const auto& [before, after] = std::tie(change.before, change.after);
     if (before && !awaiting_room_.empty()) awaiting_room_.erase(place_of(*before));
@@ -19,7 +21,17 @@ Requeuer::Requeuer(const Hub& hub, Workers& workers, RoomIndex& room)
     } else {
       rejected_.erase(change.key());
     }
+    if (after && after->status.dispatch.cause == DispatchCause::BlocksDrain) {
+      blocking_drain_.insert(change.key());
+    } else {
+      blocking_drain_.erase(change.key());
+    }
   });
+}
+
+void Requeuer::retry_all_without_a_place() {
+  if (!rejected_.empty()) rejected_walk_.start();
+  if (!blocking_drain_.empty()) blocking_drain_walk_.start();
 }
 
 void Requeuer::watch(clusters::RemoteClient& client) {
@@ -50,7 +62,7 @@ void Requeuer::retry_soon(const std::string& worker, const Key& local_queue) {
     for (const auto& [its_worker, queue] : std::exchange(to_retry_, {})) {
       if (!its_worker.empty()) end_refusals(its_worker, queue);
     }
-    retry_all_rejected();
+    retry_all_without_a_place();
   });
 }
 

@@ -1,5 +1,5 @@
-// Enqueues the Workloads that workers have rejected, or have no room for, when that may have
-// changed.
+// Enqueues the Workloads that workers have rejected or have no room for, and those that have
+// nowhere to go from a worker that is being drained, when that may have changed.
 #pragma once
 
 #include "common/kube/controller/walk.h"
@@ -16,7 +16,8 @@ class Requeuer {
   void watch(clusters::RemoteClient& client);
   // After an edit of the rules, which outdates all that workers have said.
   void forget_rejections();
-  void retry_all_rejected() { rejected_walk_.start(); }
+  // Those that are rejected, and those that block a drain.
+  void retry_all_without_a_place();
   void retry_if_rejected(const Workload& workload);
   // It waits in some workers' queues, and would go to another that had room for its size.
   void await_room(const Workload& workload, RoomIndex::SizePtr size);
@@ -38,6 +39,8 @@ class Requeuer {
   std::set<std::pair<std::string, Key>> to_retry_;
   std::set<Key> rejected_;
   kube::Walk rejected_walk_;
+  std::set<Key> blocking_drain_;
+  kube::Walk blocking_drain_walk_;
   std::map<Place, RoomIndex::SizePtr> awaiting_room_;
   bool has_usage_changed_ = false;
   kube::Handle retrying_;

@@ -155,6 +155,29 @@ TEST_F(Fallback, WhatAJobNamesMustExistWhereItRuns) {
   EXPECT_FALSE(w2.job_is_suspended("j"));
 }
 
+TEST_F(Fallback, ARejectedJobFallsBackAsSoonAsItsQueueIsCreated) {
+  hub.remove(kinds::kLocalQueue, "local");
+  set_policy(kToLocal);
+  submit(federated_job("large", "5"));
+  loop.run_for(10min);
+  ASSERT_THAT(dispatched("large"), HasSubstr("LocalQueue local or its ClusterQueue is missing"));
+  submit(with(new_object(kinds::kLocalQueue, {std::string(kTeam), "local"}),
+              "spec: {clusterQueue: local}"));
+  EXPECT_EQ(hub.workload("large").status.dispatch.phase, DispatchPhase::OnHub);
+}
+
+TEST_F(Fallback, AJobThatHasWaitedItsTimeFallsBackAsSoonAsItsQueueIsCreated) {
+  hub.remove(kinds::kLocalQueue, "local");
+  set_policy("{fallback: {localQueue: local, after: 1m}}");
+  for (FakeCluster* each : {&w1, &w2}) each->server.add(job("theirs", "federated", "4"));
+  submit(pod("p", "federated"));
+  loop.run_for(10min);
+  ASSERT_TRUE(hub.pod_is_gated("p"));
+  submit(with(new_object(kinds::kLocalQueue, {std::string(kTeam), "local"}),
+              "spec: {clusterQueue: local}"));
+  EXPECT_FALSE(hub.pod_is_gated("p"));
+}
+
 TEST_F(Fallback, AFederatedFallbackQueueIsNoFallback) {
   set_policy("{fallback: {localQueue: federated}}");
   submit(pod("p", "federated", "5"));
