@@ -23,11 +23,6 @@ class BlockedDrain : public FederationTest {
     loop.run_for(5min);
     ASSERT_THAT(dispatched("j"), HasSubstr("no other cluster could take the job"));
   }
-
-  static Json local_queue_for(const std::string& name, std::string_view cluster_queue) {
-    return with(new_object(kinds::kLocalQueue, {std::string(kTeam), name}),
-                fmt::format("spec: {{clusterQueue: {}}}", cluster_queue));
-  }
 };
 
 TEST_F(BlockedDrain, GoesOnWhenAnotherWorkerGetsTheQuota) {
@@ -41,7 +36,7 @@ TEST_F(BlockedDrain, GoesOnWhenAnotherWorkerGetsTheQuota) {
 TEST_F(BlockedDrain, GoesOnWhenAnotherWorkerGetsTheQueue) {
   w2.remove(kinds::kLocalQueue, "federated");
   drain();
-  w2.server.add(local_queue_for("federated", "federated"));
+  w2.server.add(local_queue("federated", "federated"));
   settle();
   EXPECT_EQ(hub.workload("j").status.cluster_name, "w2");
 }
@@ -50,7 +45,7 @@ TEST_F(BlockedDrain, GoesOnWhenTheHubGetsTheFallbackQueue) {
   set_quota_of_w2("2");
   set_policy("{fallback: {localQueue: spare}}");
   drain();
-  hub.server.add(local_queue_for("spare", "local"));
+  hub.server.add(local_queue("spare", "local"));
   settle();
   EXPECT_THAT(w1.server.list(kinds::kJob), IsEmpty());
 }

@@ -161,8 +161,7 @@ TEST_F(Fallback, ARejectedJobFallsBackAsSoonAsItsQueueIsCreated) {
   submit(federated_job("large", "5"));
   loop.run_for(10min);
   ASSERT_THAT(dispatched("large"), HasSubstr("LocalQueue local or its ClusterQueue is missing"));
-  submit(with(new_object(kinds::kLocalQueue, {std::string(kTeam), "local"}),
-              "spec: {clusterQueue: local}"));
+  submit(local_queue("local", "local"));
   EXPECT_EQ(hub.workload("large").status.dispatch.phase, DispatchPhase::OnHub);
 }
 
@@ -173,8 +172,7 @@ TEST_F(Fallback, AJobThatHasWaitedItsTimeFallsBackAsSoonAsItsQueueIsCreated) {
   submit(pod("p", "federated"));
   loop.run_for(10min);
   ASSERT_TRUE(hub.pod_is_gated("p"));
-  submit(with(new_object(kinds::kLocalQueue, {std::string(kTeam), "local"}),
-              "spec: {clusterQueue: local}"));
+  submit(local_queue("local", "local"));
   EXPECT_FALSE(hub.pod_is_gated("p"));
 }
 

@@ -16,10 +16,7 @@ class Move : public FederationTest {
     ASSERT_EQ(hub.workload("j").status.cluster_name, "w1");
   }
 
-  void add_queue_to_w2() {
-    w2.server.add(with(new_object(kinds::kLocalQueue, {std::string(kTeam), "federated"}),
-                       "spec: {clusterQueue: federated}"));
-  }
+  void add_queue_to_w2() { w2.server.add(local_queue("federated", "federated")); }
 
   void ask() { hub.change(kinds::kJob, "j", "metadata: {annotations: {kferry.io/move-to: w2}}"); }
 
